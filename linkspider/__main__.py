@@ -1,0 +1,3 @@
+from linkspider.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,129 @@
+"""Every setting, defined once. The flags and their help are made from this model."""
+
+import re
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import unquote
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+from linkspider import __version__, urls
+from linkspider.config import values as v
+from linkspider.errors import SettingsError
+
+DEFAULT_HOST_DELAY = 1.0
+HEAD_EXTENSIONS = (
+    *("apng", "avif", "bmp", "gif", "heic", "ico", "jpeg", "jpg", "png", "svg", "tif", "tiff", "webp"),
+    *("aac", "avi", "flac", "m4a", "m4v", "mkv", "mov", "mp3", "mp4", "mpeg", "mpg", "ogg", "ogv", "opus"),
+    *("wav", "webm", "wmv", "eot", "otf", "ttf", "woff", "woff2"),
+    *("7z", "apk", "bz2", "deb", "dmg", "exe", "gz", "iso", "jar", "msi", "rar", "rpm", "tar", "tgz"),
+    *("whl", "xz", "zip", "zst"),
+    *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "ps", "rtf", "xls", "xlsx"),
+)
+SECRET_KEYS = frozenset({"auth", "cookie", "headers", "host_headers", "smtp"})
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    url: v.WebUrl | None = Field(None, description="the start page")
+    site: v.Line | None = Field(None, description="the name under which the site's runs are remembered")
+    domains: v.Listed[v.Server] = Field((), description="more servers to crawl; *.example.org for subdomains")
+    include: v.Listed[v.Pattern] = Field((), description="follow links only on pages that match")
+    exclude: v.Listed[v.Pattern] = Field((), description="never request URLs that match")
+    ignore_selectors: v.Listed[v.Selector] = Field((), description="pass over links inside these elements")
+    head_extensions: v.Listed[v.Extension] = Field(HEAD_EXTENSIONS, description="endings checked with HEAD")
+    offsite: bool = Field(True, description="check links to other servers")
+    deep: bool = Field(False, description="read offsite pages, for soft 404s, parked domains and anchors")
+    robots: bool = Field(True, description="obey the crawled servers' robots.txt")
+    sitemaps: bool = Field(True, description="read the sitemaps that robots.txt names")
+    render: Literal["never", "auto", "always"] = Field("never", description="also read pages in Chromium")
+    browser: str | None = Field(None, description="the Chromium program, if it is not on PATH")
+
+    max_links: v.Limit | None = Field(None, description="stop after this many URLs")
+    max_time: v.TimeLimit | None = Field(None, description="stop after this many seconds")
+    resume: bool = Field(False, description="go on with the site's last unfinished run")
+
+    timeout: v.TimeLimit = Field(20, description="seconds for one request")
+    retries: v.Count = Field(2, description="further tries after a failure that may pass")
+    max_wait: v.Seconds = Field(65, description="seconds to wait for a server that limits its rate")
+    host_delay: v.Delays = Field({}, description="seconds between requests to one offsite domain")
+    concurrency: v.Limit = Field(128, description="requests in flight in all")
+    site_concurrency: v.Limit = Field(8, description="requests in flight to the crawled servers")
+    user_agent: v.Line = Field(
+        f"Mozilla/5.0 (compatible; linkspider/{__version__}; link checker)",
+        description="the User-Agent header",
+    )
+    allow_private: bool | None = Field(None, description="follow links to loopback and private addresses")
+    ca_file: v.ExistingFile | None = Field(None, description="a PEM file of more certificate authorities")
+
+    auth: v.Login | None = Field(None, description="user:password for the crawled servers")
+    cookie: v.SecretLine | None = Field(None, description="a Cookie header for the crawled servers")
+    headers: v.Headers = Field({}, description="headers for the crawled servers")
+    host_headers: v.HostHeaders = Field({}, description="headers for single offsite hosts")
+    skip_actions: bool | None = Field(None, description="skip logout, delete and token URLs of the site")
+
+    max_page_size: v.Limit = Field(50 * 1024 * 1024, description="bytes of one page, after decompression")
+    max_redirects: v.Count = Field(20, description="redirects followed from one link")
+    max_url_length: v.Limit = Field(16_384, description="characters in one URL")
+    max_depth: v.Count = Field(1000, description="links between the start page and a page")
+    max_repeats: v.Limit = Field(4, description="repeated parts in one page's path or query")
+    max_variants: v.Limit = Field(100_000, description="pages that differ only in their query")
+    calendar_past: v.Count = Field(30, description="years back that a calendar is leafed through")
+    calendar_future: v.Count = Field(5, description="years ahead that a calendar is leafed through")
+
+    out: v.Place | None = Field(None, description="the report folder")
+    db: v.SqlitePath = Field(Path("reports/linkspider.db"), description="the SQLite database")
+
+    maintainer: v.Address | None = Field(None, description="the site's administrator")
+    maintainers: v.Maintainers = Field({}, description="a table of page patterns to addresses")
+    smtp: v.SmtpUrl | None = Field(None, description="the mail server; without one, mails stay on disk")
+    mail_from: v.Sender | None = Field(None, description="the sender of the mails")
+    mail_domains: v.Listed[v.MailDomain] = Field((), description="where addresses read from pages may be")
+
+    @model_validator(mode="after")
+    def _move_login_out_of_url(self) -> Self:
+        """The URL is shown and stored everywhere; the login must not be."""
+        if self.url and (parsed := urls.parts(self.url)).has_credentials():
+            self.auth = SecretStr(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
+            parsed.username = parsed.password = ""
+            self.url = parsed.href
+        return self
+
+    @property
+    def start_url(self) -> str:
+        if self.url is None:
+            raise SettingsError(
+                "no url to check: run 'linkspider check URL' or 'scrapy crawl linkspider -a url=URL',"
+                " or put url = \"https://example.org/\" in linkspider.toml"
+            )
+        return self.url
+
+    @property
+    def site_name(self) -> str:
+        start = urls.parts(self.start_url)
+        return self.site or start.host + start.pathname.rstrip("/")
+
+    @property
+    def report_folder(self) -> Path:
+        if self.out:
+            return self.out
+        name = re.sub(r"[^\w.-]+", "_", unquote(self.site_name)).strip("._") or "site"
+        if len(name) > 60:
+            name = f"{name[:50]}-{sha256(name.encode()).hexdigest()[:8]}"
+        return Path("reports", name)
+
+    @property
+    def logged_in(self) -> bool:
+        return bool(self.auth or self.cookie or self.headers)
+
+    def delay_for(self, host: str) -> float:
+        """The most specific entry of `host_delay` holds."""
+        table = {re.sub(r":\d+$", "", name): seconds for name, seconds in self.host_delay.items()}
+        labels = host.split(".")
+        names = [host, *("*." + ".".join(labels[n:]) for n in range(len(labels))), "*"]
+        return next((table[name] for name in names if name in table), DEFAULT_HOST_DELAY)
+
+    def without_secrets(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude=set(SECRET_KEYS))

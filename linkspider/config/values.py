@@ -1,0 +1,171 @@
+"""The kinds of value that settings take: how each is read from text, checked and normalised."""
+
+import json
+import re
+from email.utils import parseaddr
+from pathlib import Path
+from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from linkspider import urls
+from linkspider.addresses import is_mail_address
+from linkspider.patterns import checked_pattern
+
+T = TypeVar("T")
+SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+
+
+def _split_commas(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # A comma inside brackets belongs to a selector such as ":is(nav, aside)".
+    items = re.split(r",(?![^(\[]*[)\]])", value)
+    return [item.strip() for item in items if item.strip()]
+
+
+def _parse_json(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except json.JSONDecodeError as error:
+        raise ValueError(f'expected a table in JSON, like {{"key": "value"}} ({error.msg})') from None
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a number, not true or false")
+    return value
+
+
+def _delay_table(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        return _parse_json(value)
+    return value if isinstance(value, dict) else {"*": value}
+
+
+def _web_url(text: str) -> str:
+    text = text.strip()
+    if text.startswith((".", "/", "~")):
+        raise ValueError("expected the address of a web page, like https://example.org/, not a path")
+    url = text if "://" in text else f"https://{text}"
+    if urls.has_other_scheme(url):
+        raise ValueError("expected an http or https URL")
+    if not urls.is_valid(url):
+        raise ValueError("not a valid URL")
+    return urls.parts(url).href.partition("#")[0]
+
+
+def _server(text: str) -> str:
+    """`host`, `host:port` or `*.host`. People paste URLs too."""
+    name = re.sub("^https?://", "", text.strip()).rstrip("/")
+    wildcard = "*." if name.startswith("*.") else ""
+    name = name.removeprefix("*.")
+    if re.search(r"[/*@?#]", name) or not urls.is_valid(f"https://{name}"):
+        raise ValueError("expected a server, like example.org, example.org:8080 or *.example.org")
+    return wildcard + urls.server_of(f"https://{name}").removesuffix(":80")
+
+
+def _server_or_any(text: str) -> str:
+    return text if text == "*" else _server(text)
+
+
+def _mail_domain(text: str) -> str:
+    return _server(text.lstrip("@")).removeprefix("*.")
+
+
+def _address(text: str) -> str:
+    address = parseaddr(text)[1]
+    if not is_mail_address(address) or re.search("[\r\n]", text):
+        raise ValueError(f"{text!r} is not one mail address")
+    return address.lower()
+
+
+def _sender(text: str) -> str:
+    _address(text)
+    return text
+
+
+def _selector(text: str) -> str:
+    try:
+        LexborHTMLParser("").css(text)
+    except SelectolaxError:
+        raise ValueError(f"{text!r} is not a CSS selector") from None
+    return text
+
+
+def _smtp_url(secret: SecretStr) -> SecretStr:
+    try:
+        url = urlsplit(secret.get_secret_value())
+        usable = url.scheme in SMTP_PORTS and url.hostname and url.port != 0 and url.path in ("", "/")
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError(
+            "expected smtp://, smtp+starttls:// or smtps://, then [user:password@]host[:port],"
+            " with any / ? or # in the password percent-encoded"
+        )
+    return secret
+
+
+def _login(secret: SecretStr) -> SecretStr:
+    if ":" not in secret.get_secret_value():
+        raise ValueError("expected user:password")
+    return secret
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("a header's name has no blanks or colons")
+    return name
+
+
+def _one_line(text: str) -> str:
+    if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text):
+        raise ValueError("a header's value is one line of text")
+    return text
+
+
+def _one_secret_line(secret: SecretStr) -> SecretStr:
+    return SecretStr(_one_line(secret.get_secret_value().strip()))
+
+
+def _sqlite_path(value: object) -> object:
+    if isinstance(value, str) and "://" in value:
+        raise ValueError("expected the path of a SQLite file, not a URL")
+    return value
+
+
+def _existing_file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+Listed = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
+Limit = Annotated[int, Field(gt=0), BeforeValidator(_not_a_flag)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+TimeLimit = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+Server = Annotated[str, AfterValidator(_server)]
+Pattern = Annotated[str, AfterValidator(checked_pattern)]
+Selector = Annotated[str, AfterValidator(_selector)]
+Extension = Annotated[str, AfterValidator(lambda text: text.lstrip("*.").lower())]
+Address = Annotated[str, AfterValidator(_address)]
+Sender = Annotated[str, AfterValidator(_sender)]
+MailDomain = Annotated[str, AfterValidator(_mail_domain)]
+SmtpUrl = Annotated[SecretStr, AfterValidator(_smtp_url)]
+Login = Annotated[SecretStr, AfterValidator(_login)]
+Line = Annotated[str, AfterValidator(_one_line)]
+SecretLine = Annotated[SecretStr, AfterValidator(_one_secret_line)]
+Place = Annotated[Path, AfterValidator(Path.expanduser)]
+ExistingFile = Annotated[Place, AfterValidator(_existing_file)]
+SqlitePath = Annotated[Place, BeforeValidator(_sqlite_path)]
+Headers = Annotated[dict[Annotated[str, AfterValidator(_header_name)], SecretLine], BeforeValidator(_parse_json)]
+HostHeaders = Annotated[dict[Server, Headers], BeforeValidator(_parse_json)]
+Maintainers = Annotated[dict[Pattern, Address], BeforeValidator(_parse_json)]
+Delays = Annotated[dict[Annotated[str, AfterValidator(_server_or_any)], Seconds], BeforeValidator(_delay_table)]

@@ -1,0 +1,56 @@
+"""What is kept of a page, a style sheet or a sitemap."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
+
+DocumentKind = Literal["html", "css", "sitemap"]
+THIS_PAGE = ""
+
+
+class Link(NamedTuple):
+    """One occurrence of a link. Its target has a verdict; the occurrence says where to mend it."""
+
+    url: str  # absolute and without fragment; THIS_PAGE for "#name"; as written if it is no URL
+    fragment: str = ""
+    text: str = ""
+    kind: str = "link"
+    before: str = ""  # the words that lead up to it, to find the spot on the page
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    """What a page says, without its menus, links and scripts."""
+
+    title: str = ""
+    heading: str = ""
+    text: str = ""
+    has_password_field: bool = False
+    is_shell: bool = False  # next to nothing shows until scripts have run
+    script_marks: str = ""  # the ids and sources of its scripts
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    kind: DocumentKind
+    links: list[Link]
+    gist: Gist = field(default_factory=Gist)
+    anchors: frozenset[str] = frozenset()
+    script_anchors: frozenset[str] = frozenset()  # ids that its scripts may add
+    scripted: bool = False  # scripts build it, so any anchor may exist
+    contacts: tuple[str, ...] = ()  # mail addresses of its maintainer, best first
+    refresh: str | None = None  # where a meta refresh leads
+    fingerprint: int = 0
+
+    def with_rendering(self, rendered: Self) -> Self:
+        """Adds what a browser found. The gist stays: a page is judged by what its server sent."""
+        known = {(link.url, link.fragment) for link in self.links}
+        return replace(
+            self,
+            links=self.links + [link for link in rendered.links if (link.url, link.fragment) not in known],
+            gist=replace(self.gist, title=rendered.gist.title or self.gist.title),
+            anchors=self.anchors | rendered.anchors,
+            script_anchors=frozenset(),
+            scripted=False,
+            contacts=tuple(dict.fromkeys(self.contacts + rendered.contacts)),
+            fingerprint=rendered.fingerprint,
+        )

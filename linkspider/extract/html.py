@@ -1,0 +1,151 @@
+"""Reads an HTML page."""
+
+import re
+from collections.abc import Sequence
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from linkspider import urls
+from linkspider.extract.contacts import contacts_of
+from linkspider.extract.css import css_urls
+from linkspider.extract.document import Document
+from linkspider.extract.gist import gist_of
+from linkspider.extract.hrefs import LinkCollector
+from linkspider.extract.spot import label_of, nearest_words_before, visible_text, words_next_before
+from linkspider.extract.srcset import srcset_urls
+
+_HOLDERS = (
+    ":is([href], [src], [srcset], [imagesrcset], [poster], object[data], style, meta[http-equiv],"
+    ' [style*="(" ])'
+)
+_KIND_BY_SOURCE_TAG = {
+    **dict.fromkeys(("img", "input"), "image"),
+    **dict.fromkeys(("audio", "video", "source", "track", "embed"), "media"),
+    **dict.fromkeys(("iframe", "frame"), "frame"),
+    "script": "script",
+}
+# These name a server or an endpoint for programs, not something that a GET should find.
+_RELATIONS_WITHOUT_TARGET = frozenset(
+    {"preconnect", "dns-prefetch", "pingback", "webmention", "micropub", "hub", "edituri"}
+    | {"authorization_endpoint", "token_endpoint"}
+)
+_REFRESH = re.compile(r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.DOTALL)
+_ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{1,100})""")
+
+
+def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Sequence[str] = ()) -> Document:
+    tree = LexborHTMLParser(text)
+    reader = _LinkReader(LinkCollector(url, _base_of(tree, url), encoding))
+    ignored = _nodes_within(tree, ignore_selectors)
+    for node in tree.css(_HOLDERS):
+        if not ignored or node.mem_id not in ignored:
+            reader.read(node)
+    scripts = tree.tags("script")
+    script_anchors = frozenset(name for script in scripts for name in _ID_IN_SCRIPT.findall(script.text()))
+    anchors, contacts = _anchors_of(tree), contacts_of(tree)
+    gist = gist_of(tree, scripts)
+    return Document(
+        kind="html",
+        links=reader.collector.links,
+        gist=gist,
+        anchors=anchors,
+        script_anchors=script_anchors,
+        scripted=gist.is_shell,
+        contacts=contacts,
+        refresh=reader.refresh,
+        fingerprint=hash(text),
+    )
+
+
+def _base_of(tree: LexborHTMLParser, url: str) -> str | None:
+    element = tree.css_first("base[href]")
+    base = urls.resolve(url, element.attributes["href"] or "") if element else None
+    return None if base is None or urls.has_other_scheme(base) else base
+
+
+def _nodes_within(tree: LexborHTMLParser, selectors: Sequence[str]) -> set[int]:
+    if not selectors:
+        return set()
+    any_of = f":is({', '.join(selectors)})"
+    return {node.mem_id for node in tree.css(f"{any_of}, {any_of} *")}
+
+
+def _anchors_of(tree: LexborHTMLParser) -> frozenset[str]:
+    ids = (node.id for node in tree.css("[id]"))
+    names = (node.attributes.get("name") for node in tree.css("a[name]"))
+    return frozenset(filter(None, (*ids, *names)))
+
+
+class _LinkReader:
+    """Gathers the links of one page, element by element."""
+
+    def __init__(self, collector: LinkCollector) -> None:
+        self.collector = collector
+        self.refresh: str | None = None
+        self._texts: set[str] = set()
+
+    def read(self, node: LexborNode) -> None:
+        tag, attributes = node.tag, node.attributes
+        href = attributes.get("href") or attributes.get("xlink:href")
+        if tag == "a":
+            self._read_hyperlink(node, href)
+        elif tag == "link":
+            self._read_relation(href, attributes)
+        elif tag == "meta":
+            self._read_refresh(attributes)
+        elif tag == "style":
+            for url in css_urls(node.text()):
+                self.collector.add(url, "style")
+        else:
+            for url, kind in _embedded(tag, href, attributes):
+                self._add_without_text(node, url, kind)
+        if style := attributes.get("style"):
+            for url in css_urls(style):
+                self._add_without_text(node, url, "style")
+
+    def _read_hyperlink(self, node: LexborNode, href: str | None) -> None:
+        if not href or self.collector.knows(href):
+            return
+        text = visible_text(node)
+        if not text:
+            self._add_without_text(node, href, "image-link")
+            return
+        # The second "Read more" of a page needs the words before it, however far up they stand.
+        before = nearest_words_before(node) if text in self._texts else words_next_before(node)
+        self._texts.add(text)
+        self.collector.add(href, "link", text, before)
+
+    def _add_without_text(self, node: LexborNode, href: str | None, kind: str) -> None:
+        if href and href.strip() and not self.collector.knows(href):
+            self.collector.add(href, kind, label_of(node), nearest_words_before(node))
+
+    def _read_relation(self, href: str | None, attributes: dict[str, str | None]) -> None:
+        relations = set((attributes.get("rel") or "").lower().split())
+        if href and (not relations or relations - _RELATIONS_WITHOUT_TARGET):
+            self.collector.add(href, next(iter(relations & {"stylesheet", "sitemap"}), "relation"))
+        for url in srcset_urls(attributes.get("imagesrcset") or ""):
+            self.collector.add(url, "image")
+
+    def _read_refresh(self, attributes: dict[str, str | None]) -> None:
+        if (attributes.get("http-equiv") or "").strip().lower() != "refresh":
+            return
+        found = _REFRESH.match(attributes.get("content") or "")
+        if found and (href := (found[1] or found[2] or found[3] or "").strip()):
+            self.collector.add(href, "refresh")
+            self.refresh = self.refresh or self.collector.target_of(href)[0] or None
+
+
+def _embedded(tag: str | None, href: str | None, attributes: dict[str, str | None]) -> list[tuple[str | None, str]]:
+    found: list[tuple[str | None, str]] = []
+    if tag == "area":
+        found.append((href, "image-link"))
+    elif tag in ("image", "use") and href:
+        # An SVG's fragment names a shape, often one that a script adds.
+        found.append((href.partition("#")[0], "image"))
+    elif tag == "object":
+        found.append((attributes.get("data"), "media"))
+    elif tag in _KIND_BY_SOURCE_TAG:
+        found.append((attributes.get("src"), _KIND_BY_SOURCE_TAG[tag]))
+        found.append((attributes.get("poster"), "image"))
+        found += [(url, "image") for url in srcset_urls(attributes.get("srcset") or "")]
+    return found

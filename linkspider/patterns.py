@@ -1,0 +1,54 @@
+"""Globs over URLs, as the settings write them."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+from urllib.parse import unquote
+
+from linkspider.urls import parts
+
+_CAN_MATCH = re.compile(r"[/*?\[]|[a-z]+\*?:(?!\d)|https?\*")
+
+
+def checked_pattern(pattern: str) -> str:
+    if not _CAN_MATCH.match(pattern):
+        raise ValueError(
+            f"the pattern {pattern!r} can match no URL: start it with '/' for a path,"
+            " or with 'https://' or '*' for a whole URL"
+        )
+    return pattern
+
+
+def _globs(pattern: str) -> list[str]:
+    """The pattern itself, and what people mean by a folder or a bare server."""
+    if pattern.endswith("/") and pattern != "/":
+        return [pattern + "*"]
+    if "://" in pattern and pattern.count("/") == 2:
+        return [pattern, pattern + "/"]
+    return [pattern]
+
+
+def _compiled(patterns: list[str]) -> re.Pattern[str] | None:
+    globs = [glob for pattern in patterns for glob in _globs(pattern)]
+    return re.compile("|".join(map(translate, globs))) if globs else None
+
+
+class Patterns:
+    """Matches a URL against any of some globs, both as it is sent and with its escapes decoded."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        listed = list(patterns)
+        self._whole = _compiled([pattern for pattern in listed if not pattern.startswith("/")])
+        self._path = _compiled([pattern for pattern in listed if pattern.startswith("/")])
+
+    def match(self, url: str) -> bool:
+        if self._whole and _matches(self._whole, url):
+            return True
+        if not self._path:
+            return False
+        parsed = parts(url)
+        return _matches(self._path, parsed.pathname) or _matches(self._path, parsed.pathname + parsed.search)
+
+
+def _matches(regex: re.Pattern[str], text: str) -> bool:
+    return bool(regex.match(text) or regex.match(unquote(text)))
