@@ -41,8 +41,12 @@ class Patterns:
         self._whole = _compiled([pattern for pattern in listed if not pattern.startswith("/")])
         self._path = _compiled([pattern for pattern in listed if pattern.startswith("/")])
 
+    def match_whole(self, text: str) -> bool:
+        """For an href that is no URL, and so has no path."""
+        return bool(self._whole and _matches(self._whole, text))
+
     def match(self, url: str) -> bool:
-        if self._whole and _matches(self._whole, url):
+        if self.match_whole(url):
             return True
         if not self._path:
             return False

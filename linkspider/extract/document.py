@@ -26,6 +26,7 @@ class Gist:
     text: str = ""
     has_password_field: bool = False
     is_shell: bool = False  # next to nothing shows until scripts have run
+    has_empty_mount: bool = False  # scripts are likely to build some of it
     script_marks: str = ""  # the ids and sources of its scripts
 
 

@@ -35,12 +35,13 @@ def gist_of(tree: LexborHTMLParser, scripts: list[LexborNode]) -> Gist:
     headings = main.css("h1")[:2] or main.css(":is(h2, h3)")[:1]
     heading = squeezed(" ".join(node.text(separator=" ") for node in headings))[:300]
     shown = _start_of_text(tree.body)
-    is_shell = runs_scripts and len(shown) < _SHELL_TEXT and _awaits_content(tree.body, shown)
+    has_mount = runs_scripts and _has_empty_mount(tree.body)
+    is_shell = len(shown) < _SHELL_TEXT and (has_mount or (runs_scripts and _is_blank(tree.body, shown)))
     _remove(tree, "a[href]", keep=main)
-    return Gist(title_text, heading, _start_of_text(main), has_password_field, is_shell, marks)
+    return Gist(title_text, heading, _start_of_text(main), has_password_field, is_shell, has_mount, marks)
 
 
-def has_empty_mount(body: LexborNode) -> bool:
+def _has_empty_mount(body: LexborNode) -> bool:
     """Whether there is an element into which a script framework would build the page."""
     for node in body.css(":is(div[id], main, app-root, router-view, router-outlet)"):
         named = node.tag != "div" or _MOUNT_NAME.fullmatch(node.id or "")
@@ -49,9 +50,8 @@ def has_empty_mount(body: LexborNode) -> bool:
     return False
 
 
-def _awaits_content(body: LexborNode, shown: str) -> bool:
-    is_blank = len(shown) < _LOADING_NOTICE and not body.css_first("a[href], img, h1, h2, form")
-    return is_blank or has_empty_mount(body)
+def _is_blank(body: LexborNode, shown: str) -> bool:
+    return len(shown) < _LOADING_NOTICE and not body.css_first("a[href], img, h1, h2, form")
 
 
 def _remove(tree: LexborHTMLParser, selector: str, keep: LexborNode | None = None) -> None:

@@ -1,0 +1,171 @@
+"""The crawl of a site: from the start page outwards, within its scope."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from linkspider import urls
+from linkspider.crawl.checking import Checking
+from linkspider.crawl.ending import Failure
+from linkspider.crawl.watch import Watch
+from linkspider.extract.document import THIS_PAGE, Document, Link
+from linkspider.items import PageRead
+from linkspider.judge.check import Result, check, check_start
+from linkspider.judge.outcome import TRAPS, Outcome, Reason, Verdict
+from linkspider.judge.policy import Policy
+from linkspider.judge.robots import RobotsFile, robots_of
+from linkspider.judge.steps import Steps
+from linkspider.judge.traps import Source, Traps
+
+_KINDS_THAT_LEAD_ON = frozenset({"link", "image-link", "listed", "frame", "refresh", "relation"})
+
+
+class SiteCrawl(Checking):
+    def __init__(self, policy: Policy, clock: Callable[[], float]) -> None:
+        super().__init__(policy, clock)
+        self.failure: tuple[Failure, str, Outcome] | None = None
+        self.unreadable_robots: list[str] = []
+        self._scope = policy.scope
+        self._traps = Traps(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
+        self._watch = Watch(policy)
+        self._awaiting_robots: dict[str, list[tuple[Link, Source]]] = {}
+        self._origins_opened: set[str] = set()
+
+    def start(self) -> None:
+        url = self.policy.config.start_url
+        self.runner.spawn(self._check_start(url), url)
+        self.runner.run()
+
+    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Source, list[Link]]]) -> None:
+        """Goes on from what an earlier run stored. What it ignored is decided afresh."""
+        start_url = self.policy.config.start_url
+        start = outcomes.get(start_url)
+        if start is None or not _was_read(start):
+            self.start()
+            return
+        self._scope.arrive_at(start.final_url or start_url)
+        self._watch.saw_good_page(self._scope.start_urls[-1])
+        for url, outcome in outcomes.items():
+            if outcome.verdict is not Verdict.IGNORED or outcome.method:
+                self.runner.done[url] = outcome
+                self.counts[outcome.verdict] += 1
+        self._open_origin(urls.origin_of(self._scope.start_urls[-1]))
+        for source, links in pages:
+            self._admit_all(links, source)
+        self.runner.run()
+
+    def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
+        result = yield from check(url, self.policy, hops)
+        outcome = result.outcome
+        if outcome.verdict is not Verdict.OK or outcome.asks_login:
+            yield from self._halt_if_site_is_lost(url, outcome)
+        if not self.halted:
+            self._accept(url, result, source)
+        return outcome
+
+    def _halt_if_site_is_lost(self, url: str, outcome: Outcome) -> Steps[None]:
+        end = outcome.final_url or url
+        at_site = self._scope.is_onsite(url if outcome.reason == Reason.LOGIN_REQUIRED else end)
+        if at_site and not self.halted:
+            answered = self._scope.is_onsite(end) and self.runner.traffic.server_of(end).has_answered
+            if failure := (yield from self._watch.failure_behind(outcome, answered)):
+                self._fail(failure, url, outcome)
+
+    def _check_start(self, url: str) -> Steps[Outcome]:
+        result = yield from check_start(url, self.policy)
+        outcome = result.outcome
+        if failure := self._failure_at_start(result):
+            self.record(url, outcome)
+            self._fail(failure, url, outcome)
+        else:
+            self._accept(url, result, Source())
+            self._open_origin(urls.origin_of(result.document_url))
+        return outcome
+
+    def _failure_at_start(self, result: Result) -> Failure | None:
+        outcome = result.outcome
+        left = outcome.final_url is not None and not self._scope.is_onsite(outcome.final_url)
+        if left and outcome.reason != Reason.LOGIN_REQUIRED:
+            return Failure.LEFT_DOMAINS
+        if outcome.reason == Reason.BOT_WALL:
+            return Failure.SITE_WALLED
+        if outcome.reason == Reason.LOGIN_REQUIRED and self.policy.config.logged_in:
+            return Failure.SESSION_ENDED
+        if not _was_read(outcome):
+            return Failure.START_PAGE
+        return None if result.document else Failure.NOT_A_PAGE
+
+    def _fail(self, failure: Failure, url: str, outcome: Outcome) -> None:
+        self.failure = self.failure or (failure, url, outcome)
+        self.halted = True
+
+    def _accept(self, url: str, result: Result, source: Source) -> None:
+        outcome, page_url = result.outcome, result.document_url
+        self.record(url, outcome)
+        if result.document is None:
+            return
+        onsite = self._scope.is_onsite(page_url)
+        if onsite and page_url not in self.runner.done and page_url not in self.runner.running:
+            reason = Reason.OK if outcome.verdict is Verdict.OK else outcome.reason
+            self.settle(page_url, Outcome(reason, outcome.status, "GET", asks_login=outcome.asks_login))
+        if onsite and result.document.kind == "html" and not outcome.asks_login:
+            self._watch.saw_good_page(page_url)
+        # A style sheet serves the included pages wherever it lies, and a sitemap's entries are sifted.
+        followed = onsite and (result.document.kind != "html" or self._scope.includes(page_url))
+        self._take_page(page_url, result.document, source, followed)
+
+    def _take_page(self, url: str, document: Document, found_on: Source, followed: bool) -> None:
+        if document.kind == "sitemap":
+            document = replace(document, links=[link for link in document.links if self._wants_entry(link)])
+        source = found_on.leading_to(url, document)
+        self._findings.pages.append(PageRead(url, document, source.depth, followed))
+        if followed:
+            self._admit_all(document.links, source)
+
+    def _wants_entry(self, link: Link) -> bool:
+        return link.kind == "sitemap" or not self._scope.is_onsite(link.url) or self._scope.includes(link.url)
+
+    def _admit_all(self, links: Iterable[Link], source: Source) -> None:
+        for link in links:
+            if link.url != THIS_PAGE and not self.runner.knows(link.url):
+                self._admit(link, source)
+
+    def _admit(self, link: Link, source: Source) -> None:
+        url = link.url
+        reason = self.policy.refusal(url)
+        if reason is None and self._scope.is_onsite(url):
+            origin = urls.origin_of(url)
+            if origin not in self.policy.robots:
+                self._awaiting_robots.setdefault(origin, []).append((link, source))
+                self._open_origin(origin)
+                return
+            if link.kind == "sitemap":
+                self.policy.sitemaps.add(url)
+            elif link.kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
+                reason = self._traps.admit(url, source)
+        if reason is None:
+            self.runner.add(url, source)
+        elif reason in TRAPS:
+            # Not settled: a shorter way, or a link from an index, may yet lead to it.
+            self.record(url, Outcome(reason))
+        else:
+            self.settle(url, Outcome(reason))
+
+    def _open_origin(self, origin: str) -> None:
+        if origin not in self._origins_opened:
+            self._origins_opened.add(origin)
+            self.runner.spawn(self._read_robots(origin))
+
+    def _read_robots(self, origin: str) -> Steps[None]:
+        robots: RobotsFile = yield robots_of(origin, self.policy)
+        if robots.unreadable and self.runner.traffic.server_of(robots.url).has_answered:
+            self.unreadable_robots.append(robots.url)
+        if robots.sitemaps:
+            links = [Link(url, kind="sitemap") for url in robots.sitemaps]
+            self._take_page(robots.url, Document("sitemap", links), Source(), followed=True)
+        for link, source in self._awaiting_robots.pop(origin, []):
+            self._admit_all([link], source)
+
+
+def _was_read(outcome: Outcome) -> bool:
+    return outcome.verdict is Verdict.OK or outcome.reason == Reason.RENDER_FAILED

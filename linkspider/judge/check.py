@@ -1,0 +1,131 @@
+"""The check of one link, from its first request to its verdict."""
+
+from dataclasses import dataclass
+
+from linkspider import urls
+from linkspider.extract.document import Document
+from linkspider.judge import impostors
+from linkspider.judge.answers import ask_patiently, failure_of
+from linkspider.judge.identity import keeps_identity
+from linkspider.judge.outcome import Outcome, Reason, Verdict
+from linkspider.judge.policy import Policy
+from linkspider.judge.probe import unmask
+from linkspider.judge.redirects import HopRule, Trail, follow
+from linkspider.judge.robots import robots_of
+from linkspider.judge.steps import Answer, Ask, Join, Read, Steps
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    outcome: Outcome
+    document: Document | None = None
+    document_url: str = ""
+
+
+def check(url: str, policy: Policy, hops: int = 0) -> Steps[Result]:
+    """`hops` counts the redirects that led here from a link."""
+    at_hop = _joining_onsite_checks(url, policy, hops)
+    trail = None
+    if policy.reading_of(url) is Read.NOTHING:
+        trail = yield from follow(url, policy, at_hop, "HEAD", retry=False)
+    if trail is None or not _head_settles(trail, policy):
+        trail = yield from follow(url, policy, at_hop)
+    return (yield from _judge(trail, policy))
+
+
+def check_start(url: str, policy: Policy) -> Steps[Result]:
+    """Like `check`, but where the start URL redirects to decides what the site is."""
+
+    def at_hop(target: str, _: int) -> Steps[Outcome | None]:
+        if not urls.has_other_scheme(target):
+            policy.scope.adopt_server(target)
+        return (yield from _refusal(target, policy))
+
+    if refusal := (yield from _refusal(url, policy)):
+        return Result(refusal)
+    trail = yield from follow(url, policy, at_hop)
+    if trail.ending is None and trail.hops[-1] != url:
+        policy.scope.arrive_at(trail.hops[-1])
+    return (yield from _judge(trail, policy, probe=False))
+
+
+def _refusal(url: str, policy: Policy) -> Steps[Outcome | None]:
+    if policy.scope.is_onsite(url):
+        yield robots_of(urls.origin_of(url), policy)
+    reason = policy.refusal(url)
+    return Outcome(reason) if reason else None
+
+
+def _joining_onsite_checks(url: str, policy: Policy, hops_before: int) -> HopRule:
+    """An onsite page is requested once, however many links redirect to it."""
+
+    def at_hop(target: str, hops: int) -> Steps[Outcome | None]:
+        ending = yield from _refusal(target, policy)
+        hops += hops_before
+        if not ending and target != url and policy.scope.is_onsite(target) and hops <= policy.config.max_redirects:
+            ending = yield Join(target, hops)
+        return ending
+
+    return at_hop
+
+
+def _head_settles(trail: Trail, policy: Policy) -> bool:
+    """HEAD alone never condemns."""
+    outcome = trail.outcome(policy.config.max_redirects)
+    return outcome.verdict in (Verdict.OK, Verdict.IGNORED) or outcome.reason == Reason.RATE_LIMITED
+
+
+def _judge(trail: Trail, policy: Policy, probe: bool = True) -> Steps[Result]:
+    url = trail.hops[0]
+    outcome = trail.outcome(policy.config.max_redirects)
+    destination = outcome.final_url or url
+    if outcome.verdict is Verdict.IGNORED and _is_sent_to_login(url, destination):
+        return Result(outcome._replace(reason=Reason.LOGIN_REQUIRED))
+    if outcome.verdict is not Verdict.OK:
+        return Result(outcome)
+
+    answer = None if trail.ending else trail.answer
+    if answer and _needs_a_look(url, answer, policy):
+        answer = yield from ask_patiently(Ask(destination, read=Read.PAGE), policy, 0)
+        if (failure := failure_of(answer)) and failure[0] == Reason.BOT_WALL:
+            return Result(outcome._replace(reason=Reason.BOT_WALL, detail=failure[1], method="GET"))
+    gist = answer.gist if answer and answer.is_success else None
+    if gist and impostors.is_login_page(destination, gist):
+        outcome = outcome._replace(asks_login=True)
+    if outcome.asks_login and _was_turned_away(url, destination):
+        return Result(outcome._replace(reason=Reason.LOGIN_REQUIRED))
+    if probe and not outcome.asks_login and (reason := (yield from unmask(url, destination, gist, policy))):
+        return Result(outcome._replace(reason=reason))
+
+    if answer is None or answer.document is None or policy.reading_of(destination) is Read.NOTHING:
+        return Result(outcome)
+    return (yield from _with_document(outcome, answer, answer.document, policy))
+
+
+def _needs_a_look(url: str, answer: Answer, policy: Policy) -> bool:
+    """A link that was sent somewhere else altogether is worth reading the destination for."""
+    if answer.url == url or answer.document or "html" not in answer.headers.get("content-type", "html"):
+        return False
+    return policy.is_page(answer.url) and (_is_sent_to_login(url, answer.url) or not keeps_identity(url, answer.url))
+
+
+def _is_sent_to_login(url: str, destination: str) -> bool:
+    return not urls.has_other_scheme(destination) and impostors.is_login_url(destination) and not impostors.is_login_url(url)
+
+
+def _was_turned_away(url: str, login_page: str) -> bool:
+    """A link to the login page itself is good, even if that has moved."""
+    paths = {urls.parts(each).pathname.rstrip("/") for each in (url, login_page)}
+    return _is_sent_to_login(url, login_page) or (len(paths) == 2 and not impostors.is_login_url(url))
+
+
+def _with_document(outcome: Outcome, answer: Answer, document: Document, policy: Policy) -> Steps[Result]:
+    render = policy.config.render
+    wanted = render == "always" or (render == "auto" and document.scripted)
+    if wanted and document.kind == "html" and policy.scope.is_onsite(answer.url):
+        rendered: Answer = yield Ask(answer.url, rendering=answer)
+        if rendered.document:
+            document = document.with_rendering(rendered.document)
+        else:
+            outcome = outcome._replace(reason=Reason.RENDER_FAILED, detail=rendered.detail)
+    return Result(outcome, document, answer.url)

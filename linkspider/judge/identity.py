@@ -1,0 +1,137 @@
+"""What in a URL identifies its page, and how to name a sibling that cannot exist."""
+
+import re
+from hashlib import sha256
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+from linkspider import urls
+
+_FRONT_PAGE = re.compile(r"(index|default|home|homepage|main|start|welcome)(\.\w+)*")
+_LANGUAGE = re.compile(r"(en|de|fr|es|it|nl|pt|ru|pl|ja|zh|ko|sv|da|fi|no|cs|tr|us|uk)([-_][a-z]{2,4})?")
+_SCRIPT_ENDING = re.compile(r"\.(php\d?|aspx?|jsp|cgi|cfm|pl|do|action)$")
+_PICKING_KEY = re.compile(
+    r"\w*id|[ptv]|page|title|article|item|product|post|story|doc|topic|thread|slug|name|file|path|sku|node"
+)
+_PASSIVE_KEY = re.compile(
+    r"utm_\w+|\w*cl[ik]*d|\w*sess\w*|sid|mc_\w+|_\w+|ref\w*|source|src|from|lang\w*|hl|locale|sort|order"
+    r"|format|print|theme|ver|version"
+)
+_ERROR_PATH = re.compile(r"(?<![a-z0-9])(404|error\w*|\w*not[-_]?found|missing|gone|oops|search)(?![a-z0-9])")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+class Sibling(NamedTuple):
+    url: str
+    family: str  # the same for all URLs that this sibling speaks for
+    may_be_same_page: bool  # the server may well ignore the part that was made up
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unquote(text).lower())
+
+
+def _picking_parameters(url: str) -> dict[str, str]:
+    parsed = urls.parts(url)
+    given = {key: value for key, value in parse_qsl(parsed.search[1:]) if not _PASSIVE_KEY.fullmatch(key.lower())}
+    if given.get("page") in ("0", "1"):
+        del given["page"]
+    named = {key: value for key, value in given.items() if _PICKING_KEY.fullmatch(key.lower())}
+    return named or (given if _SCRIPT_ENDING.search(parsed.pathname.lower()) else {})
+
+
+def _segments(url: str) -> list[str]:
+    return [name for name in unquote(urls.parts(url).pathname).lower().split("/") if name]
+
+
+def _naming_segments(url: str) -> list[str]:
+    """The path without the endings that only say "the front page of this folder"."""
+    segments = _segments(url)
+    while segments and (_FRONT_PAGE.fullmatch(segments[-1]) or _LANGUAGE.fullmatch(segments[-1])):
+        segments.pop()
+    return segments
+
+
+def is_root(url: str) -> bool:
+    return not _naming_segments(url) and not _picking_parameters(url)
+
+
+def keeps_identity(url: str, destination: str) -> bool:
+    """Whether a redirect's destination still names what the link named."""
+    if picking := _picking_parameters(url):
+        return set(words_of(" ".join(picking.values()))) <= set(_telling_words(url, destination, 0))
+    segments, arrived = _naming_segments(url), _segments(destination)
+    if not segments or arrived[: len(segments)] == segments:
+        return True
+    shared = next((n for n, pair in enumerate(zip(segments, arrived, strict=False)) if pair[0] != pair[1]), len(arrived))
+    name = words_of(re.sub(r"\.[a-z]\w{1,4}$", "", segments[-1]))
+    there = _telling_words(url, destination, shared)
+    squashed = "".join(name)
+    return (
+        set(name) <= set(there)
+        or (len(squashed) >= 5 and squashed in "".join(there))
+        or any(_is_id(word) and len(word) >= 3 and word in there for word in name)
+        or _keeps_id_before_slug(segments, destination)
+    )
+
+
+def _telling_words(url: str, destination: str, segments_shared: int) -> list[str]:
+    parsed = urls.parts(destination)
+    path = "/".join(_segments(destination)[segments_shared:])
+    # An error page that is told the path it was asked for does not keep it.
+    query = "" if _ERROR_PATH.search(path) else parsed.search
+    new_labels = set(words_of(parsed.hostname)) - set(words_of(urls.host_of(url)))
+    return [*words_of(path), *words_of(query), *(label for label in new_labels if not label.isdigit())]
+
+
+def _is_id(word: str) -> bool:
+    if word.isdigit():
+        return not _YEAR.fullmatch(word)
+    return len(word) >= 6 and sum(map(str.isdigit, word)) >= 2 and word.isalnum()
+
+
+def _id_before_slug(segments: list[str]) -> str | None:
+    is_date = any(_YEAR.fullmatch(segment) for segment in segments[-4:-2])
+    return segments[-2] if len(segments) > 1 and _is_id(segments[-2]) and not is_date else None
+
+
+def _keeps_id_before_slug(segments: list[str], destination: str) -> bool:
+    """As in /questions/123/old-title, where the title is decoration."""
+    number, arrived = _id_before_slug(segments), _segments(destination)
+    if number is None or number not in arrived:
+        return False
+    if arrived[-1] != number:
+        return not (_FRONT_PAGE.fullmatch(arrived[-1]) or _ERROR_PATH.search(arrived[-1]))
+    # A small number that ends in a slash is a version or a chapter: /docs/3/.
+    return len(number) >= 4 or not urls.parts(destination).pathname.endswith("/")
+
+
+def sibling_of(url: str, nonce: int) -> Sibling:
+    parsed = urls.parts(url)
+    if picking := _picking_parameters(url):
+        pairs = (pair.partition("=") for pair in parsed.search[1:].split("&"))
+        query = "&".join(key + sign + (_made_up(value, nonce) if unquote(key) in picking else value) for key, sign, value in pairs)
+        page = parsed.origin + parsed.pathname
+        return Sibling(f"{page}?{query}", f"{page}?{'&'.join(sorted(picking))}", True)
+    path = re.sub(r"/(index|default)\.\w+$", "/", parsed.pathname)
+    folder, _, name = path.rstrip("/").rpartition("/")
+    ending = re.search(r"\.[a-zA-Z]\w{1,4}$", name)
+    suffix = "/" if path.endswith("/") and name else ending[0] if ending else ""
+    family = f"{parsed.origin}{folder}/"
+    made_up = _made_up(name.removesuffix(suffix), nonce)
+    return Sibling(family + made_up + suffix, family, _id_before_slug(_segments(url)) is not None)
+
+
+def _made_up(like: str, nonce: int) -> str:
+    """A number for a number: a route that takes ids would turn letters away before looking."""
+    if like.isdigit():
+        return str(900_000_000 + nonce % 100_000_000)
+    return "".join(chr(ord("a") + byte % 26) for byte in sha256(str(nonce).encode()).digest()[:16])
+
+
+def same_place(destination: str, other: str) -> bool:
+    """Whether two redirects end at one page. An error page's query often echoes what was asked for."""
+    first, second = urls.parts(destination), urls.parts(other)
+    if (first.origin, first.pathname) != (second.origin, second.pathname):
+        return False
+    return bool(_ERROR_PATH.search(first.pathname.lower())) or _picking_parameters(destination) == _picking_parameters(other)

@@ -1,0 +1,115 @@
+"""What a check found. The words for people are in `render.wording`."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    BROKEN = "broken"
+    UNSURE = "unsure"
+    IGNORED = "ignored"
+    PENDING = "pending"
+
+
+class Reason(StrEnum):
+    """Every reason code but `http-NNN`."""
+
+    OK = "ok"
+    REDIRECTED = "redirected"
+    MOVED = "moved"
+
+    INVALID_URL = "invalid-url"
+    TIMEOUT = "timeout"
+    CONNECT_TIMEOUT = "connect-timeout"
+    CONNECTION_REFUSED = "connection-refused"
+    CONNECTION_RESET = "connection-reset"
+    HOST_UNREACHABLE = "host-unreachable"
+    DNS_FAILURE = "dns-failure"
+    TLS_EXPIRED = "tls-expired"
+    TLS_SELF_SIGNED = "tls-self-signed"
+    TLS_WRONG_NAME = "tls-wrong-name"
+    TLS_FAILURE = "tls-failure"
+    REDIRECT_LOOP = "redirect-loop"
+    TOO_MANY_REDIRECTS = "too-many-redirects"
+    BAD_REDIRECT = "bad-redirect"
+    SOFT_404 = "soft-404"
+    PARKED = "parked"
+    MISSING_ANCHOR = "missing-anchor"
+
+    BOT_WALL = "bot-wall"
+    RATE_LIMITED = "rate-limited"
+    LOGIN_REQUIRED = "login-required"
+    FORBIDDEN = "forbidden"
+    INTERSTITIAL = "interstitial"
+    UNKNOWN_NAME = "unknown-name"
+    TLS_UNKNOWN_ISSUER = "tls-unknown-issuer"
+    TLS_UNSUPPORTED = "tls-unsupported"
+    BAD_RESPONSE = "bad-response"
+    PROXY_FAILURE = "proxy-failure"
+    LOCAL_FAILURE = "local-failure"
+    TOO_LARGE = "too-large"
+    REDIRECT_LIMIT = "redirect-limit"
+    RENDER_FAILED = "render-failed"
+    SCRIPTED_ANCHOR = "scripted-anchor"
+
+    OTHER_SCHEME = "other-scheme"
+    EXCLUDED = "excluded"
+    ROBOTS = "robots"
+    PRIVATE_ADDRESS = "private-address"
+    CDN_CGI = "cdn-cgi"
+    OFFSITE = "offsite"
+    ACTION = "action"
+    URL_TOO_LONG = "url-too-long"
+    TOO_DEEP = "too-deep"
+    REPEATING_PATH = "repeating-path"
+    ENDLESS_CALENDAR = "endless-calendar"
+    TOO_MANY_VARIANTS = "too-many-variants"
+
+    NOT_CHECKED = "not-checked"
+
+
+TRAPS = frozenset({Reason.TOO_DEEP, Reason.REPEATING_PATH, Reason.ENDLESS_CALENDAR, Reason.TOO_MANY_VARIANTS})
+LIMITS = TRAPS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
+CANNOT_CONNECT = frozenset(
+    {Reason.DNS_FAILURE, Reason.CONNECTION_REFUSED, Reason.CONNECT_TIMEOUT, Reason.HOST_UNREACHABLE}
+)
+
+_REASONS_BY_VERDICT = {
+    Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED},
+    Verdict.UNSURE: {
+        *(Reason.BOT_WALL, Reason.RATE_LIMITED, Reason.LOGIN_REQUIRED, Reason.FORBIDDEN, Reason.INTERSTITIAL),
+        *(Reason.UNKNOWN_NAME, Reason.TLS_UNKNOWN_ISSUER, Reason.TLS_UNSUPPORTED, Reason.BAD_RESPONSE),
+        *(Reason.PROXY_FAILURE, Reason.LOCAL_FAILURE, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT),
+        *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR),
+    },
+    Verdict.IGNORED: {
+        *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),
+        *(Reason.OFFSITE, Reason.ACTION, Reason.URL_TOO_LONG, *TRAPS),
+    },
+    Verdict.PENDING: {Reason.NOT_CHECKED},
+}
+_VERDICTS: dict[str, Verdict] = {
+    reason: verdict for verdict, reasons in _REASONS_BY_VERDICT.items() for reason in reasons
+}
+
+
+def verdict_of(reason: str) -> Verdict:
+    if reason.startswith("http-") and not 400 <= int(reason.removeprefix("http-")) < 600:
+        return Verdict.UNSURE
+    return _VERDICTS.get(reason, Verdict.BROKEN)
+
+
+class Outcome(NamedTuple):
+    reason: str
+    status: int | None = None
+    method: str | None = None
+    final_url: str | None = None  # where its redirects led
+    redirects: int = 0
+    detail: str = ""  # a fact that the reason's wording lacks, such as the name of the bot wall
+    asks_login: bool = False  # it is a login page: fine to link to, a refusal to be sent to
+    keeps_fragment: bool = True  # no redirect named a fragment of its own
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.reason)

@@ -1,0 +1,77 @@
+"""What a run may request, and how much of each answer it reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from protego import Protego
+
+from linkspider import urls
+from linkspider.config import Config
+from linkspider.judge.actions import is_action
+from linkspider.judge.outcome import Reason
+from linkspider.judge.scope import Scope
+from linkspider.judge.steps import Read
+from linkspider.patterns import Patterns
+
+ROBOTS_NAME = "linkspider"
+
+
+@dataclass
+class Policy:
+    config: Config
+    allow_private: bool
+    nonce: int  # from which the names of pages that cannot exist are made
+    now: Callable[[], float]  # seconds since 1970
+    robots: dict[str, Protego | None] = field(default_factory=dict)  # by origin
+    sitemaps: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.scope = Scope(self.config)
+        self._exclude = Patterns(self.config.exclude)
+        self._head_extensions = tuple(f".{extension}" for extension in self.config.head_extensions)
+        chosen = self.config.skip_actions
+        self._skips_actions = self.config.logged_in if chosen is None else chosen
+
+    def refusal(self, url: str) -> Reason | None:
+        """Why a link target, valid or not, is not requested."""
+        if urls.has_other_scheme(url):
+            return Reason.OTHER_SCHEME
+        if not urls.is_valid(url):
+            return Reason.EXCLUDED if self._exclude.match_whole(url) else Reason.INVALID_URL
+        if self._exclude.match(url):
+            return Reason.EXCLUDED
+        if len(url) > self.config.max_url_length:
+            return Reason.URL_TOO_LONG
+        if urls.parts(url).pathname.startswith("/cdn-cgi/"):
+            return Reason.CDN_CGI
+        return self._onsite_refusal(url) if self.scope.is_onsite(url) else self._offsite_refusal(url)
+
+    def _onsite_refusal(self, url: str) -> Reason | None:
+        if self._skips_actions and url not in self.scope.start_urls and is_action(url):
+            return Reason.ACTION
+        rules = self.robots.get(urls.origin_of(url))
+        if rules and self.config.robots and not rules.can_fetch(url, ROBOTS_NAME):
+            return Reason.ROBOTS
+        return None
+
+    def _offsite_refusal(self, url: str) -> Reason | None:
+        if not self.config.offsite:
+            return Reason.OFFSITE
+        if not self.may_be_private(url) and urls.is_private_address(urls.host_of(url)):
+            return Reason.PRIVATE_ADDRESS
+        return None
+
+    def may_be_private(self, url: str) -> bool:
+        return self.allow_private or urls.server_of(url) in self.config.host_headers or self.scope.is_onsite(url)
+
+    def is_page(self, url: str) -> bool:
+        """Whether the URL may be a document, as far as its ending tells."""
+        path = urls.parts(url).pathname.lower()
+        return not path.endswith(self._head_extensions) or path.endswith(".xml.gz")
+
+    def reading_of(self, url: str) -> Read:
+        if not self.scope.is_onsite(url):
+            return Read.PAGE if self.config.deep and self.is_page(url) else Read.NOTHING
+        if url in self.sitemaps:
+            return Read.SITEMAP
+        return Read.DOCUMENT if self.is_page(url) or url in self.scope.start_urls else Read.NOTHING

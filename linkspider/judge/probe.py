@@ -1,0 +1,61 @@
+"""Asks for a page that cannot exist, to learn how a server treats those (Bar-Yossef and others, 2004)."""
+
+from typing import NamedTuple
+
+from linkspider.extract.document import Gist
+from linkspider.judge import impostors
+from linkspider.judge.identity import is_root, keeps_identity, same_place, sibling_of
+from linkspider.judge.outcome import Reason, Verdict
+from linkspider.judge.policy import Policy
+from linkspider.judge.redirects import follow, within_policy
+from linkspider.judge.steps import Read, Share, Steps
+
+
+class _Probe(NamedTuple):
+    """A made-up URL that was answered with success."""
+
+    url: str
+    destination: str
+    gist: Gist | None
+
+
+def unmask(url: str, destination: str, gist: Gist | None, policy: Policy) -> Steps[Reason | None]:
+    """The reason why a link that ended in a 2xx at `destination` is not good after all."""
+    for_sale = gist is not None and impostors.says_for_sale(gist)
+    if not policy.scope.is_onsite(destination) and (
+        impostors.leads_to_marketplace(url, destination) or (gist and for_sale and impostors.is_plainly_for_sale(gist))
+    ):
+        return Reason.PARKED
+    not_found = gist is not None and impostors.says_not_found(gist) and not is_root(url)
+    lost = destination != url and not keeps_identity(url, destination)
+    if not (for_sale or not_found or lost):
+        return None
+
+    sibling = sibling_of(url, policy.nonce)
+    probe: _Probe | None = yield Share(("probe", sibling.family), lambda: _ask(sibling.url, destination, policy))
+    if probe is None:
+        return None
+    lands_here = same_place(destination, probe.destination)
+    if lost and lands_here:
+        if impostors.is_interstitial(destination) and not for_sale:
+            return Reason.INTERSTITIAL
+        return Reason.PARKED if for_sale else Reason.SOFT_404
+    if gist is None or not (for_sale or not_found):
+        return None
+    asked_for = (url, destination, probe.url, probe.destination)
+    if not (lands_here or (probe.gist and impostors.is_same_notice(gist, probe.gist, asked_for))):
+        return None
+    if for_sale and not sibling.may_be_same_page:
+        return Reason.PARKED
+    # An article about errors also equals its sibling, if the server ignores what was made up.
+    in_doubt = lands_here or sibling.may_be_same_page
+    return Reason.SOFT_404 if not_found and (not in_doubt or impostors.is_plainly_not_found(gist)) else None
+
+
+def _ask(url: str, known_page: str, policy: Policy) -> Steps[_Probe | None]:
+    if policy.refusal(url):
+        return None
+    trail = yield from follow(url, policy, within_policy(policy, stop_at=known_page), read=Read.PAGE)
+    if trail.outcome(policy.config.max_redirects).verdict is not Verdict.OK:
+        return None
+    return _Probe(url, trail.hops[-1], None if trail.ending else trail.answer.gist)

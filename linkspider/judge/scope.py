@@ -1,0 +1,58 @@
+"""Which URLs belong to the site, and on which pages links are followed."""
+
+from linkspider import urls
+from linkspider.config import Config
+from linkspider.patterns import Patterns
+
+
+class Scope:
+    def __init__(self, config: Config) -> None:
+        start = urls.parts(config.start_url)
+        self.start_urls = [start.href]
+        self._servers = {start.host} | {name for name in config.domains if not name.startswith("*.")}
+        self._parent_domains = tuple(name[1:] for name in config.domains if name.startswith("*."))
+        self._servers |= {name[1:] for name in self._parent_domains}
+        if not config.domains and not urls.is_address(start.hostname):
+            bare = urls.without_www(start.host)
+            self._servers |= {bare, f"www.{bare}"}
+        self._include = Patterns(config.include) if config.include else None
+        limited_to_folder = start.pathname.endswith("/") and not config.domains
+        self._folders = [start.pathname if limited_to_folder else "/"]
+
+    @property
+    def servers(self) -> list[str]:
+        return sorted(self._servers | {f"*{name}" for name in self._parent_domains})
+
+    @property
+    def hosts(self) -> set[str]:
+        return {urls.without_www(urls.host_of(f"http://{server}")) for server in self._servers}
+
+    def is_onsite(self, url: str) -> bool:
+        """Takes any link target, valid or not."""
+        if not url.startswith(("http://", "https://")) or not urls.is_valid(url):
+            return False
+        server = urls.server_of(url)
+        return server in self._servers or server.endswith(self._parent_domains)
+
+    def includes(self, url: str) -> bool:
+        if url in self.start_urls:
+            return True
+        if self._include:
+            return self._include.match(url)
+        return urls.parts(url).pathname.startswith(tuple(self._folders))
+
+    def adopt_server(self, url: str) -> None:
+        """The start URL redirects through `url`: its `www.` twin and its https port are the site too."""
+        start, target = urls.parts(self.start_urls[0]), urls.parts(url)
+        same_host = urls.without_www(start.hostname) == urls.without_www(target.hostname)
+        if same_host and (start.port == target.port or (start.protocol, target.protocol) == ("http:", "https:")):
+            self._servers.add(target.host)
+
+    def arrive_at(self, url: str) -> None:
+        """The start URL ended at `url`, which is the start page from now on."""
+        self.adopt_server(url)
+        if self.is_onsite(url):
+            path = urls.parts(url).pathname
+            if not self.includes(url):
+                self._folders.append(path[: path.rindex("/") + 1])
+            self.start_urls.append(url)
