@@ -1,6 +1,7 @@
 """What the spiders hand to the item pipelines."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from linkspider.extract.document import Document
 from linkspider.judge.outcome import Outcome
@@ -14,8 +15,7 @@ class PageRead:
     followed: bool  # if not, only its anchors matter
 
 
-@dataclass(frozen=True, slots=True)
-class RequestSent:
+class RequestSent(NamedTuple):
     at: float
     method: str
     url: str

@@ -89,7 +89,7 @@ class SiteCrawl(Checking):
             return Failure.LEFT_DOMAINS
         if outcome.reason == Reason.BOT_WALL:
             return Failure.SITE_WALLED
-        if outcome.reason == Reason.LOGIN_REQUIRED and self.policy.config.logged_in:
+        if self.policy.config.logged_in and (outcome.reason == Reason.LOGIN_REQUIRED or outcome.asks_login):
             return Failure.SESSION_ENDED
         if not _was_read(outcome):
             return Failure.START_PAGE
@@ -135,9 +135,9 @@ class SiteCrawl(Checking):
         reason = self.policy.refusal(url)
         if reason is None and self._scope.is_onsite(url):
             origin = urls.origin_of(url)
+            self._open_origin(origin)
             if origin not in self.policy.robots:
                 self._awaiting_robots.setdefault(origin, []).append((link, source))
-                self._open_origin(origin)
                 return
             if link.kind == "sitemap":
                 self.policy.sitemaps.add(url)

@@ -46,4 +46,5 @@ class Watch:
         outcome = trail.outcome(self._policy.config.max_redirects)
         gist = trail.answer.gist
         shows_login = outcome.verdict is Verdict.OK and gist and impostors.is_login_page(trail.hops[-1], gist)
-        return Reason.LOGIN_REQUIRED if shows_login or outcome.final_url else outcome.reason
+        was_sent_away = outcome.final_url is not None and outcome.reason != Reason.BOT_WALL
+        return Reason.LOGIN_REQUIRED if shows_login or was_sent_away else outcome.reason

@@ -37,7 +37,7 @@ class Document:
     gist: Gist = field(default_factory=Gist)
     anchors: frozenset[str] = frozenset()
     script_anchors: frozenset[str] = frozenset()  # ids that its scripts may add
-    scripted: bool = False  # scripts build it, so any anchor may exist
+    scripted: bool = False  # scripts that have not run build it, so any anchor may exist
     contacts: tuple[str, ...] = ()  # mail addresses of its maintainer, best first
     refresh: str | None = None  # where a meta refresh leads
     fingerprint: int = 0
@@ -50,8 +50,8 @@ class Document:
             links=self.links + [link for link in rendered.links if (link.url, link.fragment) not in known],
             gist=replace(self.gist, title=rendered.gist.title or self.gist.title),
             anchors=self.anchors | rendered.anchors,
-            script_anchors=frozenset(),
-            scripted=False,
+            script_anchors=self.script_anchors if rendered.scripted else frozenset(),
+            scripted=self.scripted and rendered.scripted,
             contacts=tuple(dict.fromkeys(self.contacts + rendered.contacts)),
             fingerprint=rendered.fingerprint,
         )

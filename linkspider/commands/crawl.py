@@ -1,0 +1,27 @@
+"""`scrapy crawl`, with one-line errors and an exit status that tells whether the job was done."""
+
+import argparse
+
+from scrapy.commands import crawl
+
+from linkspider.config import load_config
+from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError, complain
+from linkspider.spiders.job import prepare_job
+from linkspider.spiders.site import SiteSpider
+
+
+class Command(crawl.Command):
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args != [SiteSpider.name]:
+            super().run(args, opts)
+            return
+        try:
+            if opts.output or opts.overwrite_output:
+                raise SettingsError("-o is not supported: the records are in links.jsonl, in the folder 'out'")
+            job = prepare_job(load_config(opts.spargs))
+        except LinkspiderError as error:
+            self.exitcode = complain(error)
+            return
+        opts.spargs = {"job": job}
+        super().run(args, opts)
+        self.exitcode = CANNOT_DO_JOB if job.exit_status == CANNOT_DO_JOB else 0

@@ -1,0 +1,89 @@
+"""Reads a body only if it is wanted, and never more of it than the limit."""
+
+import re
+import zlib
+from contextlib import suppress
+
+from aiohttp import ClientError, ClientResponse, StreamReader
+
+from linkspider.extract.sitemap import looks_like_sitemap
+from linkspider.fetch.faults import FetchError
+from linkspider.judge.outcome import Reason
+from linkspider.judge.steps import Read
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_SITEMAP_TYPES = ("text/xml", "application/xml", "application/gzip", "application/x-gzip")
+_STATUSES_OF_WALLS = (403, 429, 503)
+_BYTES_OF_A_WALL = 256 * 1024
+_BYTES_SNIFFED = 1024
+_CHUNK = 256 * 1024
+_GZIP_MAGIC = b"\x1f\x8b"
+_HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|!--|html|head|body|title|meta|script|div|h1|[ap]\b)", re.I)
+
+
+async def read_body(response: ClientResponse, read: Read, limit: int) -> tuple[str | None, bytes]:
+    """The kind of document, if the body is one, and the body."""
+    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if read is Read.NOTHING:
+        return None, b""
+    if read is Read.BYTES:
+        return None, await _whole(response, limit)
+    if not 200 <= response.status < 300:
+        may_be_wall = response.status in _STATUSES_OF_WALLS and media_type in _HTML_TYPES
+        return ("html", await _start_of(response.content, _BYTES_OF_A_WALL)) if may_be_wall else (None, b"")
+    if read is Read.SITEMAP:
+        body = _unzipped(await _whole(response, limit), limit)
+        return "html" if media_type in _HTML_TYPES and not looks_like_sitemap(body) else "sitemap", body
+    if media_type in _HTML_TYPES:
+        return "html", await _whole(response, limit)
+    if read is Read.DOCUMENT and media_type == "text/css":
+        return "css", await _whole(response, limit)
+    may_be_sitemap = media_type in _SITEMAP_TYPES or response.url.path.lower().endswith((".xml", ".xml.gz"))
+    if not media_type or (may_be_sitemap and read is Read.DOCUMENT):
+        return await _sniffed(response, limit, may_be_html=not media_type)
+    return None, b""
+
+
+async def _sniffed(response: ClientResponse, limit: int, may_be_html: bool) -> tuple[str | None, bytes]:
+    start = await _start_of(response.content, _BYTES_SNIFFED)
+    if looks_like_sitemap(_inflated(start, 4 * _BYTES_SNIFFED)):
+        return "sitemap", _unzipped(await _whole(response, limit, start), limit)
+    if may_be_html and _HTML_START.match(start):
+        return "html", await _whole(response, limit, start)
+    return None, b""
+
+
+async def _start_of(stream: StreamReader, size: int) -> bytes:
+    """The status already stands, so a body that breaks off here is no fault."""
+    start = b""
+    with suppress(ClientError):
+        while len(start) < size and (chunk := await stream.read(size - len(start))):
+            start += chunk
+    return start
+
+
+async def _whole(response: ClientResponse, limit: int, start: bytes = b"") -> bytes:
+    chunks, size = [start], len(start)
+    announced = response.content_length or 0
+    while max(size, announced) <= limit and (chunk := await response.content.read(_CHUNK)):
+        chunks.append(chunk)
+        size += len(chunk)
+    if max(size, announced) > limit:
+        raise FetchError(Reason.TOO_LARGE, status=response.status)
+    return b"".join(chunks)
+
+
+def _inflated(body: bytes, most: int) -> bytes:
+    if not body.startswith(_GZIP_MAGIC):
+        return body
+    try:
+        return zlib.decompressobj(wbits=31).decompress(body, most)
+    except zlib.error:
+        raise FetchError(Reason.BAD_RESPONSE, "its compression is faulty") from None
+
+
+def _unzipped(body: bytes, limit: int) -> bytes:
+    inflated = _inflated(body, limit + 1)
+    if len(inflated) > limit:
+        raise FetchError(Reason.TOO_LARGE, status=200)
+    return inflated

@@ -1,0 +1,83 @@
+"""Opens a page that was already fetched in Chromium, through scrapy-playwright."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from itertools import count
+
+from playwright.async_api import Error, Page
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.page import PageMethod
+
+from linkspider.errors import LinkspiderError
+from linkspider.fetch.faults import FetchError
+from linkspider.fetch.resources import Resources
+from linkspider.fetch.visit import Visit
+from linkspider.fetch.wiring import spider_of
+from linkspider.judge.outcome import Reason
+
+_PAGES_AT_ONCE = 4
+_SECONDS_TO_CLOSE = 10
+_SECONDS_TO_START = 60
+
+
+class Browser:
+    def __init__(self, crawler: Crawler) -> None:
+        # It warns, with a traceback, of what becomes a finding here.
+        logging.getLogger("scrapy-playwright").setLevel(logging.CRITICAL)
+        self._config = spider_of(crawler).policy.config
+        self._playwright = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
+        self._resources = Resources(crawler)
+        self._slots = asyncio.Semaphore(_PAGES_AT_ONCE)
+        self._numbers = count()
+
+    async def render(self, request: Request) -> Response:
+        visit = Visit(request.meta["rendering"], self._resources.fetch, self._config.timeout)
+        async with self._slots:
+            try:
+                response = await self._open(request, visit)
+            except TimeoutError:
+                raise FetchError(Reason.RENDER_FAILED, "it did not finish loading in time") from None
+            except Error as error:
+                if "BrowserType.launch" in error.message:
+                    raise LinkspiderError("browser: the program did not start as Chromium does") from None
+                raise FetchError(Reason.RENDER_FAILED, "it crashed or closed the browser's tab") from None
+            finally:
+                await _close_context(visit)
+        request.meta["visit"] = visit
+        return HtmlResponse(response.url, body=response.text, encoding="utf-8")
+
+    async def _open(self, request: Request, visit: Visit) -> Response:
+        async def attach(tab: Page, _: Request) -> None:
+            # The page's time runs from here: the browser's start is not its fault.
+            deadline.reschedule(asyncio.get_running_loop().time() + self._config.timeout)
+            await visit.attach(tab)
+
+        meta = {
+            "verbatim_url": True,
+            "playwright": True,
+            # A context of its own, so that a page that hangs takes no other with it.
+            "playwright_context": f"page-{next(self._numbers)}",
+            "playwright_context_kwargs": {"service_workers": "block", "user_agent": self._config.user_agent},
+            "playwright_include_page": True,
+            "playwright_page_init_callback": attach,
+            "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "domcontentloaded"},
+            "playwright_page_methods": [PageMethod(visit.settle)],
+        }
+        async with asyncio.timeout(_SECONDS_TO_START + self._config.timeout) as deadline:
+            response: Response = await self._playwright.download_request(Request(request.url, meta=meta))
+        return response
+
+    async def close(self) -> None:
+        # Ctrl-C reaches Playwright's driver too, and then it fails in ways that it has no class for.
+        with suppress(Exception):
+            await asyncio.wait_for(self._playwright.close(), _SECONDS_TO_CLOSE)
+
+
+async def _close_context(visit: Visit) -> None:
+    if visit.tab:
+        with suppress(Error, TimeoutError):
+            await asyncio.wait_for(visit.tab.context.close(), _SECONDS_TO_CLOSE)

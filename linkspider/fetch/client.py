@@ -1,0 +1,111 @@
+"""One HTTP exchange, over aiohttp."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+from scrapy import Request
+from scrapy.http import Headers, HtmlResponse, Response, TextResponse
+from yarl import URL
+
+from linkspider import urls
+from linkspider.fetch.bodies import read_body
+from linkspider.fetch.resolver import PrivateAddressError, Resolver
+from linkspider.fetch.tls import tls_context
+from linkspider.judge.policy import Policy
+
+_LONGEST_HEADER = 256 * 1024
+_MOST_HEADERS = 2000
+_RESOLVER_THREADS = 32
+_IDLE_SECONDS = 3  # below the keep-alive of common servers; it also bounds the sockets left open
+_RESPONSE_BY_KIND: dict[str | None, type[Response]] = {"html": HtmlResponse, "css": TextResponse}
+
+
+class Client:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._threads = ThreadPoolExecutor(_RESOLVER_THREADS)
+        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
+        _raise_open_file_limit()
+
+    async def fetch(self, request: Request) -> Response:
+        headers = {name.decode(): values[-1].decode() for name, values in request.headers.items()}
+        guarded = not self._policy.may_be_private(request.url)
+        options: dict[str, Any] = {}
+        if proxy := request.meta.get("proxy"):
+            options = await self._through_proxy(proxy, request.url, headers, guarded)
+        if request.url.startswith("https:") or proxy:
+            options["ssl"] = tls_context(self._policy.config.ca_file)
+        session = self._session(self._policy.scope.is_onsite(request.url), guarded and not proxy)
+        exchange = session.request(
+            request.method,
+            _verbatim(request.url),
+            headers=headers,
+            data=request.body or None,
+            allow_redirects=False,
+            **options,
+        )
+        async with exchange as response:
+            kind, body = await read_body(response, request.meta["read"], self._policy.config.max_page_size)
+        request.meta["kind"] = kind
+        return _RESPONSE_BY_KIND.get(kind, Response)(
+            request.url, status=response.status, headers=Headers(response.raw_headers), body=body
+        )
+
+    async def _through_proxy(self, proxy: str, url: str, headers: dict[str, str], guarded: bool) -> dict[str, Any]:
+        if guarded:
+            # The proxy connects, and may know names that we do not: our own look-up is all we can check.
+            try:
+                await Resolver(self._threads, public_only=True).resolve(urls.host_of(url))
+            except PrivateAddressError:
+                raise
+            except OSError:
+                pass
+        # In a tunnel, the request's own headers would show the proxy's password to the server.
+        login = headers.pop("Proxy-Authorization", None) if url.startswith("https:") else None
+        return {"proxy": proxy, "proxy_headers": {"Proxy-Authorization": login} if login else None}
+
+    def _session(self, onsite: bool, guarded: bool) -> aiohttp.ClientSession:
+        """The site has its own cookies: a jar alone would share them with other ports and subdomains."""
+        if (onsite, guarded) not in self._sessions:
+            connector = aiohttp.TCPConnector(
+                resolver=Resolver(self._threads, public_only=guarded),
+                limit=0,
+                ttl_dns_cache=300,
+                keepalive_timeout=_IDLE_SECONDS,
+            )
+            self._sessions[onsite, guarded] = aiohttp.ClientSession(
+                connector=connector,
+                cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
+                # Just inside the handler's deadline, so that the two causes are told apart.
+                timeout=aiohttp.ClientTimeout(connect=self._policy.config.timeout * 0.95, ceil_threshold=1e9),
+                max_line_size=_LONGEST_HEADER,
+                max_field_size=_LONGEST_HEADER,
+                max_headers=_MOST_HEADERS,
+            )
+        return self._sessions[onsite, guarded]
+
+    async def close(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _verbatim(url: str) -> URL:
+    """A login in the URL has become a header by now."""
+    parsed = URL(url, encoded=True)
+    if "@" in parsed.raw_authority:
+        parsed = parsed.with_user(None)
+    if url.endswith("?") and not parsed.raw_query_string:
+        return parsed.with_path(parsed.raw_path + "?", encoded=True)
+    return parsed
+
+
+def _raise_open_file_limit() -> None:
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 10_240)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,58 @@
+"""Sets each request's headers. Every hop of a redirect is a new request, so no secret travels along."""
+
+from base64 import b64encode
+from typing import Self
+from urllib.parse import unquote
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from linkspider import urls
+from linkspider.fetch.wiring import spider_of
+from linkspider.judge.policy import Policy
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+
+def _basic(login: str) -> str:
+    return f"Basic {b64encode(login.encode()).decode()}"
+
+
+class HeadersMiddleware:
+    def __init__(self, policy: Policy) -> None:
+        config = policy.config
+        self._scope = policy.scope
+        self._common = {"Accept": _ACCEPT, "Accept-Language": "en,*;q=0.5", "User-Agent": config.user_agent}
+        self._for_site = {name: value.get_secret_value() for name, value in config.headers.items()}
+        if config.auth:
+            self._for_site["Authorization"] = _basic(config.auth.get_secret_value())
+        if config.cookie:
+            self._for_site["Cookie"] = config.cookie.get_secret_value()
+        self._by_server = {
+            server: {name: value.get_secret_value() for name, value in headers.items()}
+            for server, headers in config.host_headers.items()
+        }
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(spider_of(crawler).policy)
+
+    def process_request(self, request: Request) -> None:
+        for name, value in self._common.items():
+            request.headers.setdefault(name, value)
+        for name, value in self._secrets_for(request.url).items():
+            request.headers[name] = value
+
+    def _secrets_for(self, url: str) -> dict[str, str]:
+        parsed = urls.parts(url)
+        secrets = {}
+        if parsed.has_credentials():
+            secrets["Authorization"] = _basic(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
+        # One http link on an https site must not put the password on the wire.
+        is_downgrade = parsed.protocol == "http:" and self._scope.start_urls[-1].startswith("https:")
+        if self._for_site and not is_downgrade and self._scope.is_onsite(url):
+            secrets |= self._for_site
+        # Likewise a token, unless its server is named with a port, as one without TLS must be.
+        if parsed.protocol == "https:" or parsed.port:
+            secrets |= self._by_server.get(parsed.host, {})
+        return secrets

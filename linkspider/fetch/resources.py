@@ -1,0 +1,61 @@
+"""Fetches the scripts, styles and data that a page in the browser asks for."""
+
+import asyncio
+
+from playwright.async_api import Request as BrowserRequest
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from linkspider import urls
+from linkspider.fetch.faults import FetchError
+from linkspider.fetch.messages import headers_of, request_for
+from linkspider.fetch.wiring import spider_of
+from linkspider.judge.answers import REDIRECTS
+from linkspider.judge.steps import Ask, Read
+
+_CACHED_TYPES = frozenset({"script", "stylesheet"})
+_FILES_CACHED = 200
+_OUR_HEADERS = frozenset({"user-agent", "cookie", "host", "content-length", "accept-encoding"})
+
+
+class Resources:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._spider = spider_of(crawler)
+        self._policy = self._spider.policy
+        self._cache: dict[str, asyncio.Task[Response | None]] = {}
+        self._slots = asyncio.Semaphore(self._policy.config.site_concurrency)
+
+    async def fetch(self, request: BrowserRequest) -> Response | None:
+        """None if it is not allowed, or fails."""
+        if request.resource_type not in _CACHED_TYPES:
+            return await self._follow(request)
+        task = self._cache.pop(request.url, None) or asyncio.create_task(self._follow(request))
+        self._cache[request.url] = task
+        if len(self._cache) > _FILES_CACHED:
+            del self._cache[next(iter(self._cache))]
+        return await asyncio.shield(task)
+
+    async def _follow(self, request: BrowserRequest) -> Response | None:
+        # Apps load their data with POST too, but a logged-in crawl must not act.
+        if request.method not in ("GET", "HEAD") and (request.method != "POST" or self._policy.config.logged_in):
+            return None
+        url, method, body = request.url.partition("#")[0], request.method, request.post_data_buffer
+        headers = {name: value for name, value in request.headers.items() if name not in _OUR_HEADERS}
+        for _ in range(self._policy.config.max_redirects + 1):
+            response = await self._download(Ask(url, method, Read.BYTES), headers, body)
+            location = headers_of(response).get("location") if response and response.status in REDIRECTS else None
+            target = urls.resolve(url, location) if location else None
+            if target is None:
+                return response
+            url, method, body, headers = target.partition("#")[0], "GET", None, {}
+        return None
+
+    async def _download(self, ask: Ask, headers: dict[str, str], body: bytes | None) -> Response | None:
+        async with self._slots:
+            if self._policy.refusal(ask.url) or not (self._spider.has_work and self._crawler.engine):
+                return None
+            try:
+                return await self._crawler.engine.download_async(request_for(ask, headers=headers, body=body))
+            except FetchError:
+                return None

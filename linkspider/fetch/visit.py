@@ -1,0 +1,95 @@
+"""One page in the browser. Its requests are made by us, so that they pass every guard."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from playwright.async_api import Error, Page, Route
+from playwright.async_api import Request as BrowserRequest
+from scrapy.http import Response
+
+from linkspider.fetch.messages import headers_of
+from linkspider.judge.steps import Answer
+
+_NEEDED_TO_BUILD = frozenset({"script", "xhr", "fetch"})
+_FETCHED = _NEEDED_TO_BUILD | {"stylesheet"}
+_HEADERS_OF_THE_WIRE = frozenset({"content-encoding", "content-length", "transfer-encoding", "set-cookie", "refresh"})
+_QUIET_SECONDS = 0.6
+_POLL_SECONDS = 0.1
+_SHARE_OF_TIME_TO_SETTLE = 0.5  # a page with a ticker never gets quiet
+_MEASURE = "[document.getElementsByTagName('*').length, document.links.length]"
+_COPY_SHADOW_TREES = """() => {
+  const roots = [document], copies = [];
+  for (const root of roots)
+    for (const element of root.querySelectorAll('*'))
+      if (element.shadowRoot) { roots.push(element.shadowRoot); copies.push(element.shadowRoot.innerHTML); }
+  if (!copies.length) return;
+  const holder = document.createElement('noscript');
+  holder.textContent = copies.join('');
+  document.documentElement.append(holder);
+}"""
+
+
+class Visit:
+    def __init__(
+        self, page: Answer, fetch: Callable[[BrowserRequest], Awaitable[Response | None]], timeout: float
+    ) -> None:
+        self.navigations: list[str] = []  # where its scripts tried to go
+        self.missed_a_script = False
+        self.tab: Page | None = None
+        self._page = page
+        self._fetch = fetch
+        self._timeout = timeout
+        self._served = False
+        self._in_flight = 0
+
+    async def attach(self, tab: Page) -> None:
+        self.tab, self._served = tab, False
+        await tab.route("**", self._answer)
+
+    async def settle(self, tab: Page) -> None:
+        """Waits until nothing is loading and the page has stopped growing."""
+        give_up = time.monotonic() + self._timeout * _SHARE_OF_TIME_TO_SETTLE
+        size, quiet_since = None, time.monotonic()
+        while time.monotonic() < min(give_up, quiet_since + _QUIET_SECONDS):
+            await asyncio.sleep(_POLL_SECONDS)
+            previous, size = size, await tab.evaluate(_MEASURE)
+            if self._in_flight or size != previous:
+                quiet_since = time.monotonic()
+        self.missed_a_script |= self._in_flight > 0
+        await tab.evaluate(_COPY_SHADOW_TREES)
+
+    async def _answer(self, route: Route, request: BrowserRequest) -> None:
+        self._in_flight += 1
+        try:
+            with suppress(Error):  # the page was closed meanwhile
+                if request.is_navigation_request():
+                    await self._answer_navigation(route, request)
+                else:
+                    await self._answer_resource(route, request)
+        finally:
+            self._in_flight -= 1
+
+    async def _answer_navigation(self, route: Route, request: BrowserRequest) -> None:
+        in_main_frame = request.frame.parent_frame is None
+        if in_main_frame and not self._served:
+            self._served = True
+            await route.fulfill(headers=_for_browser(dict(self._page.headers)), body=self._page.body)
+            return
+        if in_main_frame and request.method == "GET":
+            self.navigations.append(request.url.partition("#")[0])
+        # "No content" leaves the page as it is. Frames are links, and have their own checks.
+        await route.fulfill(status=204)
+
+    async def _answer_resource(self, route: Route, request: BrowserRequest) -> None:
+        response = await self._fetch(request) if request.resource_type in _FETCHED else None
+        if response is None:
+            self.missed_a_script |= request.resource_type in _NEEDED_TO_BUILD
+            await route.abort()
+        else:
+            await route.fulfill(status=response.status, headers=_for_browser(headers_of(response)), body=response.body)
+
+
+def _for_browser(headers: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name not in _HEADERS_OF_THE_WIRE}

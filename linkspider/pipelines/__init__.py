@@ -1,0 +1,17 @@
+"""The item pipelines: parents, then errors, then the one that renders and mails."""
+
+from typing import Self, cast
+
+from scrapy.crawler import Crawler
+
+from linkspider.spiders.site import SiteSpider
+
+
+class SitePipeline:
+    def __init__(self, crawler: Crawler) -> None:
+        self.spider = cast(SiteSpider, crawler.spider)
+        self.job = self.spider.job
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)

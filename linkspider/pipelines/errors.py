@@ -1,0 +1,30 @@
+"""Records how each request and each check came out, and commits the batch."""
+
+import asyncio
+
+from linkspider.errors import LinkspiderError
+from linkspider.items import Findings
+from linkspider.pipelines import SitePipeline
+
+_SECONDS_PER_BATCH = 0.5  # the most work that `kill -9` can cost
+
+
+class ErrorsPipeline(SitePipeline):
+    _timer: asyncio.TimerHandle | None = None
+
+    def process_item(self, item: Findings) -> Findings:
+        self.job.journal.add_outcomes(item.outcomes)
+        self.job.journal.add_requests(item.requests)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_SECONDS_PER_BATCH, self._commit)
+        return item
+
+    def close_spider(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _commit(self) -> None:
+        self._timer = None
+        try:
+            self.job.journal.flush()
+        except LinkspiderError as error:
+            self.spider.fail(str(error))

@@ -1,0 +1,125 @@
+"""Makes the report from the store alone, so that a resumed run ends in the same one as an unbroken run."""
+
+from collections import defaultdict
+
+from linkspider.config import Config
+from linkspider.extract.document import THIS_PAGE, Link
+from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
+from linkspider.judge.scope import Scope
+from linkspider.report.anchors import AnchorJudge
+from linkspider.report.left_out import left_out_of
+from linkspider.report.maintainers import Maintainers, is_sitewide
+from linkspider.report.model import Page, Record, Report, Spot
+from linkspider.store.database import Database
+from linkspider.store.findings import StoredFindings
+from linkspider.store.runs import load_run
+
+_PENDING = Outcome(Reason.NOT_CHECKED)
+
+
+def is_shown(outcome: Outcome) -> bool:
+    """Whether people get to see the link, and so need to be told where it stands."""
+    return outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE) or outcome.reason in LIMITS or outcome.reason == Reason.MOVED
+
+
+def assemble(database: Database, run_id: int) -> Report:
+    run = load_run(database, run_id)
+    config = Config.model_validate(run.settings | {"ca_file": None})
+    assembly = _Assembly(StoredFindings(database, run_id), config)
+    records = assembly.records()
+    unfollowed = (page.url for page in assembly.stored_pages.values() if not page.followed)
+    start_page = assembly.stored_pages.get(assembly.scope.start_urls[-1])
+    return Report(
+        run=run,
+        config=config,
+        servers=assembly.scope.servers,
+        records=records,
+        page_count=assembly.page_count,
+        left_out=left_out_of(records, unfollowed, assembly.scope),
+        only_in_sitemap=assembly.only_in_sitemap(),
+        unrendered_shell=bool(start_page and start_page.scripted and config.render == "never"),
+        addresses_refused=sorted(assembly.maintainers.refused),
+    )
+
+
+class _Assembly:
+    def __init__(self, stored: StoredFindings, config: Config) -> None:
+        self._stored = stored
+        self._config = config
+        self._outcomes = stored.outcomes()
+        self.stored_pages = stored.pages()
+        self.scope = Scope(config)
+        if arrival := self._outcomes.get(config.start_url, _PENDING).final_url:
+            self.scope.arrive_at(arrival)
+        self.maintainers = Maintainers(config, self.scope)
+        self._pages = {
+            url: Page(url, page.kind, page.title, self.maintainers.of(url, page.contacts))
+            for url, page in self.stored_pages.items()
+            if self.scope.is_onsite(url)
+        }
+        self.page_count = sum(page.followed and page.kind == "html" for page in self.stored_pages.values())
+        self._anchors = AnchorJudge(self._outcomes, self.stored_pages, stored.anchors)
+        self._records: dict[str, Record] = {}
+        self._shown: set[str] = set()
+
+    def records(self) -> list[Record]:
+        start = self._record(self._config.start_url)
+        for url, links in self._stored.links_by_page():
+            self._add_links(self._pages.get(url) or Page(url, "html", "", self._config.maintainer), links)
+        self._add_pages_behind_redirects()
+        for record in self._records.values():
+            self._give_to_administrator_if_sitewide(record)
+        return [start, *(self._records[url] for url in sorted(self._records) if url != start.url)]
+
+    def _record(self, url: str, outcome: Outcome | None = None) -> Record:
+        outcome = outcome or self._outcomes.get(url, _PENDING)
+        record = self._records[url] = Record(url, outcome, self.scope.is_onsite(url))
+        if record.onsite and outcome.verdict is Verdict.OK:
+            page = self._pages.get(outcome.final_url or url)
+            record.maintainer = page.maintainer if page else self.maintainers.of(url)
+        if is_shown(outcome):
+            self._shown.add(url)
+        return record
+
+    def _add_links(self, page: Page, links: list[Link]) -> None:
+        for link in links:
+            if link.url != THIS_PAGE:
+                self._add_parent(self._records.get(link.url) or self._record(link.url), page, link)
+            if link.fragment and (fault := self._anchors.fault(link.url or page.url, link.fragment)):
+                self._add_parent(self._records.get(fault[0]) or self._record(*fault), page, link)
+
+    def _add_parent(self, record: Record, page: Page, link: Link) -> None:
+        if not record.parents or record.parents[-1] != page.url:
+            record.parents.append(page.url)
+            if record.url in self._shown:
+                record.spots.append(Spot(page, link, page.maintainer))
+
+    def _add_pages_behind_redirects(self) -> None:
+        """Where nothing else links to such a page, the URLs that redirect to it stand as its parents."""
+        sources: defaultdict[str, list[str]] = defaultdict(list)
+        for url, record in self._records.items():
+            if record.outcome.final_url in self._pages and "#" not in url:
+                sources[record.outcome.final_url or ""].append(url)
+        for url in self._pages.keys() & self._outcomes.keys():
+            record = self._records.get(url) or self._record(url)
+            is_linked = any(parent != url for parent in record.parents)
+            extra = [source for source in sources[url] if not is_linked or source == self._config.start_url]
+            record.parents = sorted({*record.parents, *extra}) if extra else record.parents
+
+    def _give_to_administrator_if_sitewide(self, record: Record) -> None:
+        record.sitewide = is_sitewide(sum(spot.page.kind == "html" for spot in record.spots), self.page_count)
+        if record.sitewide and self._config.maintainer:
+            record.spots = [spot._replace(maintainer=self._config.maintainer) for spot in record.spots]
+
+    def only_in_sitemap(self) -> list[Page]:
+        sitemaps = {url for url, page in self._pages.items() if page.kind == "sitemap"}
+        listed, linked = set(), set(self.scope.start_urls)
+        for record in self._records.values() if sitemaps else ():
+            url = record.outcome.final_url or record.url
+            for parent in record.parents:
+                if parent in sitemaps:
+                    listed.add(url)
+                elif parent != url and parent in self._pages:
+                    linked.add(url)
+        pages = (self._pages.get(url) for url in sorted(listed - linked))
+        return [page for page in pages if page and page.kind == "html"]

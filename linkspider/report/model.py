@@ -1,0 +1,90 @@
+"""A report, before it has a format."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from linkspider.config import Config
+from linkspider.crawl.ending import Ending
+from linkspider.extract.document import Link
+from linkspider.judge.outcome import Outcome, Verdict
+from linkspider.store.runs import Run
+
+
+class Page(NamedTuple):
+    url: str
+    kind: str
+    title: str
+    maintainer: str | None
+
+
+class Spot(NamedTuple):
+    """Where a link stands, and who can mend it there."""
+
+    page: Page
+    link: Link
+    maintainer: str | None
+
+
+@dataclass(slots=True)
+class Record:
+    url: str
+    outcome: Outcome
+    onsite: bool
+    maintainer: str | None = None
+    parents: list[str] = field(default_factory=list)
+    spots: list[Spot] = field(default_factory=list)  # only for the links that people are shown
+    sitewide: bool = False  # on most pages of a large site, as in a footer
+
+
+@dataclass
+class LeftOut:
+    """What the settings and robots.txt kept the crawl from, with the number of URLs for each."""
+
+    subdomains: Counter[str] = field(default_factory=Counter)
+    barred: Counter[str] = field(default_factory=Counter)
+    excluded: Counter[str] = field(default_factory=Counter)
+    not_included: Counter[str] = field(default_factory=Counter)
+    actions: Counter[str] = field(default_factory=Counter)
+    private: Counter[str] = field(default_factory=Counter)
+    offsite: int = 0
+
+
+@dataclass
+class Report:
+    run: Run
+    config: Config
+    servers: list[str]
+    records: list[Record]  # the start page first, then by URL
+    page_count: int
+    left_out: LeftOut
+    only_in_sitemap: list[Page]
+    unrendered_shell: bool  # the start page is built by scripts that did not run
+    addresses_refused: list[str]  # read from pages, but outside `mail_domains`
+
+    @cached_property
+    def counts(self) -> Counter[Verdict]:
+        return Counter(record.outcome.verdict for record in self.records)
+
+    @property
+    def checked(self) -> int:
+        return sum(self.counts[verdict] for verdict in (Verdict.OK, Verdict.BROKEN, Verdict.UNSURE))
+
+    @property
+    def complete(self) -> bool:
+        return self.run.ending == Ending.FINISHED
+
+    @property
+    def did_its_job(self) -> bool:
+        return self.run.ending not in (Ending.FAILED, Ending.INTERRUPTED) and self.checked > 0
+
+    @cached_property
+    def broken(self) -> list[Record]:
+        return self.ranked(record for record in self.records if record.outcome.verdict is Verdict.BROKEN)
+
+    @staticmethod
+    def ranked(records: Iterable[Record]) -> list[Record]:
+        """Those that affect the most pages first."""
+        return sorted(records, key=lambda record: (-len(record.parents), not record.onsite, record.url))

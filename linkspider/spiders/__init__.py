@@ -1,0 +1,1 @@
+"""The spiders: wiring between Scrapy and the crawl."""

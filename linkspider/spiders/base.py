@@ -1,0 +1,146 @@
+"""Lets Scrapy carry the requests of a `Checking`, and hands its findings to the pipelines."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from linkspider import urls
+from linkspider.config import Config
+from linkspider.crawl.checking import Checking
+from linkspider.crawl.ending import Ending
+from linkspider.errors import LinkspiderError
+from linkspider.fetch.chromium import launch_options
+from linkspider.fetch.faults import FetchError
+from linkspider.fetch.messages import answer_of, request_for
+from linkspider.fetch.resolver import is_private_host
+from linkspider.fetch.tls import tls_context
+from linkspider.fetch.wiring import halting
+from linkspider.items import Findings, RequestSent
+from linkspider.judge.policy import Policy
+from linkspider.judge.steps import Answer
+from linkspider.render.progress import Progress
+
+_TICK_SECONDS = 0.1
+
+
+def policy_for(config: Config) -> Policy:
+    """Also finds out, before any request, whether the browser and the certificates are usable."""
+    if config.render != "never":
+        launch_options(config)
+    if config.ca_file:
+        tls_context(config.ca_file)
+    allow_private = config.allow_private
+    if allow_private is None:
+        allow_private = is_private_host(urls.host_of(config.start_url))
+    return Policy(config, allow_private, nonce=secrets.randbits(64), now=time.time)
+
+
+class BaseSpider(Spider):
+    def __init__(self, checking: Checking) -> None:
+        super().__init__()
+        self.checking = checking
+        self.policy = checking.policy
+        self.stopped_by: Ending | None = None
+        self.error = ""  # why it failed, if the cause is not the site
+        self.started = time.monotonic()
+        self._progress = Progress(checking)
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        if spider.policy.config.render != "never":
+            crawler.settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", launch_options(spider.policy.config), "spider")
+        crawler.signals.connect(spider._begin_ticking, signals.spider_opened)
+        # Scrapy only logs these, and a run that lost findings must not look clean.
+        crawler.signals.connect(spider._on_error, signals.spider_error)
+        crawler.signals.connect(spider._on_error, signals.item_error)
+        return spider
+
+    async def start(self) -> AsyncIterator[Findings]:
+        """Requests come from the scheduler. What was settled without one is the first item."""
+        yield self.checking.take_findings()
+
+    @property
+    def has_work(self) -> bool:
+        return self.checking.has_work
+
+    def next_request(self) -> Request | None:
+        ticket = self.checking.take()
+        if ticket is None:
+            return None
+        request = request_for(ticket.turn.ask, callback=self._on_response, errback=self._on_failure)
+        request.meta["ticket"] = ticket
+        return request
+
+    def seconds_to_next_request(self) -> float | None:
+        wake = self.checking.runner.next_wake()
+        return None if wake is None or self.checking.halted else wake - time.monotonic()
+
+    def note_request(self, request: Request, sent_at: float, outcome: str) -> None:
+        self.checking.note_request(RequestSent(sent_at, request.method, request.url, outcome))
+
+    def _on_response(self, response: Response) -> list[Findings]:
+        url = response.meta["ticket"].turn.ask.url
+        return self._deliver(response.meta, answer_of(response, url, self.policy.config))
+
+    def _on_failure(self, failure: Failure) -> list[Findings]:
+        error, request = failure.value, failure.request  # type: ignore[attr-defined]
+        if isinstance(error, LinkspiderError):
+            self.fail(str(error))
+            return []
+        if not isinstance(error, FetchError):
+            failure.raiseException()
+        return self._deliver(request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail))
+
+    def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
+        self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
+        return [self.checking.take_findings()]
+
+    def _on_error(self, failure: Failure) -> None:
+        self.fail(f"a fault in linkspider itself: {failure.value!r}")
+
+    def fail(self, message: str) -> None:
+        self.error = self.error or message
+        self._stop(Ending.FAILED)
+
+    def _stop(self, ending: Ending) -> None:
+        if self.stopped_by is None:
+            self.stopped_by = ending
+            self.checking.halted = True
+            self.crawler.signals.send_catch_log(halting)
+            if ending is not Ending.INTERRUPTED and self.crawler.engine:
+                self._tasks.append(asyncio.create_task(self._close(ending)))
+
+    async def _close(self, ending: Ending) -> None:
+        if self.crawler.engine and self.crawler.engine.spider:
+            await self.crawler.engine.close_spider_async(reason=ending)
+
+    def _begin_ticking(self) -> None:
+        self._tasks.append(asyncio.create_task(self._tick()))
+
+    async def _tick(self) -> None:
+        max_time = self.policy.config.max_time or float("inf")
+        while self.stopped_by is None:
+            await asyncio.sleep(_TICK_SECONDS)
+            self._progress.update(time.monotonic())
+            if self.checking.halted:
+                self._stop(Ending.FAILED)
+            # After Ctrl-C, Scrapy would wait for every request in flight.
+            elif not self.crawler.crawling:
+                self._stop(Ending.INTERRUPTED)
+            elif time.monotonic() - self.started >= max_time:
+                self._stop(Ending.MAX_TIME)
+
+    def closed(self, reason: str) -> None:
+        self._tasks[0].cancel()
+        self._progress.close()
+        if self.stopped_by is None and reason != "finished":
+            self.stopped_by = Ending.INTERRUPTED

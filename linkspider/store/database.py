@@ -1,0 +1,71 @@
+"""Opens the database, creating it if need be."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, create_engine, insert, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from linkspider.errors import LinkspiderError
+from linkspider.store import schema
+
+_SECONDS_TO_WAIT_FOR_OTHER_WRITERS = 120
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.is_new = False
+        with self._named_errors():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            url = URL.create("sqlite", database=str(path))
+            self._connection = create_engine(url, connect_args={"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}).connect()
+            # Two runs that start together must not both create the tables.
+            with FileLock(f"{path}.lock"):
+                self._prepare()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._named_errors(), self._connection.begin():
+            yield self._connection
+
+    def close(self) -> None:
+        self._connection.close()
+        self._connection.engine.dispose()
+
+    def _prepare(self) -> None:
+        with self.transaction() as connection:
+            revision = self._revision(connection)
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+        if revision is None:
+            with self.transaction() as connection:
+                # Python's sqlite3 would commit each CREATE on its own.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                schema.metadata.create_all(connection)
+                schema.version.create(connection)
+                connection.execute(insert(schema.version).values(version_num=schema.REVISION))
+            self.is_new = True
+
+    def _revision(self, connection: Connection) -> str | None:
+        """None for an empty database. One that is not ours to change is refused before any write."""
+        tables = set(inspect(connection).get_table_names())
+        if not tables:
+            return None
+        if not {schema.version.name, schema.runs.name} <= tables:
+            raise LinkspiderError(f"db: {self.path} is the database of another program")
+        revision: str | None = connection.scalar(select(schema.version.c.version_num))
+        if revision != schema.REVISION:
+            raise LinkspiderError(f"db: {self.path} was written by a newer linkspider; upgrade, or set another db")
+        return revision
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            raise LinkspiderError(f"db: cannot use {self.path}: {error.orig}") from None
+        except OSError as error:
+            raise LinkspiderError(f"db: cannot use {self.path}: {error.strerror}") from None

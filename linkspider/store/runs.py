@@ -1,0 +1,56 @@
+"""The runs of each site."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import insert, select, update
+
+from linkspider.config import Config
+from linkspider.crawl.ending import Ending
+from linkspider.store.database import Database
+from linkspider.store.schema import runs
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    site: str
+    settings: dict[str, Any]
+    started_at: float
+    finished_at: float | None
+    seconds: float
+    ending: str | None
+    message: str
+    notes: list[str]
+
+
+def begin_run(database: Database, config: Config, now: float) -> int:
+    values = {"settings": config.without_secrets(), "seconds": 0, "message": "", "notes": []}
+    with database.transaction() as connection:
+        statement = insert(runs).values(site=config.site_name, started_at=now, **values)
+        run_id: int = connection.execute(statement.returning(runs.c.id)).scalar_one()
+    return run_id
+
+
+def reopen_run(database: Database, config: Config) -> int | None:
+    """The site's last run, if that is unfinished and started from the same page."""
+    with database.transaction() as connection:
+        last = connection.execute(select(runs).where(runs.c.site == config.site_name).order_by(runs.c.id.desc())).first()
+        if last is None or last.ending == Ending.FINISHED or last.settings["url"] != config.url:
+            return None
+        values = {"settings": config.without_secrets(), "ending": None, "finished_at": None}
+        connection.execute(update(runs).where(runs.c.id == last.id).values(values))
+    return int(last.id)
+
+
+def end_run(
+    database: Database, run_id: int, ending: Ending, message: str, notes: list[str], seconds: float, now: float
+) -> None:
+    values = {"ending": ending, "message": message, "notes": notes, "finished_at": now}
+    with database.transaction() as connection:
+        connection.execute(update(runs).where(runs.c.id == run_id).values(seconds=runs.c.seconds + seconds, **values))
+
+
+def load_run(database: Database, run_id: int) -> Run:
+    with database.transaction() as connection:
+        return Run(**connection.execute(select(runs).where(runs.c.id == run_id)).mappings().one())
