@@ -17,7 +17,9 @@ class Command(crawl.Command):
             return
         try:
             if opts.output or opts.overwrite_output:
-                raise SettingsError("-o is not supported: the records are in links.jsonl, in the folder 'out'")
+                raise SettingsError(
+                    "-o is not supported: the records are in links.jsonl, in the folder 'out'"
+                )
             job = prepare_job(load_config(opts.spargs))
         except LinkspiderError as error:
             self.exitcode = complain(error)

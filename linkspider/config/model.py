@@ -96,7 +96,7 @@ class Config(BaseModel):
         if self.url is None:
             raise SettingsError(
                 "no url to check: run 'linkspider check URL' or 'scrapy crawl linkspider -a url=URL',"
-                " or put url = \"https://example.org/\" in linkspider.toml"
+                ' or put url = "https://example.org/" in linkspider.toml'
             )
         return self.url
 

@@ -165,7 +165,11 @@ SecretLine = Annotated[SecretStr, AfterValidator(_one_secret_line)]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 ExistingFile = Annotated[Place, AfterValidator(_existing_file)]
 SqlitePath = Annotated[Place, BeforeValidator(_sqlite_path)]
-Headers = Annotated[dict[Annotated[str, AfterValidator(_header_name)], SecretLine], BeforeValidator(_parse_json)]
+Headers = Annotated[
+    dict[Annotated[str, AfterValidator(_header_name)], SecretLine], BeforeValidator(_parse_json)
+]
 HostHeaders = Annotated[dict[Server, Headers], BeforeValidator(_parse_json)]
 Maintainers = Annotated[dict[Pattern, Address], BeforeValidator(_parse_json)]
-Delays = Annotated[dict[Annotated[str, AfterValidator(_server_or_any)], Seconds], BeforeValidator(_delay_table)]
+Delays = Annotated[
+    dict[Annotated[str, AfterValidator(_server_or_any)], Seconds], BeforeValidator(_delay_table)
+]

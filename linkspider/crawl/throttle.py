@@ -8,7 +8,12 @@ _SLOW_FACTOR = 3
 _SLOW_MARGIN = 0.2  # seconds; below that, a change is noise
 _BASELINE_DRIFT = 1.005  # per answer, so that a slower section of the site becomes the new normal
 _LONGEST_DELAY = 0.25
-_FAULTS_OF_STRAIN = (Reason.TIMEOUT, Reason.CONNECT_TIMEOUT, Reason.CONNECTION_RESET, Reason.CONNECTION_REFUSED)
+_FAULTS_OF_STRAIN = (
+    Reason.TIMEOUT,
+    Reason.CONNECT_TIMEOUT,
+    Reason.CONNECTION_RESET,
+    Reason.CONNECTION_REFUSED,
+)
 
 
 class Throttle:
@@ -27,7 +32,9 @@ class Throttle:
         return int(self._window)
 
     def observe(self, answer: Answer, latency: float, sent_at: float, now: float) -> None:
-        failing = answer.fault in _FAULTS_OF_STRAIN or answer.status == 429 or 500 <= (answer.status or 0) < 600
+        failing = (
+            answer.fault in _FAULTS_OF_STRAIN or answer.status == 429 or 500 <= (answer.status or 0) < 600
+        )
         if not (failing or self._is_slow(latency)):
             self._window = min(self._most, self._window + 1 / self.limit)
             self.delay = 0

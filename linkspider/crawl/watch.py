@@ -30,7 +30,9 @@ class Watch:
         if outcome.reason == Reason.BOT_WALL:
             if (yield from self._ask_again(self._policy.scope.start_urls[-1])) == Reason.BOT_WALL:
                 return Failure.SITE_WALLED
-        elif self._policy.config.logged_in and (outcome.reason in _REFUSALS or self._is_unasked_login(outcome)):
+        elif self._policy.config.logged_in and (
+            outcome.reason in _REFUSALS or self._is_unasked_login(outcome)
+        ):
             for witness in dict.fromkeys((self._policy.scope.start_urls[-1], *self._recent)):
                 if (yield from self._ask_again(witness)) in _REFUSALS:
                     return Failure.SESSION_ENDED

@@ -97,8 +97,8 @@ class _LinkReader:
             for url in css_urls(node.text()):
                 self.collector.add(url, "style")
         else:
-            for url, kind in _embedded(tag, href, attributes):
-                self._add_without_text(node, url, kind)
+            for source, kind in _embedded(tag, href, attributes):
+                self._add_without_text(node, source, kind)
         if style := attributes.get("style"):
             for url in css_urls(style):
                 self._add_without_text(node, url, "style")
@@ -135,7 +135,9 @@ class _LinkReader:
             self.refresh = self.refresh or self.collector.target_of(href)[0] or None
 
 
-def _embedded(tag: str | None, href: str | None, attributes: dict[str, str | None]) -> list[tuple[str | None, str]]:
+def _embedded(
+    tag: str | None, href: str | None, attributes: dict[str, str | None]
+) -> list[tuple[str | None, str]]:
     found: list[tuple[str | None, str]] = []
     if tag == "area":
         found.append((href, "image-link"))

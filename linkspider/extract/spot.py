@@ -8,11 +8,33 @@ _LONGEST_TEXT = 120
 _WORDS_BEFORE = 4
 _NODES_SEARCHED = 25
 _NOT_SHOWN = frozenset({"script", "style", "noscript", "template", "head", "select", "textarea", "svg"})
+_BLOCKS = frozenset(
+    {"br", "div", "p", "h1", "h2", "h3", "h4", "h5", "h6", "li", "dt", "dd", "td", "figcaption", "header"}
+)
 
 
 def visible_text(node: LexborNode) -> str:
-    text = squeezed(node.text()[: 4 * _LONGEST_TEXT])
+    """Of a link around several blocks, such as a card, the first: a text fragment cannot span them."""
+    first = node.child
+    is_plain = first is not None and first.is_text_node and first.next is None
+    text = squeezed((node.text() if is_plain else _first_block(node)).lstrip()[: 4 * _LONGEST_TEXT])
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT].rsplit(" ", 1)[0]
+
+
+def _first_block(node: LexborNode) -> str:
+    text = ""
+    pending: list[LexborNode | None] = [node]  # None stands for the end of a block
+    while pending and len(text) < 4 * _LONGEST_TEXT:
+        here = pending.pop()
+        if here is None or here.tag in _BLOCKS:
+            if text.strip():
+                break
+            pending += [None, *reversed(list(here.iter(include_text=True)))] if here else []
+        elif here.is_text_node:
+            text = (text + (here.text_content or "")).lstrip()
+        elif here.tag not in _NOT_SHOWN:
+            pending += reversed(list(here.iter(include_text=True)))
+    return text
 
 
 def label_of(node: LexborNode) -> str:

@@ -18,7 +18,9 @@ _BYTES_OF_A_WALL = 256 * 1024
 _BYTES_SNIFFED = 1024
 _CHUNK = 256 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
-_HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|!--|html|head|body|title|meta|script|div|h1|[ap]\b)", re.I)
+_HTML_START = re.compile(
+    rb"(\xef\xbb\xbf)?\s*<(!doctype html|!--|html|head|body|title|meta|script|div|h1|[ap]\b)", re.I
+)
 
 
 async def read_body(response: ClientResponse, read: Read, limit: int) -> tuple[str | None, bytes]:

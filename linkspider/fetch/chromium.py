@@ -26,7 +26,11 @@ def launch_options(config: Config) -> dict[str, object]:
         raise LinkspiderError(f"render={config.render} needs an extra: pip install 'linkspider[render]'")
     program = next(filter(None, map(shutil.which, [config.browser] if config.browser else _NAMES)), None)
     if program is None:
-        missing = f"browser: there is no program {config.browser}" if config.browser else "no browser is on PATH"
-        raise LinkspiderError(f"{missing}; render={config.render} needs Chromium: install it, or set 'browser' to its path")
+        missing = (
+            f"browser: there is no program {config.browser}" if config.browser else "no browser is on PATH"
+        )
+        raise LinkspiderError(
+            f"{missing}; render={config.render} needs Chromium: install it, or set 'browser' to its path"
+        )
     # Ctrl-C is ours to handle: the report is still to be written.
     return {"executable_path": program, "args": _FLAGS, "handle_sigint": False, "timeout": 60_000}

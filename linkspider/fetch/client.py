@@ -53,7 +53,9 @@ class Client:
             request.url, status=response.status, headers=Headers(response.raw_headers), body=body
         )
 
-    async def _through_proxy(self, proxy: str, url: str, headers: dict[str, str], guarded: bool) -> dict[str, Any]:
+    async def _through_proxy(
+        self, proxy: str, url: str, headers: dict[str, str], guarded: bool
+    ) -> dict[str, Any]:
         if guarded:
             # The proxy connects, and may know names that we do not: our own look-up is all we can check.
             try:

@@ -18,7 +18,14 @@ _REASON_BY_VERIFY_CODE = {
     64: Reason.TLS_WRONG_NAME,  # for an IP address
 }
 # Handshakes that OpenSSL turns down, or is turned down in, where a browser may get through.
-_TLS_DISAGREEMENTS = ("LEGACY", "TOO_SMALL", "HANDSHAKE_FAILURE", "CERTIFICATE_REQUIRED", "SIGNATURE", "PROTOCOL")
+_TLS_DISAGREEMENTS = (
+    "LEGACY",
+    "TOO_SMALL",
+    "HANDSHAKE_FAILURE",
+    "CERTIFICATE_REQUIRED",
+    "SIGNATURE",
+    "PROTOCOL",
+)
 _OUR_OWN_ERRORS = frozenset(
     {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT}
     | {errno.ENETUNREACH, errno.ENETDOWN, errno.EACCES, errno.EPERM}

@@ -52,7 +52,9 @@ class DownloadHandler(BaseDownloadHandler):
         try:
             async with deadline:
                 self._deadlines.add(deadline)
-                return await (self._browser.render(request) if self._browser and rendering else self._fetch(request))
+                return await (
+                    self._browser.render(request) if self._browser and rendering else self._fetch(request)
+                )
         except TimeoutError:
             raise FetchError(Reason.NOT_CHECKED if self._halted else Reason.TIMEOUT) from None
         finally:
@@ -75,7 +77,9 @@ class DownloadHandler(BaseDownloadHandler):
         finally:
             request.meta["download_latency"] = time.monotonic() - started
             if outcome != Reason.PRIVATE_ADDRESS:
-                self._spider.note_request(request, sent_at, outcome or ("cut-off" if self._halted else Reason.TIMEOUT))
+                self._spider.note_request(
+                    request, sent_at, outcome or ("cut-off" if self._halted else Reason.TIMEOUT)
+                )
 
     def _cut_off(self) -> None:
         self._halted = True

@@ -26,7 +26,10 @@ def request_for(ask: Ask, **arguments: Any) -> Request:
 
 
 def headers_of(response: Response) -> dict[str, str]:
-    headers = {name.decode("latin-1").lower(): values[0].decode("latin-1") for name, values in response.headers.items()}
+    headers = {
+        name.decode("latin-1").lower(): values[0].decode("latin-1")
+        for name, values in response.headers.items()
+    }
     if "location" in headers:
         # Browsers send raw bytes back as escapes, whatever encoding they were in.
         headers["location"] = quote(headers["location"].encode("latin-1"), _ASCII)

@@ -20,7 +20,9 @@ def addresses_of(host: str, port: int = 0) -> list[ResolveResult]:
         raise socket.gaierror(socket.EAI_NONAME, "not a valid host name") from error
     numeric = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
     return [
-        ResolveResult(hostname=host, host=str(address[0]), port=port, family=family, proto=proto, flags=numeric)
+        ResolveResult(
+            hostname=host, host=str(address[0]), port=port, family=family, proto=proto, flags=numeric
+        )
         for family, _, proto, _, address in found
     ]
 
@@ -45,7 +47,9 @@ class Resolver(AbstractResolver):
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         found = await asyncio.get_running_loop().run_in_executor(self._threads, addresses_of, host, port)
-        allowed = [entry for entry in found if not (self._public_only and urls.is_private_address(entry["host"]))]
+        allowed = [
+            entry for entry in found if not (self._public_only and urls.is_private_address(entry["host"]))
+        ]
         if not allowed:
             raise PrivateAddressError(host)
         return allowed

@@ -38,13 +38,17 @@ class Resources:
 
     async def _follow(self, request: BrowserRequest) -> Response | None:
         # Apps load their data with POST too, but a logged-in crawl must not act.
-        if request.method not in ("GET", "HEAD") and (request.method != "POST" or self._policy.config.logged_in):
+        if request.method not in ("GET", "HEAD") and (
+            request.method != "POST" or self._policy.config.logged_in
+        ):
             return None
         url, method, body = request.url.partition("#")[0], request.method, request.post_data_buffer
         headers = {name: value for name, value in request.headers.items() if name not in _OUR_HEADERS}
         for _ in range(self._policy.config.max_redirects + 1):
             response = await self._download(Ask(url, method, Read.BYTES), headers, body)
-            location = headers_of(response).get("location") if response and response.status in REDIRECTS else None
+            location = (
+                headers_of(response).get("location") if response and response.status in REDIRECTS else None
+            )
             target = urls.resolve(url, location) if location else None
             if target is None:
                 return response

@@ -14,7 +14,9 @@ from linkspider.judge.steps import Answer
 
 _NEEDED_TO_BUILD = frozenset({"script", "xhr", "fetch"})
 _FETCHED = _NEEDED_TO_BUILD | {"stylesheet"}
-_HEADERS_OF_THE_WIRE = frozenset({"content-encoding", "content-length", "transfer-encoding", "set-cookie", "refresh"})
+_HEADERS_OF_THE_WIRE = frozenset(
+    {"content-encoding", "content-length", "transfer-encoding", "set-cookie", "refresh"}
+)
 _QUIET_SECONDS = 0.6
 _POLL_SECONDS = 0.1
 _SHARE_OF_TIME_TO_SETTLE = 0.5  # a page with a ticker never gets quiet
@@ -88,7 +90,9 @@ class Visit:
             self.missed_a_script |= request.resource_type in _NEEDED_TO_BUILD
             await route.abort()
         else:
-            await route.fulfill(status=response.status, headers=_for_browser(headers_of(response)), body=response.body)
+            await route.fulfill(
+                status=response.status, headers=_for_browser(headers_of(response)), body=response.body
+            )
 
 
 def _for_browser(headers: dict[str, str]) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """Whether a link's fragment finds its place on a page."""
 
 import re
-from collections.abc import Set
+from collections.abc import Callable, Mapping, Set
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from linkspider import urls
-from linkspider.judge.outcome import Reason
+from linkspider.judge.outcome import Outcome, Reason, Verdict
 
+REFRESHES_FOLLOWED = 5
 # Code forges give the ids of user content a prefix, and make line anchors and others by script.
 _FORGES = frozenset({"github.com", "gist.github.com", "gitlab.com", "codeberg.org"})
 _USER_CONTENT = "user-content-"
@@ -18,6 +19,7 @@ class Anchors(NamedTuple):
     names: Set[str]
     script_names: Set[str] = frozenset()
     scripted: bool = False
+    refresh: str | None = None
 
 
 def anchor_named(fragment: str) -> str | None:
@@ -36,8 +38,42 @@ def anchor_fault(name: str, page_url: str, anchors: Anchors) -> Reason | None:
         if _LINE_ANCHOR.fullmatch(name):
             return None
         shows_document = any(each.startswith(_USER_CONTENT) for each in anchors.names)
-        return Reason.MISSING_ANCHOR if shows_document and not re.search(r"\d", name) else Reason.SCRIPTED_ANCHOR
+        return (
+            Reason.MISSING_ANCHOR if shows_document and not re.search(r"\d", name) else Reason.SCRIPTED_ANCHOR
+        )
     # "#page=2" and its like are messages to a script.
     if anchors.scripted or "=" in name or not spellings.isdisjoint(anchors.script_names):
         return Reason.SCRIPTED_ANCHOR
     return Reason.MISSING_ANCHOR
+
+
+class AnchorJudge:
+    """Holds the fragments of links against the pages that were read."""
+
+    def __init__(self, outcomes: Mapping[str, Outcome], anchors_at: Callable[[str], Anchors | None]) -> None:
+        """`anchors_at` gives None for a URL that is no HTML page, or was not read."""
+        self._outcomes = outcomes
+        self._anchors_at = anchors_at
+
+    def fault(self, url: str, fragment: str) -> tuple[str, Outcome] | None:
+        """The URL and the outcome of the anchor's own record, if it needs one."""
+        name = anchor_named(fragment)
+        reason = None if name is None else self._fault_behind(url, name)
+        if reason is None:
+            return None
+        page = self._outcomes[url]
+        return f"{url}#{name}", Outcome(reason, page.status, page.method, page.final_url)
+
+    def _fault_behind(self, url: str, name: str) -> Reason | None:
+        """A page that refreshes to another is a redirect on a host that has none."""
+        for _ in range(REFRESHES_FOLLOWED + 1):
+            outcome = self._outcomes.get(url)
+            if outcome is None or outcome.verdict is not Verdict.OK or not outcome.keeps_fragment:
+                return None
+            url = outcome.final_url or url
+            anchors = self._anchors_at(url)
+            reason = None if anchors is None else anchor_fault(name, url, anchors)
+            if reason is None or anchors is None or anchors.refresh in (None, url):
+                break
+            url = anchors.refresh or url
+        return reason

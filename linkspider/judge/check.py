@@ -62,7 +62,12 @@ def _joining_onsite_checks(url: str, policy: Policy, hops_before: int) -> HopRul
     def at_hop(target: str, hops: int) -> Steps[Outcome | None]:
         ending = yield from _refusal(target, policy)
         hops += hops_before
-        if not ending and target != url and policy.scope.is_onsite(target) and hops <= policy.config.max_redirects:
+        if (
+            not ending
+            and target != url
+            and policy.scope.is_onsite(target)
+            and hops <= policy.config.max_redirects
+        ):
             ending = yield Join(target, hops)
         return ending
 
@@ -106,11 +111,17 @@ def _needs_a_look(url: str, answer: Answer, policy: Policy) -> bool:
     """A link that was sent somewhere else altogether is worth reading the destination for."""
     if answer.url == url or answer.document or "html" not in answer.headers.get("content-type", "html"):
         return False
-    return policy.is_page(answer.url) and (_is_sent_to_login(url, answer.url) or not keeps_identity(url, answer.url))
+    return policy.is_page(answer.url) and (
+        _is_sent_to_login(url, answer.url) or not keeps_identity(url, answer.url)
+    )
 
 
 def _is_sent_to_login(url: str, destination: str) -> bool:
-    return not urls.has_other_scheme(destination) and impostors.is_login_url(destination) and not impostors.is_login_url(url)
+    return (
+        not urls.has_other_scheme(destination)
+        and impostors.is_login_url(destination)
+        and not impostors.is_login_url(url)
+    )
 
 
 def _was_turned_away(url: str, login_page: str) -> bool:

@@ -33,7 +33,9 @@ def words_of(text: str) -> list[str]:
 
 def _picking_parameters(url: str) -> dict[str, str]:
     parsed = urls.parts(url)
-    given = {key: value for key, value in parse_qsl(parsed.search[1:]) if not _PASSIVE_KEY.fullmatch(key.lower())}
+    given = {
+        key: value for key, value in parse_qsl(parsed.search[1:]) if not _PASSIVE_KEY.fullmatch(key.lower())
+    }
     if given.get("page") in ("0", "1"):
         del given["page"]
     named = {key: value for key, value in given.items() if _PICKING_KEY.fullmatch(key.lower())}
@@ -63,7 +65,9 @@ def keeps_identity(url: str, destination: str) -> bool:
     segments, arrived = _naming_segments(url), _segments(destination)
     if not segments or arrived[: len(segments)] == segments:
         return True
-    shared = next((n for n, pair in enumerate(zip(segments, arrived, strict=False)) if pair[0] != pair[1]), len(arrived))
+    shared = next(
+        (n for n, pair in enumerate(zip(segments, arrived, strict=False)) if pair[0] != pair[1]), len(arrived)
+    )
     name = words_of(re.sub(r"\.[a-z]\w{1,4}$", "", segments[-1]))
     there = _telling_words(url, destination, shared)
     squashed = "".join(name)
@@ -110,7 +114,10 @@ def sibling_of(url: str, nonce: int) -> Sibling:
     parsed = urls.parts(url)
     if picking := _picking_parameters(url):
         pairs = (pair.partition("=") for pair in parsed.search[1:].split("&"))
-        query = "&".join(key + sign + (_made_up(value, nonce) if unquote(key) in picking else value) for key, sign, value in pairs)
+        query = "&".join(
+            key + sign + (_made_up(value, nonce) if unquote(key) in picking else value)
+            for key, sign, value in pairs
+        )
         page = parsed.origin + parsed.pathname
         return Sibling(f"{page}?{query}", f"{page}?{'&'.join(sorted(picking))}", True)
     path = re.sub(r"/(index|default)\.\w+$", "/", parsed.pathname)
@@ -134,4 +141,6 @@ def same_place(destination: str, other: str) -> bool:
     first, second = urls.parts(destination), urls.parts(other)
     if (first.origin, first.pathname) != (second.origin, second.pathname):
         return False
-    return bool(_ERROR_PATH.search(first.pathname.lower())) or _picking_parameters(destination) == _picking_parameters(other)
+    return bool(_ERROR_PATH.search(first.pathname.lower())) or _picking_parameters(
+        destination
+    ) == _picking_parameters(other)

@@ -65,7 +65,9 @@ def says_for_sale(gist: Gist) -> bool:
 
 
 def is_plainly_for_sale(gist: Gist) -> bool:
-    offers = [phrase for phrase in FOR_SALE if phrase not in ("parked domain", "domain for sale", "domain kaufen")]
+    offers = [
+        phrase for phrase in FOR_SALE if phrase not in ("parked domain", "domain for sale", "domain kaufen")
+    ]
     return len(gist.text) < _BRIEF_TEXT and _headline_is(gist, offers)
 
 

@@ -3,7 +3,14 @@
 NOT_FOUND = (
     # English
     *("404", "not found", "not be found", "n't be found", "cannot find", "can't find", "can not find"),
-    *("couldn't find", "could not find", "unable to find", "can't seem to find", "n't found", "nothing found"),
+    *(
+        "couldn't find",
+        "could not find",
+        "unable to find",
+        "can't seem to find",
+        "n't found",
+        "nothing found",
+    ),
     *("does not exist", "doesn't exist", "no longer exist", "no longer available", "no such "),
     *("page is missing", "page missing", "gone missing", "nothing here", "nothing was found", "been removed"),
     *("been deleted", "page is not available", "page isn't available", "page not available"),
@@ -24,7 +31,16 @@ NOT_FOUND = (
     *("nije pronađena", "nem található", "δεν βρέθηκε", "bulunamadı"),
     # Asia and the Middle East
     *("見つかりません", "存在しません", "不存在", "未找到", "找不到", "찾을 수 없", "존재하지 않"),
-    *("tidak ditemukan", "không tìm thấy", "ไม่พบ", "नहीं मिला", "غير موجود", "لم يتم العثور", "לא נמצא", "یافت نشد"),
+    *(
+        "tidak ditemukan",
+        "không tìm thấy",
+        "ไม่พบ",
+        "नहीं मिला",
+        "غير موجود",
+        "لم يتم العثور",
+        "לא נמצא",
+        "یافت نشد",
+    ),
 )
 
 FOR_SALE = (

@@ -62,7 +62,9 @@ class Policy:
         return None
 
     def may_be_private(self, url: str) -> bool:
-        return self.allow_private or urls.server_of(url) in self.config.host_headers or self.scope.is_onsite(url)
+        return (
+            self.allow_private or urls.server_of(url) in self.config.host_headers or self.scope.is_onsite(url)
+        )
 
     def is_page(self, url: str) -> bool:
         """Whether the URL may be a document, as far as its ending tells."""

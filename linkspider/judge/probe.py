@@ -23,7 +23,8 @@ def unmask(url: str, destination: str, gist: Gist | None, policy: Policy) -> Ste
     """The reason why a link that ended in a 2xx at `destination` is not good after all."""
     for_sale = gist is not None and impostors.says_for_sale(gist)
     if not policy.scope.is_onsite(destination) and (
-        impostors.leads_to_marketplace(url, destination) or (gist and for_sale and impostors.is_plainly_for_sale(gist))
+        impostors.leads_to_marketplace(url, destination)
+        or (gist and for_sale and impostors.is_plainly_for_sale(gist))
     ):
         return Reason.PARKED
     not_found = gist is not None and impostors.says_not_found(gist) and not is_root(url)
@@ -32,7 +33,9 @@ def unmask(url: str, destination: str, gist: Gist | None, policy: Policy) -> Ste
         return None
 
     sibling = sibling_of(url, policy.nonce)
-    probe: _Probe | None = yield Share(("probe", sibling.family), lambda: _ask(sibling.url, destination, policy))
+    probe: _Probe | None = yield Share(
+        ("probe", sibling.family), lambda: _ask(sibling.url, destination, policy)
+    )
     if probe is None:
         return None
     lands_here = same_place(destination, probe.destination)

@@ -56,7 +56,12 @@ def _too_many_redirects(limit: int, trail: Trail) -> Outcome:
 
 
 def follow(
-    url: str, policy: Policy, at_hop: HopRule, method: str = "GET", read: Read | None = None, retry: bool = True
+    url: str,
+    policy: Policy,
+    at_hop: HopRule,
+    method: str = "GET",
+    read: Read | None = None,
+    retry: bool = True,
 ) -> Steps[Trail]:
     """Without `read`, each hop is read as far as the policy wants."""
 
@@ -74,7 +79,9 @@ def follow(
             trail.ending = Outcome(Reason.REDIRECT_LOOP, trail.answer.status, method)
         elif len(trail.hops) - 1 > policy.config.max_redirects:
             looping = len(set(trail.hops)) < len(trail.hops) - 1
-            trail.ending = Outcome(Reason.REDIRECT_LOOP if looping else Reason.TOO_MANY_REDIRECTS, trail.answer.status, method)
+            trail.ending = Outcome(
+                Reason.REDIRECT_LOOP if looping else Reason.TOO_MANY_REDIRECTS, trail.answer.status, method
+            )
         else:
             trail.ending = yield from at_hop(target, len(trail.hops) - 1)
         if trail.ending:

@@ -45,7 +45,9 @@ class Scope:
         """The start URL redirects through `url`: its `www.` twin and its https port are the site too."""
         start, target = urls.parts(self.start_urls[0]), urls.parts(url)
         same_host = urls.without_www(start.hostname) == urls.without_www(target.hostname)
-        if same_host and (start.port == target.port or (start.protocol, target.protocol) == ("http:", "https:")):
+        if same_host and (
+            start.port == target.port or (start.protocol, target.protocol) == ("http:", "https:")
+        ):
             self._servers.add(target.host)
 
     def arrive_at(self, url: str) -> None:

@@ -1,12 +1,13 @@
 """Makes the report from the store alone, so that a resumed run ends in the same one as an unbroken run."""
 
 from collections import defaultdict
+from functools import lru_cache
 
 from linkspider.config import Config
 from linkspider.extract.document import THIS_PAGE, Link
+from linkspider.judge.anchors import AnchorJudge, Anchors
 from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
 from linkspider.judge.scope import Scope
-from linkspider.report.anchors import AnchorJudge
 from linkspider.report.left_out import left_out_of
 from linkspider.report.maintainers import Maintainers, is_sitewide
 from linkspider.report.model import Page, Record, Report, Spot
@@ -15,11 +16,16 @@ from linkspider.store.findings import StoredFindings
 from linkspider.store.runs import load_run
 
 _PENDING = Outcome(Reason.NOT_CHECKED)
+_PAGES_CACHED = 4096
 
 
 def is_shown(outcome: Outcome) -> bool:
     """Whether people get to see the link, and so need to be told where it stands."""
-    return outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE) or outcome.reason in LIMITS or outcome.reason == Reason.MOVED
+    return (
+        outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE)
+        or outcome.reason in LIMITS
+        or outcome.reason == Reason.MOVED
+    )
 
 
 def assemble(database: Database, run_id: int) -> Report:
@@ -58,7 +64,7 @@ class _Assembly:
             if self.scope.is_onsite(url)
         }
         self.page_count = sum(page.followed and page.kind == "html" for page in self.stored_pages.values())
-        self._anchors = AnchorJudge(self._outcomes, self.stored_pages, stored.anchors)
+        self._anchors = AnchorJudge(self._outcomes, lru_cache(_PAGES_CACHED)(self._anchors_at))
         self._records: dict[str, Record] = {}
         self._shown: set[str] = set()
 
@@ -70,6 +76,10 @@ class _Assembly:
         for record in self._records.values():
             self._give_to_administrator_if_sitewide(record)
         return [start, *(self._records[url] for url in sorted(self._records) if url != start.url)]
+
+    def _anchors_at(self, url: str) -> Anchors | None:
+        page = self.stored_pages.get(url)
+        return self._stored.anchors(page) if page and page.kind == "html" else None
 
     def _record(self, url: str, outcome: Outcome | None = None) -> Record:
         outcome = outcome or self._outcomes.get(url, _PENDING)

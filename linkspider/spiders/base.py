@@ -98,7 +98,9 @@ class BaseSpider(Spider):
             return []
         if not isinstance(error, FetchError):
             failure.raiseException()
-        return self._deliver(request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail))
+        return self._deliver(
+            request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail)
+        )
 
     def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
         self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))

@@ -46,7 +46,9 @@ def prepare_job(config: Config) -> Job:
 
 def _resume(crawl: SiteCrawl, stored: StoredFindings) -> None:
     pages = stored.pages()
-    crawl.resume(stored.outcomes(), ((Source(url, pages[url].depth), links) for url, links in stored.links_by_page()))
+    crawl.resume(
+        stored.outcomes(), ((Source(url, pages[url].depth), links) for url, links in stored.links_by_page())
+    )
 
 
 def _say(line: str) -> None:

@@ -2,7 +2,7 @@
 
 from linkspider.config import load_config
 from linkspider.crawl.ending import Ending
-from linkspider.render.wording import failure_message
+from linkspider.render.failures import failure_message
 from linkspider.spiders.base import BaseSpider
 from linkspider.spiders.job import Job, prepare_job
 

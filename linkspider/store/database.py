@@ -21,7 +21,9 @@ class Database:
         with self._named_errors():
             path.parent.mkdir(parents=True, exist_ok=True)
             url = URL.create("sqlite", database=str(path))
-            self._connection = create_engine(url, connect_args={"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}).connect()
+            self._connection = create_engine(
+                url, connect_args={"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}
+            ).connect()
             # Two runs that start together must not both create the tables.
             with FileLock(f"{path}.lock"):
                 self._prepare()
@@ -58,7 +60,9 @@ class Database:
             raise LinkspiderError(f"db: {self.path} is the database of another program")
         revision: str | None = connection.scalar(select(schema.version.c.version_num))
         if revision != schema.REVISION:
-            raise LinkspiderError(f"db: {self.path} was written by a newer linkspider; upgrade, or set another db")
+            raise LinkspiderError(
+                f"db: {self.path} was written by a newer linkspider; upgrade, or set another db"
+            )
         return revision
 
     @contextmanager

@@ -33,7 +33,9 @@ class StoredFindings:
         self._run_id = run_id
 
     def outcomes(self) -> dict[str, Outcome]:
-        query = select(links.c.url, *(links.c[name] for name in Outcome._fields)).where(links.c.run_id == self._run_id)
+        query = select(links.c.url, *(links.c[name] for name in Outcome._fields)).where(
+            links.c.run_id == self._run_id
+        )
         distinct: dict[Outcome, Outcome] = {}  # most URLs have one of a few outcomes
         with self._database.transaction() as connection:
             rows = ((row[0], Outcome._make(row[1:])) for row in connection.execute(query))
@@ -50,7 +52,9 @@ class StoredFindings:
         last = ""
         while True:
             with self._database.transaction() as connection:
-                rows = connection.execute(query.where(pages.c.url > last).order_by(pages.c.url).limit(_PAGES_PER_QUERY)).all()
+                rows = connection.execute(
+                    query.where(pages.c.url > last).order_by(pages.c.url).limit(_PAGES_PER_QUERY)
+                ).all()
             if not rows:
                 return
             for last, packed in rows:
@@ -60,9 +64,11 @@ class StoredFindings:
         query = select(pages.c.anchors).where(pages.c.run_id == self._run_id, pages.c.url == page.url)
         with self._database.transaction() as connection:
             names, script_names = unpack(connection.execute(query).scalar_one())
-        return Anchors(frozenset(names), frozenset(script_names), page.scripted)
+        return Anchors(frozenset(names), frozenset(script_names), page.scripted, page.refresh)
 
     def requests(self) -> Iterator[RequestSent]:
-        query = select(*(requests.c[name] for name in RequestSent._fields)).where(requests.c.run_id == self._run_id)
+        query = select(*(requests.c[name] for name in RequestSent._fields)).where(
+            requests.c.run_id == self._run_id
+        )
         with self._database.transaction() as connection:
             yield from map(RequestSent._make, connection.execute(query.order_by(requests.c.at)))

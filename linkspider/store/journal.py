@@ -20,7 +20,7 @@ def upsert(table: Table) -> Executable:
 
 
 class Journal:
-    """A batch is one transaction. A page is added before its outcome, so no kill can store only the latter."""
+    """A batch is one transaction. A page is added before its outcome, so no kill stores only the latter."""
 
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
@@ -33,7 +33,9 @@ class Journal:
         self._pages += [{"run_id": self._run_id, **_row_of(page)} for page in pages]
 
     def add_outcomes(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
-        self._links += [{"run_id": self._run_id, "url": url, **outcome._asdict()} for url, outcome in outcomes]
+        self._links += [
+            {"run_id": self._run_id, "url": url, **outcome._asdict()} for url, outcome in outcomes
+        ]
 
     def add_requests(self, requests: Iterable[RequestSent]) -> None:
         self._requests += [{"run_id": self._run_id, **request._asdict()} for request in requests]

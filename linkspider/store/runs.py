@@ -35,7 +35,9 @@ def begin_run(database: Database, config: Config, now: float) -> int:
 def reopen_run(database: Database, config: Config) -> int | None:
     """The site's last run, if that is unfinished and started from the same page."""
     with database.transaction() as connection:
-        last = connection.execute(select(runs).where(runs.c.site == config.site_name).order_by(runs.c.id.desc())).first()
+        last = connection.execute(
+            select(runs).where(runs.c.site == config.site_name).order_by(runs.c.id.desc())
+        ).first()
         if last is None or last.ending == Ending.FINISHED or last.settings["url"] != config.url:
             return None
         values = {"settings": config.without_secrets(), "ending": None, "finished_at": None}
@@ -44,11 +46,19 @@ def reopen_run(database: Database, config: Config) -> int | None:
 
 
 def end_run(
-    database: Database, run_id: int, ending: Ending, message: str, notes: list[str], seconds: float, now: float
+    database: Database,
+    run_id: int,
+    ending: Ending,
+    message: str,
+    notes: list[str],
+    seconds: float,
+    now: float,
 ) -> None:
     values = {"ending": ending, "message": message, "notes": notes, "finished_at": now}
     with database.transaction() as connection:
-        connection.execute(update(runs).where(runs.c.id == run_id).values(seconds=runs.c.seconds + seconds, **values))
+        connection.execute(
+            update(runs).where(runs.c.id == run_id).values(seconds=runs.c.seconds + seconds, **values)
+        )
 
 
 def load_run(database: Database, run_id: int) -> Run:

@@ -1,6 +1,18 @@
 """The tables."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
 REVISION = "0001"
 
@@ -36,7 +48,7 @@ links = Table(
     Column("keeps_fragment", Boolean, nullable=False),
 )
 
-# The parents of every link. A page's links are one packed value: a row for each would be fifty times the rows.
+# The parents of every link. A page's links are one packed value: a row each would be fifty times the rows.
 pages = Table(
     "pages",
     metadata,

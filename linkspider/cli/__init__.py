@@ -1,0 +1,25 @@
+"""The `linkspider` command. A subcommand's module is imported only when it runs: Scrapy is slow to load."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from linkspider.cli.arguments import parse_arguments
+from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parse_arguments(sys.argv[1:] if words is None else words)
+        status: int = import_module(f"{__name__}.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except LinkspiderError as error:
+        return complain(error)
+    except KeyboardInterrupt:
+        return complain("interrupted")
+    except BrokenPipeError:
+        # As under `| head`. Python would complain again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CANNOT_DO_JOB
+    return status

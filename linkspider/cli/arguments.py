@@ -1,0 +1,144 @@
+"""The command line's grammar. Every setting is a flag, made from the settings' model."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from linkspider import __version__
+from linkspider.config import Config
+from linkspider.config.sources import nearest_key
+from linkspider.errors import SettingsError
+
+_FIELDS = Config.model_fields
+_SWITCHES = {key for key, field in _FIELDS.items() if field.annotation in (bool, bool | None)}
+_LISTS = {key for key, field in _FIELDS.items() if isinstance(field.default, tuple)}
+_TRUTH_VALUES = {"true", "false", "yes", "no", "on", "off", "1", "0"}
+_FOR_MAIL = ("smtp", "mail_from", "ca_file", "timeout")
+_FOR_RECHECK = (
+    *(
+        "domains",
+        "exclude",
+        "offsite",
+        "deep",
+        "render",
+        "browser",
+        "max_time",
+        "timeout",
+        "retries",
+        "max_wait",
+    ),
+    *("host_delay", "concurrency", "site_concurrency", "user_agent", "allow_private", "ca_file"),
+    *("auth", "cookie", "headers", "host_headers"),
+)
+_NARROWEST = 20
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SettingsError(f"{message}; see '{self.prog} --help'")
+
+
+def parse_arguments(words: Sequence[str]) -> Namespace:
+    """The settings among them are in `settings`."""
+    parser = _parser()
+    arguments, unknown = parser.parse_known_args(list(_spelled_out(words or ["--help"])))
+    _refuse(unknown, arguments.command)
+    given = {key: value for key, value in vars(arguments).items() if key in (*_FIELDS, "config")}
+    arguments.settings = {key: ",".join(value) if key in _LISTS else value for key, value in given.items()}
+    if start := getattr(arguments, "start", None):
+        arguments.settings["url"] = start
+    return arguments
+
+
+def _parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="linkspider", description="Finds a site's dead links and mails each page's maintainer."
+    )
+    parser.add_argument("--version", action="version", version=f"linkspider {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, job: str, reads_report: bool = False, epilog: str | None = None) -> ArgumentParser:
+        usage = {"check": "%(prog)s [URL] [flags]", "recheck": "%(prog)s DIR [flags]"}.get(name)
+        added = commands.add_parser(
+            name, help=job, description=job, usage=usage, epilog=epilog, allow_abbrev=False
+        )
+        if reads_report:
+            added.add_argument("folder", type=_report_folder, metavar="DIR", help="a report folder")
+        return added
+
+    exits = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not do its job."
+    check = command("check", "crawl a site, write its report and mail the maintainers", epilog=exits)
+    check.add_argument("start", nargs="?", metavar="URL", help="the start page; else url in linkspider.toml")
+    _add_settings(check, _FIELDS)
+    tree = command("tree", "print the link structure of a checked site", reads_report=True)
+    tree.add_argument("--root", metavar="URL", help="start at this URL or path instead of the start page")
+    tree.add_argument(
+        "--width", type=_width, metavar="N", help="cut lines at N characters (default: the terminal's)"
+    )
+    recheck = command("recheck", "test a report's failed links again", reads_report=True, epilog=exits)
+    _add_settings(recheck, _FOR_RECHECK)
+    _add_settings(
+        command("mail", "send a report's mails that are not yet sent", reads_report=True), _FOR_MAIL
+    )
+    demo = command("demo", "check a small built-in site; needs no network")
+    demo.add_argument("--out", default="reports/demo", metavar="DIR", help="the report folder")
+    demo.add_argument(
+        "--serve", action="store_true", help="keep the site up, so that the report's links open"
+    )
+    return parser
+
+
+def _add_settings(parser: ArgumentParser, keys: Iterable[str]) -> None:
+    parser.add_argument(
+        "--config", default=SUPPRESS, metavar="FILE", help="the settings (default: linkspider.toml)"
+    )
+    for key in keys:
+        field = _FIELDS[key]
+        shows_default = isinstance(field.default, int | Path) or key == "render"
+        parser.add_argument(
+            _flag(key),
+            action="append" if key in _LISTS else "store",
+            default=SUPPRESS,
+            metavar="[true|false]" if key in _SWITCHES else "A,B" if key in _LISTS else "VALUE",
+            help=f"{field.description}{f' (default: {str(field.default).lower()})' if shows_default else ''}",
+        )
+
+
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
+
+
+def _spelled_out(words: Sequence[str]) -> Iterator[str]:
+    """Takes `--deep`, `--no-robots` and `--host_delay` too, and keeps `--deep URL` from eating the URL."""
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        name, equals, value = word.partition("=")
+        key = name.removeprefix("--").replace("-", "_") if name.startswith("--") else ""
+        if key.startswith("no_") and key[3:] in _SWITCHES and not equals:
+            yield f"{_flag(key[3:])}=false"
+        elif key in _SWITCHES and not equals and following.lower() not in _TRUTH_VALUES:
+            yield f"{_flag(key)}=true"
+        else:
+            yield _flag(key) + equals + value if key in _FIELDS else word
+
+
+def _refuse(unknown: list[str], command: str) -> None:
+    """It never quotes a value, which may be a secret."""
+    flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
+    if flag and command == "check":
+        raise SettingsError(f"{flag}: no such flag; the nearest is {_flag(nearest_key(flag.lstrip('-')))}")
+    if unknown:
+        problem = f"{flag}: no such flag" if flag else "too many arguments"
+        raise SettingsError(f"{problem}; see 'linkspider {command} --help'")
+
+
+def _report_folder(text: str) -> Path:
+    path = Path(text).expanduser()
+    # The summary prints the path of index.html, so that is what gets pasted.
+    return path.parent if path.is_file() else path
+
+
+def _width(text: str) -> int:
+    if not text.isdecimal() or int(text) < _NARROWEST:
+        raise ArgumentTypeError(f"expected a number, {_NARROWEST} or more")
+    return int(text)

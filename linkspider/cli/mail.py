@@ -1,0 +1,31 @@
+"""`linkspider mail`."""
+
+from argparse import Namespace
+
+from linkspider.config import load_config
+from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError
+from linkspider.mailing import send_mails
+from linkspider.render.terminal import delivery_lines, show
+
+
+def run(arguments: Namespace) -> int:
+    config, folder = load_config(arguments.settings), arguments.folder
+    if not (folder / "summary.json").is_file():
+        raise LinkspiderError(f"{folder} is not a report folder: it has no summary.json")
+    delivery = send_mails(folder, config)
+    if delivery.unsent and not config.smtp:
+        raise SettingsError("no mail server: set smtp in linkspider.toml, in LINKSPIDER_SMTP or with --smtp")
+    if delivery.sent_now or delivery.unsent:
+        show(list(delivery_lines(delivery, folder)))
+    else:
+        show(
+            [
+                (
+                    "Every mail of this report is sent already."
+                    if delivery.written
+                    else "This report has no mails.",
+                    "",
+                )
+            ]
+        )
+    return CANNOT_DO_JOB if delivery.unsent else 0

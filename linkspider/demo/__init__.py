@@ -1,0 +1,70 @@
+"""A small site with faults of several kinds, and a second server that plays the rest of the web."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+from mimetypes import guess_type
+from threading import Thread
+from typing import Any
+
+Reply = tuple[int, dict[str, str], str]
+
+_HTML = {"Content-Type": "text/html; charset=utf-8"}
+_ELSEWHERE: dict[str, Reply] = {
+    "/": (200, _HTML, "<h1>The rest of the web</h1>"),
+    "/forecast": (200, _HTML, "<h1>Frost forecast</h1>"),
+    "/soil-tests": (301, {"Location": "/services/soil-tests"}, ""),
+    "/services/soil-tests": (200, _HTML, "<h1>Soil tests</h1>"),
+    "/seed-catalogue-2019.pdf": (410, _HTML, "<h1>Gone</h1>"),
+    "/tool-library": (500, _HTML, "<h1>Internal server error</h1>"),
+    "/members/forum": (403, _HTML | {"cf-mitigated": "challenge"}, "<h1>Are you a person?</h1>"),
+    # A folder answers for all in it: like many shops, this one sends the lost to its front page.
+    "/shop/": (302, {"Location": "/"}, ""),
+}
+_NOT_FOUND: Reply = (404, _HTML, "<h1>Not found</h1>")
+
+
+@contextmanager
+def serving_demo() -> Iterator[str]:
+    """Gives the URL of the start page."""
+    site: dict[str, Reply] = {}
+    with _serving(_ELSEWHERE) as other_origin, _serving(site) as origin:
+        for file in (files(__name__) / "site").iterdir():
+            text = file.read_text("utf-8").replace("{{site}}", origin).replace("{{elsewhere}}", other_origin)
+            site[f"/{file.name}"] = (
+                200,
+                {"Content-Type": f"{guess_type(file.name)[0]}; charset=utf-8"},
+                text,
+            )
+        site["/"] = site["/index.html"]
+        yield f"{origin}/"
+
+
+@contextmanager
+def _serving(replies: dict[str, Reply]) -> Iterator[str]:
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            folder = self.path[: self.path.rfind("/") + 1]
+            status, headers, text = (
+                replies.get(self.path) or (folder != "/" and replies.get(folder)) or _NOT_FOUND
+            )
+            self.send_response(status)
+            for name, value in (headers | {"Content-Length": str(len(text.encode()))}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(text.encode())
+
+        def do_HEAD(self) -> None:
+            self.do_GET()
+
+        def log_message(self, format: str, *args: Any) -> None:
+            """The report tells of the requests."""
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

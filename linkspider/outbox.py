@@ -1,0 +1,50 @@
+"""The mails of a report as files, and the note of which ones a server has taken."""
+
+import os
+import re
+from email import policy
+from email.message import EmailMessage
+from email.parser import BytesParser
+from hashlib import sha256
+from pathlib import Path
+
+MAIL_FOLDER = "mail"
+MAILER = "linkspider"
+
+
+class Outbox:
+    def __init__(self, report_folder: Path) -> None:
+        self.folder = report_folder / MAIL_FOLDER
+        self._sent = self.folder / "sent.txt"  # one Message-ID a line
+
+    def add(self, address: str, mail: EmailMessage) -> None:
+        name = re.sub(r"[^\w@.+-]", "_", address)[:100]
+        if name != address:
+            name += f"-{sha256(address.encode()).hexdigest()[:8]}"
+        self.folder.mkdir(exist_ok=True)
+        (self.folder / f"{name}.eml").write_bytes(mail.as_bytes())
+
+    def mails(self) -> list[Path]:
+        """Only ours: someone else's file in the folder is neither sent nor deleted."""
+        return [path for path in sorted(self.folder.glob("*.eml")) if _headers(path)["X-Mailer"] == MAILER]
+
+    def unsent(self) -> list[Path]:
+        sent = set(self._sent.read_text("utf-8").split()) if self._sent.exists() else set()
+        return [path for path in self.mails() if _headers(path)["Message-ID"].strip() not in sent]
+
+    def mark_sent(self, mail: EmailMessage) -> None:
+        with self._sent.open("a", encoding="utf-8") as file:
+            print(mail["Message-ID"].strip(), file=file, flush=True)
+            os.fsync(file.fileno())
+
+    def clear(self) -> None:
+        for path in (*self.mails(), self._sent):
+            path.unlink(missing_ok=True)
+
+
+def read_mail(path: Path) -> EmailMessage:
+    return BytesParser(policy=policy.default).parsebytes(path.read_bytes())
+
+
+def _headers(path: Path) -> EmailMessage:
+    return BytesParser(policy=policy.default).parsebytes(path.read_bytes(), headersonly=True)

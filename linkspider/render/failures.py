@@ -1,0 +1,51 @@
+"""Why a run could not do its job, in one line."""
+
+from linkspider import urls
+from linkspider.crawl.ending import Failure
+from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
+from linkspider.render.wording import wording_of
+
+_GO_ON = "then run again with resume=true"
+_HINTS_AT_START: dict[str, str] = {
+    Reason.LOGIN_REQUIRED: "Give the login with the setting auth, cookie or headers.",
+    Reason.FORBIDDEN: "If the site needs a login, give it with the setting auth, cookie or headers.",
+    Reason.TLS_UNKNOWN_ISSUER: "For a private authority, set ca_file.",
+    Reason.TLS_SELF_SIGNED: "To trust it, name it in the setting ca_file.",
+    Reason.TLS_FAILURE: "If the site has no https, start the URL with http://.",
+    Reason.TIMEOUT: "If the site is just slow, raise the setting timeout.",
+}
+
+
+def failure_message(failure: Failure, url: str, outcome: Outcome) -> str:
+    wording = wording_of(outcome)
+    match failure:
+        case Failure.LEFT_DOMAINS:
+            return _left_domains(url, outcome.final_url or url)
+        case Failure.NOT_A_PAGE:
+            return (
+                f"the start page {url} is neither HTML nor a sitemap, so it has no links; set url to a page"
+            )
+        case Failure.SITE_DOWN:
+            return f"the site stopped answering, at {url}: {wording.cause} Wait until it is back, {_GO_ON}."
+        case Failure.SITE_WALLED:
+            return (
+                f"the site is behind a bot wall ({outcome.detail}), at {url}."
+                " Have the wall let linkspider through, by its address, user_agent or headers."
+            )
+        case Failure.SESSION_ENDED:
+            return (
+                f"the login is not accepted, or its session has ended, at {url}."
+                f" Renew the setting auth, cookie or headers, {_GO_ON}."
+            )
+    ours_to_mend = outcome.verdict is Verdict.IGNORED or outcome.reason in (*LIMITS, Reason.PROXY_FAILURE)
+    hint = wording.advice if ours_to_mend else _HINTS_AT_START.get(outcome.reason, "")
+    return f"cannot read the start page {url} ({outcome.reason}): {wording.cause} {hint}".rstrip()
+
+
+def _left_domains(url: str, destination: str) -> str:
+    if urls.has_other_scheme(destination):
+        return f"the start page {url} redirects to {destination}, which is no web page; set url to one"
+    return (
+        f"the start page {url} redirects to {destination}, outside the crawled servers."
+        f" Set url to that address, or add {urls.server_of(destination)} to the setting domains."
+    )

@@ -1,0 +1,75 @@
+"""The report folder. A new report replaces the last only once all of it is safely on disk."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from linkspider.errors import LinkspiderError
+from linkspider.outbox import MAIL_FOLDER, Outbox
+
+_STAGE_PREFIX = ".unfinished-"
+_BYTES_TRIED = 256 * 1024
+_SECONDS_UNTIL_ABANDONED = 24 * 3600
+
+
+def require_writable(folder: Path) -> None:
+    """Finds out before the crawl what would keep its report from being written."""
+    with _named_errors(folder):
+        _refuse_foreign_files(folder)
+        for place in filter(Path.is_dir, (folder, folder / MAIL_FOLDER)) if folder.exists() else (folder,):
+            place.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=_STAGE_PREFIX, dir=place) as stage:
+                Path(stage, "trial").write_bytes(bytes(_BYTES_TRIED))
+        for left_by_a_kill in folder.glob(f"{_STAGE_PREFIX}*"):
+            if left_by_a_kill.stat().st_mtime < time.time() - _SECONDS_UNTIL_ABANDONED:
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    for place in (folder, folder / MAIL_FOLDER):
+        if place.exists() and not place.is_dir():
+            raise LinkspiderError(f"out: {place} is a file, where the report needs a folder")
+    holds_report = any((folder / name).exists() for name in ("links.jsonl", "summary.json"))
+    if (folder / "index.html").exists() and not holds_report:
+        raise LinkspiderError(
+            f"out: {folder} holds an index.html that is not a report; choose another folder"
+        )
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Gives an empty folder to write into, whose files then take the place of those in `folder`."""
+    with _named_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=_STAGE_PREFIX, dir=folder) as name:
+            stage = Path(name)
+            yield stage
+            moves = {
+                file: folder / file.relative_to(stage) for file in sorted(stage.rglob("*")) if file.is_file()
+            }
+            for file, target in moves.items():
+                _sync(file)
+                target.parent.mkdir(exist_ok=True)
+                if target.is_dir():
+                    raise LinkspiderError(f"out: {target} is a folder, where the report needs a file")
+            Outbox(folder).clear()
+            for file, target in moves.items():
+                file.replace(target)
+
+
+def _sync(file: Path) -> None:
+    """Some file systems tell of a full disk only now."""
+    with file.open("rb+") as opened:
+        os.fsync(opened.fileno())
+
+
+@contextmanager
+def _named_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LinkspiderError(f"out: cannot write the report to {folder}: {error.strerror}") from None

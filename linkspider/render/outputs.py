@@ -1,0 +1,38 @@
+"""Writes every file of a report."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TextIO
+
+from linkspider.items import RequestSent
+from linkspider.outbox import Outbox
+from linkspider.render.folder import replacing
+from linkspider.render.logs import STATE_LOGS, request_log, state_log
+from linkspider.render.mails import mails_of
+from linkspider.render.page import report_page
+from linkspider.render.records import record_lines
+from linkspider.render.spreadsheet import write_rows
+from linkspider.render.summary import summary_json
+from linkspider.report.model import Report
+
+
+def publish(report: Report, requests: Iterable[RequestSent], folder: Path) -> None:
+    texts = {
+        "index.html": report_page(report),
+        "links.jsonl": record_lines(report),
+        "summary.json": [summary_json(report)],
+        "LinkTest.log": request_log(requests),
+        **{name: state_log(report, name) for name in STATE_LOGS},
+    }
+    with replacing(folder) as stage:
+        for name, pieces in texts.items():
+            with _create(stage / name) as file:
+                file.writelines(pieces)
+        with _create(stage / "broken.csv") as file:
+            write_rows(file, ((record, spot) for record in report.broken for spot in record.spots))
+        for address, mail in mails_of(report):
+            Outbox(stage).add(address, mail)
+
+
+def _create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="")

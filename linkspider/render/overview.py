@@ -1,0 +1,88 @@
+"""The sentences about a run as a whole, which the terminal, the report and the mails share."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from linkspider.crawl.ending import Ending
+from linkspider.judge.outcome import LIMITS, Verdict
+from linkspider.render.wording import wording_of
+from linkspider.report.model import Report
+from linkspider.text import counted
+
+_NAMES_LISTED = 5
+
+
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def headline(report: Report) -> str:
+    if report.run.ending == Ending.FAILED:
+        return "The check failed"
+    if report.broken:
+        pages = {parent for record in report.broken for parent in record.parents}
+        return f"{counted(len(report.broken), 'broken link')} on {counted(len(pages), 'page')}"
+    if not report.checked:
+        return "Nothing was checked"
+    return "No broken links" if report.complete else "No broken links so far"
+
+
+def completeness(report: Report) -> str:
+    done = f"{counted(report.checked, 'link')} from {counted(report.page_count, 'page')}"
+    if report.complete:
+        return f"The crawl is complete: it checked {done} in {duration(report.run.seconds)}."
+    if report.run.ending == Ending.FAILED:
+        return f"The crawl is incomplete: {report.run.message}"
+    cause = (
+        "was interrupted" if report.run.ending == Ending.INTERRUPTED else f"stopped at {report.run.ending}"
+    )
+    return (
+        f"The crawl is incomplete: it {cause} after {done},"
+        f" with {report.counts[Verdict.PENDING]:,} still to check."
+        " Run it again with resume=true to go on."
+    )
+
+
+def caveats(report: Report) -> list[str]:
+    """What the reader must know not to take the result for more than it is."""
+    left_out = report.left_out
+    groups = (
+        ("Subdomains not crawled (add them to domains)", left_out.subdomains),
+        ("Barred by robots.txt (set robots=false to check them)", left_out.barred),
+        ("Left out by exclude", left_out.excluded),
+        ("Checked but not followed, being outside include", left_out.not_included),
+        ("Skipped, since opening them may act (skip_actions)", left_out.actions),
+        ("Private addresses not requested (allow_private)", left_out.private),
+        ("Limits reached", _limits_reached(report)),
+    )
+    lines = [f"{title}: {_listed(counts)}" for title, counts in groups if counts]
+    if left_out.offsite:
+        lines.append(
+            f"Not checked, since offsite is false: {counted(left_out.offsite, 'link')} to other servers"
+        )
+    if report.config.ignore_selectors:
+        lines.append(
+            f"Links passed over (ignore_selectors): those inside {', '.join(report.config.ignore_selectors)}"
+        )
+    if report.unrendered_shell:
+        lines.append(
+            "The start page is a shell that scripts fill in. Set render=auto to read its links in a browser."
+        )
+    return lines + report.run.notes
+
+
+def _limits_reached(report: Report) -> Counter[str]:
+    outcomes = (record.outcome for record in report.records)
+    return Counter(wording_of(outcome).label.lower() for outcome in outcomes if outcome.reason in LIMITS)
+
+
+def _listed(counts: Counter[str]) -> str:
+    ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
+    named = ", ".join(f"{name} ({number:,})" for name, number in ranked[:_NAMES_LISTED])
+    return named if len(ranked) <= _NAMES_LISTED else f"{named} and {len(ranked) - _NAMES_LISTED:,} more"

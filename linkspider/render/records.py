@@ -1,0 +1,23 @@
+"""links.jsonl: one record per URL."""
+
+import json
+from collections.abc import Iterator
+
+from linkspider.report.model import Report
+
+
+def record_lines(report: Report) -> Iterator[str]:
+    for record in report.records:
+        outcome = record.outcome
+        fields = {
+            "url": record.url,
+            "verdict": outcome.verdict,
+            "reason": outcome.reason,
+            "status": outcome.status,
+            "method": outcome.method,
+            "final_url": outcome.final_url,
+            "onsite": record.onsite,
+            "maintainer": record.maintainer,
+            "parents": record.parents,
+        }
+        yield json.dumps(fields) + "\n"

@@ -1,0 +1,36 @@
+"""summary.json: the counts, the timing and how the run ended."""
+
+import json
+from collections import Counter
+
+from linkspider import __version__
+from linkspider.judge.outcome import Verdict
+from linkspider.render.overview import caveats, moment
+from linkspider.report.model import Report
+
+FORMAT_VERSION = 1
+
+
+def summary_json(report: Report) -> str:
+    run = report.run
+    reasons = Counter(record.outcome.reason for record in report.records)
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "linkspider_version": __version__,
+        "site": run.site,
+        "url": report.config.start_url,
+        "servers": report.servers,
+        "started": moment(run.started_at),
+        "finished": moment(run.finished_at or run.started_at),
+        "seconds": round(run.seconds, 3),
+        "complete": report.complete,
+        "ending": run.ending,
+        "message": run.message or None,
+        "pages": report.page_count,
+        "counts": {verdict: report.counts[verdict] for verdict in Verdict},
+        "reasons": reasons,
+        "left_out": vars(report.left_out),
+        "only_in_sitemap": [page.url for page in report.only_in_sitemap],
+        "notes": caveats(report),
+    }
+    return json.dumps(summary, indent=2) + "\n"

@@ -1,0 +1,93 @@
+"""The summary that ends a run."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from linkspider.crawl.ending import Ending
+from linkspider.errors import complain
+from linkspider.judge.outcome import Verdict
+from linkspider.mailing import Delivery
+from linkspider.outbox import MAIL_FOLDER
+from linkspider.render import overview
+from linkspider.render.wording import wording_of
+from linkspider.report.model import Report
+from linkspider.text import counted, printable, shortened
+
+_LINKS_LISTED = 5
+_LONGEST_URL = 200
+
+Line = tuple[str, str]  # its text, and its style on a terminal
+
+
+def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
+    if report.run.ending == Ending.FAILED:
+        if report.page_count:
+            show([(f"What was checked until then is in {folder / 'index.html'}", "")])
+        complain(report.run.message)
+        return
+    place = shlex.quote(str(folder))
+    show(
+        [
+            *_findings(report),
+            (overview.completeness(report), "" if report.complete else "yellow"),
+            *((caveat, "") for caveat in overview.caveats(report)),
+            *_mail(report, folder, delivery),
+            (f"Report: {folder / 'index.html'}", "bold"),
+            (
+                f"Next: `linkspider tree {place}` shows the structure;"
+                f" `linkspider recheck {place}` retests failures.",
+                "dim",
+            ),
+        ]
+    )
+
+
+def show(lines: list[Line]) -> None:
+    if not sys.stdout.isatty():
+        encoding = sys.stdout.encoding or "utf-8"
+        text = "\n".join(printable(text) for text, _ in lines)
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(soft_wrap=True)
+    for text, style in lines:
+        console.print(Text(printable(text), style))
+
+
+def _findings(report: Report) -> Iterator[Line]:
+    unsure = report.counts[Verdict.UNSURE]
+    style = "bold red" if report.broken else "bold green" if report.complete else "bold"
+    yield overview.headline(report) + (f"; {unsure:,} could not be checked." if unsure else "."), style
+    for record in report.broken[:_LINKS_LISTED]:
+        yield f"  {wording_of(record.outcome).label}: {shortened(record.url, _LONGEST_URL)}", ""
+        if record.parents:
+            others = f" and {len(record.parents) - 1:,} more" if len(record.parents) > 1 else ""
+            yield f"    on {shortened(record.parents[0], _LONGEST_URL)}{others}", "dim"
+    if len(report.broken) > _LINKS_LISTED:
+        yield f"  ... and {len(report.broken) - _LINKS_LISTED:,} more in the report", ""
+
+
+def _mail(report: Report, folder: Path, delivery: Delivery) -> Iterator[Line]:
+    if delivery.sent_now or delivery.problems:
+        yield from delivery_lines(delivery, folder)
+    elif delivery.written:
+        how = "set smtp to send them" if report.did_its_job else "not sent, since the run was interrupted"
+        yield f"Mail: {delivery.written:,} written to {folder / MAIL_FOLDER}; {how}.", ""
+    if any(spot.maintainer is None for record in report.broken for spot in record.spots):
+        yield "Mail: some of these pages have no maintainer; set maintainer to the site's administrator.", ""
+    if report.broken and (refused := report.addresses_refused):
+        yield (
+            f"Mail: {counted(len(refused), 'contact')} outside mail_domains not used, such as {refused[0]}.",
+            "",
+        )
+
+
+def delivery_lines(delivery: Delivery, folder: Path) -> Iterator[Line]:
+    for problem in delivery.problems:
+        yield f"Mail not sent: {problem}", "yellow"
+    left = f", {delivery.unsent:,} left; `linkspider mail {shlex.quote(str(folder))}` sends what is left"
+    yield f"Mail: {delivery.sent_now:,} sent{left if delivery.unsent else ''}.", ""
