@@ -22,6 +22,7 @@ from linkspider.text import counted, printable, shortened
 
 _FINDINGS_IN_BODY = 1000  # a longer list is attached as well
 _EXAMPLES_OF_SITEWIDE = 3
+_LONGEST_SMTP_LINE = 998
 _SEVEN_BIT = policy.default.clone(cte_type="7bit")
 
 Finding = tuple[Record, Spot]
@@ -68,12 +69,19 @@ def _mail(report: Report, address: str, findings: list[Finding]) -> EmailMessage
     }
     whose = "on" if is_administrator else "on your pages of"
     mail = _envelope(report, address, f"{links} {whose} {shortened(printable(report.run.site), 100)}")
-    mail.set_content(templates().get_template("mail.txt").render(values), cte="quoted-printable")
-    mail.add_alternative(templates().get_template("mail.html").render(values), "html", cte="quoted-printable")
+    text, html = (templates().get_template(name).render(values) for name in ("mail.txt", "mail.html"))
+    mail.set_content(text, cte=_encoding_for(text))
+    mail.add_alternative(html, "html", cte=_encoding_for(html))
     if values["attached"]:
         write_rows(rows := StringIO(), by_page)
         mail.add_attachment(rows.getvalue(), "csv", filename="broken.csv")
     return mail
+
+
+def _encoding_for(text: str) -> str:
+    """None where none is needed, so that the file can be read and searched as it is."""
+    is_plain = text.isascii() and max(map(len, text.splitlines())) <= _LONGEST_SMTP_LINE
+    return "7bit" if is_plain else "quoted-printable"
 
 
 def _url(finding: Finding) -> str:

@@ -2,7 +2,6 @@
 
 from urllib.parse import quote
 
-from linkspider import urls
 from linkspider.extract.document import Link
 from linkspider.report.model import Spot
 
@@ -27,7 +26,7 @@ def described(link: Link) -> str:
     name = _NAME_BY_KIND[link.kind]
     if not link.text:
         return name
-    return f"“{link.text}”" if link.kind in ("link", "image-link") else f"{name} “{link.text}”"
+    return f'"{link.text}"' if link.kind in ("link", "image-link") else f'{name} "{link.text}"'
 
 
 def text_fragment(link: Link) -> str:
@@ -40,10 +39,6 @@ def text_fragment(link: Link) -> str:
 
 def url_of(spot: Spot) -> str:
     return spot.page.url + text_fragment(spot.link)
-
-
-def is_safe_to_open(url: str) -> bool:
-    return url.startswith(("http://", "https://")) and urls.is_valid(url)
 
 
 def _term(text: str) -> str:

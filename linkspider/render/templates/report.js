@@ -67,7 +67,8 @@ const spotLink = (spot, text) => anchor(spot.page.url + spot.place.fragment, tex
 
 function explanation({ cause, target }) {
   return [
-    element("p", "", element("span", "badge", cause.label), ` ${cause.cause} `, element("b", "", cause.advice)),
+    element("p", "", element("span", "badge", cause.label), ` ${cause.cause}`),
+    element("p", "", element("b", "", "To do: "), cause.advice),
     target && element("p", "quiet", "Redirects to ", element("span", "url", anchor(target))),
   ];
 }

@@ -1,0 +1,49 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.guard import loopback_guard
+from support.running import Terminal
+from support.web import Web
+
+loopback_guard.install()
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def web():
+    with Web() as servers:
+        yield servers
+
+
+@pytest.fixture
+def site(web):
+    return web.server("site.test")
+
+
+@pytest.fixture
+def elsewhere(web):
+    return web.server("elsewhere.test")
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    return Terminal(tmp_path)
+
+
+@pytest.fixture
+def check(terminal):
+    return terminal.check
+
+
+@pytest.fixture(scope="module")
+def module_web():
+    with Web() as servers:
+        yield servers
+
+
+@pytest.fixture(scope="module")
+def module_terminal(tmp_path_factory):
+    return Terminal(tmp_path_factory.mktemp("shared"))

@@ -1,0 +1,1 @@
+"""Real servers on loopback, and the means to run the commands against them."""

@@ -1,0 +1,50 @@
+"""Keeps a process on loopback, and stands in for DNS. It runs in the tests and in all that they start."""
+
+import ipaddress
+import json
+import os
+import socket
+import sys
+from pathlib import Path
+
+_real_getaddrinfo = socket.getaddrinfo
+
+
+def _address(host):
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _refuse(what):
+    if log := os.environ.get("GUARD_LOG"):
+        with Path(log).open("a") as file:
+            print(what, file=file)
+    raise PermissionError(f"the tests must stay on loopback: {what}")
+
+
+def _getaddrinfo(host, port, *arguments, **options):
+    """Names under .test and example.org are loopback, unless they start with "gone"."""
+    if host is None or _address(host):
+        return _real_getaddrinfo(host, port, *arguments, **options)
+    name = host.rstrip(".")
+    if name.startswith("gone"):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+    if name not in ("localhost", socket.gethostname()) and not f".{name}".endswith((".test", ".example.org")):
+        _refuse(f"look up {name}")
+    return _real_getaddrinfo("127.0.0.1", port, *arguments, **options)
+
+
+def _audit(event, arguments):
+    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host, port = arguments[1][:2]
+        is_loopback = host == "localhost" or ((address := _address(host)) and address.is_loopback)
+        if not is_loopback or port in json.loads(os.environ.get("GUARD_CLOSED_PORTS", "[]")):
+            _refuse(f"connect to {host}:{port}")
+
+
+def install():
+    socket.getaddrinfo = _getaddrinfo
+    socket.getfqdn = lambda name="": name or "localhost"
+    sys.addaudithook(_audit)

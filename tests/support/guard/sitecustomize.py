@@ -1,0 +1,3 @@
+import loopback_guard
+
+loopback_guard.install()

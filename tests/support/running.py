@@ -1,0 +1,147 @@
+"""Runs the commands as a user does, and reads what they wrote."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from email import message_from_bytes, policy
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+GUARD = Path(__file__).parent / "guard"
+QUICK = {"host_delay": 0, "retries": 0, "timeout": 10}
+
+
+class Terminal:
+    """A folder to work in, with none of the real user's settings or proxies."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self._violations = folder / "left-loopback.txt"
+        own = {name: value for name, value in os.environ.items() if not _steers_the_crawl(name)}
+        self.env = own | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
+
+    def start(self, *words, env=None, program=(sys.executable, "-m", "linkspider"), **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder} | options
+        command = [*program, *map(str, words)]
+        return subprocess.Popen(command, env=self.env | (env or {}), encoding="utf-8", **options)
+
+    def finish(self, process, out="out"):
+        try:
+            stdout, stderr = process.communicate(timeout=150)
+        finally:
+            process.kill()
+        assert not self._violations.exists(), self._violations.read_text()
+        assert "Traceback" not in (stderr or ""), stderr
+        return Run(process.returncode, stdout, stderr, self.folder / out)
+
+    def run(self, *words, **options):
+        return self.finish(self.start(*words, **options))
+
+    def scrapy(self, *words, env=None):
+        shutil.copy(PROJECT / "scrapy.cfg", self.folder)
+        return self.run(*words, env=env, program=(sys.executable, "-m", "scrapy"))
+
+    def start_check(self, start, env=None, popen=None, **settings):
+        """`start` is a URL or a server. A setting of None keeps the product's default."""
+        chosen = {
+            key: value for key, value in ({"out": "out"} | QUICK | settings).items() if value is not None
+        }
+        flags = (f"--{key.replace('_', '-')}={_as_text(value)}" for key, value in chosen.items())
+        return self.start(
+            "check", start if isinstance(start, str) else start.url(), *flags, env=env, **popen or {}
+        )
+
+    def check(self, start, **settings):
+        return self.finish(self.start_check(start, **settings), settings.get("out") or "out")
+
+
+def _steers_the_crawl(name):
+    return name.lower().endswith("_proxy") or name.startswith(("LINKSPIDER_", "SCRAPY_", "FORCE_COLOR"))
+
+
+def _as_text(value):
+    return (
+        ",".join(value)
+        if isinstance(value, list)
+        else json.dumps(value)
+        if isinstance(value, dict)
+        else value
+    )
+
+
+class Run:
+    def __init__(self, status, stdout, stderr, folder):
+        self.status, self.stdout, self.stderr, self.folder = status, stdout, stderr, folder
+        # Read now: a later run may replace the files.
+        lines = self.text("links.jsonl").splitlines() if (folder / "links.jsonl").is_file() else []
+        self.records = [SimpleNamespace(**json.loads(line)) for line in lines]
+        self.summary = json.loads(self.text("summary.json")) if lines else None
+
+    def text(self, name):
+        return (self.folder / name).read_text("utf-8")
+
+    @cached_property
+    def _by_url(self):
+        return {record.url: record for record in self.records}
+
+    def __getitem__(self, url):
+        return self._by_url[url]
+
+    def __contains__(self, url):
+        return url in self._by_url
+
+    def urls(self, verdict):
+        return {record.url for record in self.records if record.verdict == verdict}
+
+    @property
+    def error(self):
+        """The one line that says why the job was not done."""
+        [line] = [line for line in self.stderr.splitlines() if line.startswith("linkspider: ")]
+        assert self.status == 2
+        return line
+
+    @property
+    def rows(self):
+        with (self.folder / "broken.csv").open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    @property
+    def mails(self):
+        parsed = (
+            message_from_bytes(path.read_bytes(), policy=policy.default)
+            for path in self.folder.glob("mail/*.eml")
+        )
+        return {mail["To"]: mail for mail in parsed}
+
+
+def text_of(mail, kind="plain"):
+    return mail.get_body([kind]).get_content()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def require(found, how_to_get_it):
+    """On a user's machine a missing tool skips the test; in CI it fails."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
+    return found
+
+
+def chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return require(
+        next(filter(None, map(shutil.which, names)), None), "install Chromium: apt install chromium"
+    )

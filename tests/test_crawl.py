@@ -1,0 +1,228 @@
+"""What a crawl requests, how, and what it leaves alone."""
+
+import gzip
+from itertools import pairwise
+
+import pytest
+
+from support.web import Reply, endless, html, redirect
+
+
+def test_a_broken_link_is_recorded_with_every_page_that_holds_it(site, check):
+    site.page("/", links=["/a", "/dead"])
+    site.page("/a", links=["/b", "/"])
+    site.page("/b", links=["/a", "/dead#part", "/dead"])
+
+    report = check(site)
+
+    assert vars(report[site.url("/dead")]) == {
+        **{
+            "url": site.url("/dead"),
+            "verdict": "broken",
+            "reason": "http-404",
+            "status": 404,
+            "method": "GET",
+        },
+        **{"final_url": None, "onsite": True, "maintainer": None, "parents": [site.url("/"), site.url("/b")]},
+    }
+    assert sorted(site.paths()) == ["/", "/a", "/b", "/dead"]
+    assert report.status == 1
+
+
+def test_each_kind_of_url_gets_the_cheapest_request_that_can_judge_it(site, elsewhere, check):
+    elsewhere.page("/page", links=["/not-ours"])
+    elsewhere.serve("/paper", head=405, get=endless(b"x" * 1000))
+    site.serve("/photo.JPG")
+    site.serve("/video", endless(b"x" * 1000, "video/mp4"))
+    site.page(
+        links=[elsewhere.url("/page"), elsewhere.url("/paper"), "/photo.JPG", "/video", "ftp://a.test/"]
+    )
+
+    report = check(site)
+
+    assert (report.status, report.urls("unsure"), report.urls("ignored")) == (0, set(), {"ftp://a.test/"})
+    assert sorted((seen.path, seen.method) for seen in elsewhere.seen) == [
+        *(("/page", "HEAD"), ("/paper", "GET"), ("/paper", "HEAD"))
+    ]
+    assert (site.methods("/photo.JPG"), site.methods("/video")) == (["HEAD"], ["GET"])
+
+
+def test_links_in_style_sheets_are_resolved_against_the_sheet(site, check):
+    site.page(head='<link rel="stylesheet" href="/css/a.css">')
+    site.serve("/css/a.css", Reply(body='@import "b.css";', type="text/css"))
+    site.serve("/css/b.css", Reply(body="p { background: url(../dot.png) }", type="text/css"))
+
+    assert check(site)[site.url("/dot.png")].parents == [site.url("/css/b.css")]
+
+
+def test_a_page_behind_redirects_is_read_once_and_is_the_parent_of_its_links(site, check):
+    site.page("/", links=["/old/guide", "/older/guide"])
+    site.serve("/old/guide", redirect("/new/guide/", 301))
+    site.serve("/older/guide", redirect("/new/guide/", 301))
+    site.page("/new/guide/", links=["dead"])
+
+    report = check(site)
+
+    assert report[site.url("/old/guide")].final_url == site.url("/new/guide/")
+    assert report[site.url("/new/guide/dead")].parents == [site.url("/new/guide/")]
+    assert site.methods("/new/guide/") == ["GET"]
+
+
+def test_pages_in_other_encodings_give_the_urls_that_a_browser_would_send(site, check):
+    page = '<meta charset="windows-1252"><a href="/café?q=é">Grüße</a>'.encode("cp1252")
+    site.serve("/", Reply(body=page, type="text/html"))
+
+    [row] = check(site).rows
+
+    assert (row["url"], row["link_text"]) == (site.url("/caf%C3%A9?q=%E9"), "Grüße")
+
+
+def test_what_the_settings_and_robots_leave_out_is_not_requested_and_is_named(web, check):
+    site, blog = web.server("site.test"), web.server("blog.site.test")
+    site.serve("/robots.txt", Reply(body="User-agent: *\nDisallow: /docs/secret/", type="text/plain"))
+    links = ["secret/a", "old/a", "/shop/", blog.page(links=["/dead"]), "/docs/jump"]
+    site.page("/docs/", '<nav class="ads"><a href="/ad">ad</a></nav>', links=links)
+    site.page("/shop/", links=["/shop/dead"])
+    site.serve("/docs/jump", redirect("/docs/old/b"))
+
+    report = check(site.url("/docs/"), exclude="/docs/old/*", ignore_selectors=".ads")
+
+    assert sorted(site.paths()) == ["/docs/", "/docs/jump", "/shop/"]
+    assert blog.paths() == ["/"]
+    assert report[site.url("/docs/secret/a")].reason == "robots"
+    assert report[site.url("/docs/old/a")].reason == "excluded"
+    for named in (blog.name, "/docs/secret/", "/docs/old/", "/shop/", ".ads"):
+        assert named in report.stdout
+
+
+def test_domains_take_in_more_servers_and_robots_can_be_switched_off(web, check):
+    site, blog = web.server("site.test"), web.server("blog.site.test")
+    blog.serve("/robots.txt", Reply(body="User-agent: *\nDisallow: /"))
+    site.page(links=[blog.page(links=["/dead"])])
+
+    report = check(site, domains=f"*.site.test:{blog.port}", robots=False)
+
+    assert report.urls("broken") == {blog.url("/dead")}
+
+
+def test_offsite_false_sends_nothing_to_other_servers(site, elsewhere, check):
+    site.page(links=[elsewhere.url("/a"), site.serve("/out", redirect(elsewhere.url("/b")))])
+
+    report = check(site, offsite=False)
+
+    assert not elsewhere.seen
+    assert report[elsewhere.url("/a")].reason == report[site.url("/out")].reason == "offsite"
+
+
+def test_an_offsite_host_is_asked_once_a_second_while_others_go_on(site, web, check):
+    hosts = [web.server() for _ in range(3)]
+    site.page(links=[host.serve(f"/{n}") for host in hosts for n in range(3)])
+
+    check(site, host_delay=None)
+
+    for host in hosts:
+        assert all(later.at - earlier.at >= 0.99 for earlier, later in pairwise(host.seen))
+    assert max(host.seen[0].at for host in hosts) < min(host.seen[-1].at for host in hosts)
+
+
+def test_a_rate_limit_past_the_wait_settles_the_hosts_other_links_unasked(site, elsewhere, web, check):
+    elsewhere.otherwise = Reply(429, headers={"Retry-After": "3600"})
+    limited = {elsewhere.url(f"/{n}") for n in range(10)}
+    site.page(links=[*limited, web.server().serve("/fine")])
+
+    report = check(site, host_delay=0.05)
+
+    assert report.urls("unsure") == limited
+    assert len(elsewhere.seen) == 1
+
+
+def test_sitemaps_add_pages_and_those_that_only_they_know_are_listed(site, check):
+    def sitemap(root, entry, *paths):
+        entries = "".join(f"<{entry}><loc>{site.url(path)}</loc></{entry}>" for path in paths)
+        return f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'.encode()
+
+    site.serve("/robots.txt", Reply(body=f"Sitemap: {site.url('/index.xml')}"))
+    site.serve("/index.xml", Reply(body=sitemap("sitemapindex", "sitemap", "/a.xml.gz"), type="text/xml"))
+    pages = gzip.compress(sitemap("urlset", "url", "/", "/linked", "/orphan", "/dead"))
+    site.serve("/a.xml.gz", Reply(body=pages, type="application/gzip"))
+    site.page("/", links=[site.page("/linked")])
+    site.page("/orphan", links=["/dead-too"])
+
+    for start in ("/", "/index.xml"):
+        report = check(site.url(start))
+
+        assert report.urls("broken") == {site.url("/dead"), site.url("/dead-too")}
+        assert site.url("/orphan") in report.summary["only_in_sitemap"]
+        assert site.url("/linked") not in report.summary["only_in_sitemap"]
+
+
+def test_a_start_url_is_followed_to_its_www_twin(site, check):
+    twin = f"http://www.{site.name}"
+    front = html(links=["/dead"])
+    site.serve("/", lambda request: front if "www." in request.headers["Host"] else redirect(f"{twin}/", 301))
+
+    assert check(site).urls("broken") == {f"{twin}/dead"}
+
+
+def test_a_start_url_is_followed_to_https(site, web, check, tmp_path):
+    secure = web.server("site.test", tls=True)
+    site.serve("/", redirect(secure.page(links=["/dead"]), 301))
+
+    assert check(site, ca_file=web.ca_file(tmp_path)).urls("broken") == {secure.url("/dead")}
+
+
+def test_a_start_url_that_leaves_the_domains_names_the_setting(site, elsewhere, check):
+    site.serve("/", redirect(elsewhere.page()))
+
+    assert f"add {elsewhere.name} to the setting domains" in check(site).error
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "cause"),
+    [
+        ("/", 404, "http-404"),
+        ("/", 401, "auth, cookie or headers"),
+        ("/", Reply(403, headers={"cf-mitigated": "challenge"}), "bot wall (Cloudflare)"),
+        ("/", Reply(type="image/png"), "neither HTML nor a sitemap"),
+        ("/robots.txt", Reply(body="User-agent: linkspider\nDisallow: /"), "robots=false"),
+    ],
+)
+def test_a_start_page_that_cannot_be_read_never_looks_clean(site, check, path, reply, cause):
+    site.page()
+    site.serve(path, reply)
+
+    report = check(site, maintainer="admin@site.test")
+
+    assert cause in report.error
+    assert (report.summary["ending"], report.summary["complete"], report.mails) == ("failed", False, {})
+    assert "The check failed" in report.text("index.html")
+
+
+def test_a_site_that_goes_down_fails_the_run_and_condemns_no_link(site, check):
+    site.page(links=[f"/{n}" for n in range(20)])
+    site.serve("/robots.txt", 404)
+    site.otherwise = lambda _: site.close()
+
+    report = check(site, retries=1)
+
+    assert "stopped answering" in report.error
+    assert not report.urls("broken")
+
+
+def test_the_crawl_slows_down_when_the_site_fails_under_load(site, check):
+    busy, crowds = [], []
+
+    def answer(_):
+        busy.append(1)
+        crowds.append(len(busy))
+        site.closed.wait(0.03)
+        busy.pop()
+        return 500 if len(crowds) > 24 else 200
+
+    site.otherwise = answer
+    site.page(links=[f"/{n}" for n in range(45)])
+
+    check(site)
+
+    assert 4 < max(crowds[:24]) <= 8
+    assert max(crowds[-5:]) == 1

@@ -1,0 +1,166 @@
+"""What only the page itself shows. Onsite pages are always read, and offsite ones with `deep`."""
+
+from html import escape
+
+import pytest
+
+from support.cases import ARTICLE, MENU, Cases
+from support.web import Reply, html, redirect
+
+case = Cases()
+SHELL = html('<div id="root"></div><script src="data:,"></script>', "App")
+
+
+@case(
+    "broken",
+    "soft-404",
+    *("Page not found", "Seite nicht gefunden", "Page introuvable", "Página no encontrada"),
+    *("Страница не найдена", "ページが見つかりません", "Oops! That page can’t be found."),
+)
+def error_page_with_status_200(server, web, words):
+    server.otherwise = lambda request: html(
+        f"{MENU}<h1>{words}</h1><p>{escape(request.path)}</p>", "Town hall"
+    )
+    return server.url("/articles/lime-trees")
+
+
+@case("broken", "soft-404")
+def error_wording_in_the_text_alone(server, web):
+    server.otherwise = html(
+        f"{MENU}<main><p>Sorry, the page you asked for does not exist.</p></main>", "Town"
+    )
+    return server.url("/articles/lime-trees")
+
+
+@case("broken", "soft-404")
+def error_page_picked_by_the_query(server, web):
+    server.otherwise = html("<h1>Product not found</h1>", "Shop")
+    return server.url("/item.php?id=17&lang=en")
+
+
+@case("ok", "ok", "honest", "soft")
+def article_about_errors(server, web, others):
+    server.otherwise = 404 if others == "honest" else html(f"{MENU}<h1>Page not found</h1>", "Page not found")
+    return server.page(
+        "/blog/errors", f"{MENU}<h1>Why 404 Not Found matters</h1>{ARTICLE}", title="On 404 Not Found"
+    )
+
+
+@case("ok", "ok")
+def good_page_on_a_server_with_soft_errors(server, web):
+    server.otherwise = html("<h1>Page not found</h1>")
+    return server.page("/articles/lime-trees", ARTICLE)
+
+
+@case("ok", "ok")
+def root_that_says_not_found(server, web):
+    server.otherwise = html("<h1>Not found</h1>")
+    return server.url("/")
+
+
+@case("ok", "ok")
+def shell_at_every_path(server, web):
+    server.otherwise = html('<div id="app"></div><template>Page not found</template><script>go()</script>')
+    return server.url("/dashboard/7")
+
+
+@case("broken", "parked", "/", "/old/article")
+def domain_for_sale(server, web, path):
+    server.otherwise = html("<h1>This domain is for sale</h1><p>Make an offer today.</p>", "Buy this domain")
+    return server.url(path)
+
+
+@case("ok", "ok")
+def article_about_domains_for_sale(server, web):
+    return server.page("/blog/scams", f"<h1>“This domain is for sale” and other scams</h1>{ARTICLE}")
+
+
+@case("unsure", "bot-wall")
+def wall_that_answers_200(server, web):
+    challenge = '<script id="anubis_challenge" type="application/json">{}</script>'
+    return server.page("/page", challenge, title="Making sure you're not a bot!")
+
+
+@case("ok", "ok")
+def captcha_in_a_contact_form(server, web):
+    return server.page("/contact", f'{ARTICLE}<div class="g-recaptcha cf-turnstile"></div>')
+
+
+@case("ok", "ok")
+def login_box_in_the_corner(server, web):
+    return server.page("/news", f'<form><input type="password"></form>{ARTICLE}')
+
+
+@case(
+    "ok", "ok", "here", "old", "caf%C3%A9", "a%20b", "100%25", "top", "TOP", "", "/route", "!/route", "readme"
+)
+@case("ok", "ok", ":~:text=nothing", "here:~:text=nothing")
+@case("broken", "missing-anchor", "Here", "nowhere", "field", "commented")
+def fragment(server, web, name):
+    body = (
+        '<p id="here"><a name="old"></a><p id="café"><p id="a b"><p id="100%25"><p id="user-content-readme">'
+    )
+    return server.page("/page", body + '<input name="field"><!-- <p id="commented"> -->') + f"#{name}"
+
+
+@case("ok", "moved", "here")
+@case("broken", "missing-anchor", "nowhere")
+def fragment_through_a_redirect(server, web, name):
+    server.page("/new/page", '<p id="here">')
+    return server.serve("/page", redirect("/new/page", 301)) + f"#{name}"
+
+
+@case("ok", "moved")
+def redirect_with_its_own_fragment(server, web):
+    server.page("/new/page", '<p id="here">')
+    return server.serve("/page", redirect("/new/page#here", 301)) + "#old"
+
+
+@case("ok", "ok")
+def fragment_of_a_pdf(server, web):
+    return server.serve("/paper", Reply(body="%PDF", type="application/pdf")) + "#chapter"
+
+
+@case("unsure", "scripted-anchor")
+def fragment_on_a_shell(server, web):
+    return server.serve("/app", SHELL) + "#settings"
+
+
+@case("broken", "missing-anchor")
+def fragment_on_a_page_with_an_ordinary_script(server, web):
+    return server.page("/page", f"{ARTICLE}<script>count()</script>") + "#nowhere"
+
+
+@pytest.fixture(scope="module")
+def deep(module_web, module_terminal):
+    return case.run(module_web, module_terminal, deep=True)
+
+
+@pytest.fixture(scope="module")
+def onsite(module_web, module_terminal):
+    return case.run(module_web, module_terminal, onsite=True)
+
+
+@case.each()
+def test_offsite_with_deep(deep, name):
+    found, expected = deep[name]
+    assert found == expected
+
+
+@case.each()
+def test_onsite(onsite, name):
+    found, expected = onsite[name]
+    assert found == expected
+
+
+def test_the_probe_is_sent_only_on_suspicion_and_once_per_folder(site, check):
+    site.otherwise = html("<h1>Page not found</h1>")
+    good = [site.page(f"/good/{n}", ARTICLE) for n in "abc"]
+    lost = [site.url(f"/lost/{n}") for n in "abc"]
+    site.page(links=good + lost)
+
+    report = check(site)
+
+    assert report.urls("broken") == set(lost)
+    [probe] = [path for path in site.paths() if site.url(path) not in report]
+    assert probe.startswith("/lost/")

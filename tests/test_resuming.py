@@ -1,0 +1,145 @@
+"""Nothing lost: stopped runs, shared databases and full disks."""
+
+import resource
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from support.running import wait_until
+from support.web import hang, html, redirect
+
+PAGES = 40
+
+
+@pytest.fixture
+def tangle(site, elsewhere):
+    """Its page 20 hangs while `site.stuck` is set, and only that page leads on."""
+    site.stuck = False
+    for n in range(PAGES):
+        links = [
+            f"/{n + 1}",
+            f"/{n // 2}#nowhere",
+            "/dead",
+            elsewhere.url(f"/{n % 7}"),
+            f"/old/{n // 3}",
+            "tel:1",
+        ]
+        page = html(f"Page {n}", links=links)
+        site.serve(f"/{n}", lambda request, n=n, page=page: hang(request) if site.stuck and n == 20 else page)
+        site.serve(f"/old/{n}", redirect(f"/{n}", 301))
+    site.page(links=["/0"])
+    return site
+
+
+def stored_links(terminal):
+    with closing(sqlite3.connect(terminal.folder / "reports/linkspider.db")) as database:
+        return database.execute("SELECT count(*) FROM pages WHERE url LIKE '%/19'").fetchone()[0]
+
+
+def internal_urls(report, name):
+    lines = report.text(f"LinkTest.{name}.LOG").splitlines()
+    return {line[2:].split(";")[0] for line in lines if line.startswith("@ ")}
+
+
+def assert_resumes_to_the_same_records(site, check):
+    site.stuck = False
+    site.seen.clear()
+    resumed = check(site, resume=True)
+    assert not {"/", "/0", "/3"} & set(site.paths())
+    assert resumed.summary["complete"]
+    assert resumed.records == check(site, db="other.db").records
+
+
+def test_max_links_leaves_the_rest_to_check(tangle, check):
+    report = check(tangle, max_links=25)
+
+    assert (report.summary["ending"], report.status) == ("max_links", 1)
+    assert "incomplete" in report.stdout
+    assert internal_urls(report, "NEU") == report.urls("pending") != set()
+    assert internal_urls(report, "ERL") == report.urls("ok")
+    assert internal_urls(report, "ERR") == report.urls("broken")
+    assert len([url for url in report.urls("ok") | report.urls("broken") if "#" not in url]) == 25
+    assert_resumes_to_the_same_records(tangle, check)
+
+
+def test_max_time_cuts_off_what_is_in_flight(tangle, check):
+    tangle.stuck = True
+
+    report = check(tangle, max_time=5, timeout=100)
+
+    assert report.summary["ending"] == "max_time"
+    assert report[tangle.url("/20")].verdict == "pending"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_is_resumed(tangle, terminal, stop):
+    tangle.stuck = True
+    process = terminal.start_check(tangle, timeout=100)
+    wait_until(lambda: "/20" in tangle.paths() and stored_links(terminal))
+
+    process.send_signal(stop)
+    report = terminal.finish(process)
+
+    if stop != signal.SIGKILL:
+        assert (report.status, report.summary["ending"]) == (2, "interrupted")
+        assert report[tangle.url("/20")].verdict == "pending"
+        assert "The crawl is incomplete" in report.text("index.html")
+    assert_resumes_to_the_same_records(tangle, terminal.check)
+
+
+def test_resume_after_a_finished_run_starts_a_new_one(site, check):
+    site.page(links=["/a"])
+    check(site)
+    site.page("/a")
+
+    assert check(site, resume=True).status == 0
+
+
+def test_two_sites_share_a_new_database_at_once(web, terminal):
+    sites = [web.server() for _ in range(2)]
+    for site in sites:
+        site.page(links=[site.page(f"/{n}", links=["/dead"]) for n in range(200)])
+
+    processes = [terminal.start_check(site, out=f"out{n}") for n, site in enumerate(sites)]
+
+    for n, site in enumerate(sites):
+        report = terminal.finish(processes[n], f"out{n}")
+        assert (len(report.records), report.urls("broken")) == (202, {site.url("/dead")})
+
+
+@pytest.mark.parametrize("setting", ["out", "db"])
+def test_a_place_that_cannot_be_written_is_found_before_the_crawl(site, check, tmp_path, setting):
+    (tmp_path / "file").write_text("mine")
+
+    assert f"{setting}: " in check(site, **{setting: "file/below"}).error
+    assert not site.seen
+
+
+def test_files_of_others_are_never_overwritten(site, check, tmp_path):
+    (tmp_path / "index.html").write_text("my front page")
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE orders (id)")
+
+    assert "not a report" in check(site, out=".").error
+    assert "another program" in check(site, db="shop.db").error
+    assert (tmp_path / "index.html").read_text() == "my front page"
+
+
+@pytest.mark.parametrize(("links_per_page", "setting"), [(1, "db"), (150, "out")])
+def test_a_disk_that_fills_leaves_the_last_report_whole(site, check, links_per_page, setting):
+    site.page(links=["/dead"])
+    before = {path: path.read_bytes() for path in check(site).folder.iterdir()}
+    # A link on many pages is small in the database and large in the report; a title is the other way round.
+    title, links = ("t" * 300, []) if setting == "db" else ("", [f"tel:{n}" for n in range(links_per_page)])
+    count = 900 if setting == "db" else 150
+    site.page(links=[site.page(f"/{'p' * 30}{n}", title=title, links=links) for n in range(count)])
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (700_000, 700_000))
+
+    report = check(site, db="second.db", popen={"preexec_fn": limit_file_size})
+
+    assert report.error.startswith(f"linkspider: {setting}: ")
+    assert {path: path.read_bytes() for path in report.folder.iterdir()} == before

@@ -1,0 +1,276 @@
+"""What statuses, faults and redirects mean, with the default of asking HEAD first."""
+
+import time
+from datetime import UTC, datetime
+from email.utils import formatdate
+
+import pytest
+import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from support.cases import ARTICLE, Cases
+from support.web import Reply, closed_port, hang, html, raw, redirect, reset
+
+case = Cases()
+LOGIN_FORM = html('<h1>Sign in</h1><form><input name="user"><input type="password"></form>', "Sign in")
+
+
+@case("ok", "ok", 200, 203, 204, 206)
+@case("broken", "http-404", 404)
+@case("broken", "http-410", 410)
+@case("broken", "http-400", 400)
+@case("broken", "http-500", 500)
+@case("broken", "http-503", 503)
+@case("unsure", "login-required", 401, 407)
+@case("unsure", "forbidden", 402, 403, 451, 999)
+@case("unsure", "rate-limited", 429)
+@case("unsure", "http-300", 300)
+def status(server, web, code):
+    return server.serve("/page", code)
+
+
+@case("ok", "ok", 400, 403, 404, 405, 500, 501, "hang", "reset", "loop")
+def only_head_fails(server, web, how):
+    return server.serve("/page", head={"hang": hang, "reset": reset, "loop": redirect("/page")}.get(how, how))
+
+
+@case("ok", "ok", 500, 502, 503, 408, "reset")
+def failure_that_passes(server, web, how):
+    return server.serve("/page", [reset if how == "reset" else how] * 2 + [200])
+
+
+@case("ok", "ok", "seconds", "date", "unsaid", "503")
+def rate_limit_that_passes(server, web, how):
+    def answer(_):
+        if time.monotonic() - server.seen[0].at >= 1:
+            return 200
+        wait = {"date": formatdate(time.time() + 2, usegmt=True), "unsaid": None}.get(how, "1")
+        return Reply(503 if how == "503" else 429, headers={"Retry-After": wait})
+
+    return server.serve("/page", answer)
+
+
+@case("unsure", "rate-limited")
+def rate_limit_of_an_hour(server, web):
+    return server.serve("/page", Reply(429, headers={"Retry-After": "3600"}))
+
+
+@case(
+    "unsure",
+    "bot-wall",
+    (403, "cf-mitigated", "challenge"),
+    (429, "cf-mitigated", "challenge"),
+    (202, "x-amzn-waf-action", "challenge"),
+    (405, "x-amzn-waf-action", "captcha"),
+    (429, "x-vercel-mitigated", "challenge"),
+)
+def wall(server, web, sign):
+    return server.serve("/page", Reply(sign[0], headers={sign[1]: sign[2]}))
+
+
+@case("broken", "http-404")
+def dead_page_behind_a_cdn(server, web):
+    return server.serve("/page", Reply(404, headers={"Server": "cloudflare", "cf-ray": "1"}))
+
+
+@case("broken", "timeout")
+def server_that_never_answers(server, web):
+    return server.serve("/page", hang)
+
+
+@case("broken", "connection-reset")
+def server_that_hangs_up(server, web):
+    return server.serve("/page", reset)
+
+
+@case("broken", "connection-refused")
+def nothing_listens(server, web):
+    return f"http://closed.test:{closed_port()}/"
+
+
+@case("unsure", "bad-response")
+def not_http(server, web):
+    return server.serve("/page", raw(b"SSH-2.0-OpenSSH\r\n\r\n"))
+
+
+@case("broken", "dns-failure", "http://gone.example.org/")
+@case("unsure", "unknown-name", "http://gone/", "http://gone.corp/")
+@case("broken", "invalid-url", "http://", "http://exa mple.org/", "https://[::1/", "http://host.test:99999/")
+@case("ignored", "other-scheme", "mailto:a@example.org", "ftp://[bad/", "tel:+1", "javascript:void(0)")
+@case("ignored", "cdn-cgi", "http://any.test/cdn-cgi/l/email-protection")
+def written_as(server, web, href):
+    return href
+
+
+@case("ok", "ok")
+def header_of_100_kb(server, web):
+    return server.serve("/page", Reply(headers={"Content-Security-Policy": "x" * 110_000}))
+
+
+@case(
+    "ok", "ok", "/a//b", "/a%2Fb", "/?b=2&a=1&a", "/%7Euser", "/a?x=%2f+%20", "/a;b=c", "/a?", "/[x]?q=[1]|^"
+)
+def url_that_must_be_sent_as_it_is(server, web, path):
+    return server.serve(path)
+
+
+@case("ok", "ok")
+def server_that_wants_a_browsers_accept(server, web):
+    return server.serve("/page", lambda request: 200 if "text/html" in request.headers["Accept"] else 406)
+
+
+@case("ok", "moved", (301,), (308, 301), (301,) * 15)
+@case("ok", "redirected", (302,), (303,), (307,), (301, 302))
+@case("broken", "too-many-redirects", (302,) * 25)
+def chain(server, web, statuses):
+    for n, code in enumerate(statuses):
+        server.serve(f"/{n}/page", redirect(f"/{n + 1}/page", code))
+    server.serve(f"/{len(statuses)}/page")
+    return server.url("/0/page")
+
+
+@case("broken", "http-404")
+def redirect_to_a_dead_page(server, web):
+    return server.serve("/page", redirect("/nothing", 301))
+
+
+@case("broken", "redirect-loop")
+def loop(server, web):
+    server.serve("/other", redirect("/page"))
+    return server.serve("/page", redirect("/other"))
+
+
+@case("ok", "ok")
+def return_with_a_cookie(server, web):
+    server.serve("/set", redirect("/page", **{"Set-Cookie": "seen=1"}))
+    return server.serve("/page", lambda request: 200 if request.headers["Cookie"] else redirect("/set"))
+
+
+@case("broken", "bad-redirect", "none", "http://[")
+def redirect_to_nowhere(server, web, location):
+    return server.serve("/page", 302 if location == "none" else redirect(location))
+
+
+@case("ok", "moved")
+def location_in_raw_utf8(server, web):
+    server.serve("/caf%C3%A9/page")
+    return server.serve("/page", redirect("/café/page".encode().decode("latin-1"), 301))
+
+
+@case("unsure", "login-required", "/login?next=/report", "/users/sign_in", "/gate")
+def redirect_to_login(server, web, path):
+    server.serve(path, LOGIN_FORM)
+    server.otherwise = redirect(path)
+    return server.url("/report")
+
+
+@case("ok", "moved")
+def login_page_that_moved(server, web):
+    server.serve("/account/login", LOGIN_FORM)
+    return server.serve("/login", redirect("/account/login", 301))
+
+
+@case("ok", "moved")
+def move_to_an_article_about_logins(server, web):
+    server.page("/blog/login", ARTICLE, title="Why we dropped passwords")
+    return server.serve("/p/17", redirect("/blog/login", 301))
+
+
+@case("broken", "soft-404", "/", "/en/", "/404.html", "/error?from=lost")
+def all_unknown_pages_redirect_to(server, web, path):
+    server.page(path, "<h1>Welcome</h1>")
+    server.otherwise = redirect(path)
+    return server.url("/articles/lime-trees")
+
+
+@case("broken", "soft-404")
+def unknown_ids_redirect_home(server, web):
+    server.page("/", "<h1>Welcome</h1>")
+    server.otherwise = redirect("/")
+    return server.url("/view.php?id=4711")
+
+
+@case("ok", "moved")
+def one_page_was_merged_into_the_front_page(server, web):
+    server.page("/", "<h1>Welcome</h1>")
+    return server.serve("/about-us", redirect("/", 301))
+
+
+@case("ok", "moved")
+def slug_is_decoration(server, web):
+    server.otherwise = redirect("/questions/4711/new-title", 301)
+    server.page("/questions/4711/new-title", ARTICLE)
+    return server.url("/questions/4711/old-title")
+
+
+@case("ok", "moved")
+def whole_site_moved_with_its_paths(server, web):
+    new = web.server()
+    new.otherwise = html(ARTICLE)
+    server.otherwise = lambda request: redirect(new.url(request.path), 301)
+    return server.url("/articles/lime-trees")
+
+
+@case("ok", "redirected")
+def root_that_redirects_like_all_else(server, web):
+    server.otherwise = redirect("/portal")
+    server.page("/portal", ARTICLE)
+    return server.url("/")
+
+
+@case("unsure", "interstitial")
+def consent_page_before_everything(server, web):
+    server.otherwise = redirect("/consent")
+    server.page("/consent", "<h1>We value your privacy</h1>")
+    return server.url("/articles/lime-trees")
+
+
+@case("ok", "ok")
+def good_certificate(server, web):
+    return web.server(tls=True).serve("/")
+
+
+@case("broken", "tls-expired")
+def expired_certificate(server, web):
+    dates = {"not_before": datetime(2020, 1, 1, tzinfo=UTC), "not_after": datetime(2021, 1, 1, tzinfo=UTC)}
+    return web.server("old.test", web.authority.issue_cert("old.test", **dates)).serve("/")
+
+
+@case("broken", "tls-wrong-name")
+def certificate_for_another_name(server, web):
+    return web.server(tls=web.authority.issue_cert("other.test")).serve("/")
+
+
+@case("unsure", "tls-unknown-issuer")
+def certificate_of_an_unknown_issuer(server, web):
+    return web.server("own.test", trustme.CA().issue_cert("own.test")).serve("/")
+
+
+@case("broken", "tls-self-signed")
+def self_signed_certificate(server, web):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "self.test")])
+    dates = datetime(2020, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
+    signed = x509.CertificateBuilder(name, name, key.public_key(), 1, *dates).sign(key, hashes.SHA256())
+    pem = serialization.Encoding.PEM
+    key_pem = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return web.server("self.test", trustme.LeafCert(key_pem, signed.public_bytes(pem), [])).serve("/")
+
+
+@case("broken", "tls-failure")
+def https_to_a_plain_server(server, web):
+    return f"https://{server.name}/"
+
+
+@pytest.fixture(scope="module")
+def results(module_web, module_terminal):
+    ca_file = module_web.ca_file(module_terminal.folder)
+    return case.run(module_web, module_terminal, ca_file=ca_file, timeout=3, retries=None, max_wait=5)
+
+
+@case.each()
+def test_verdict(results, name):
+    found, expected = results[name]
+    assert found == expected
