@@ -1,0 +1,51 @@
+"""A real mail server on loopback."""
+
+import socket
+from contextlib import contextmanager
+from email import message_from_bytes, policy
+
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+
+
+class Inbox:
+    def __init__(self):
+        self.received = []
+        self.refuses = set()
+        self.port = None
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.refuses:
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.received.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
+        return "250 OK"
+
+    @property
+    def recipients(self):
+        return sorted(address for addresses, _ in self.received for address in addresses)
+
+
+def accepting(user, password):
+    def authenticate(server, session, envelope, mechanism, login):
+        return AuthResult(
+            success=(login.login, login.password) == (user.encode(), password.encode()), handled=False
+        )
+
+    return authenticate
+
+
+@contextmanager
+def mail_server(**options):
+    inbox = Inbox()
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        inbox.port = trial.getsockname()[1]
+    controller = Controller(inbox, "127.0.0.1", inbox.port, **options)
+    controller.start()
+    try:
+        yield inbox
+    finally:
+        controller.stop()

@@ -1,0 +1,110 @@
+"""Where links are, and where they are not."""
+
+from html import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linkspider import urls
+from linkspider.extract.css import read_css
+from linkspider.extract.html import read_html
+from linkspider.extract.sitemap import read_sitemap
+
+SITE = "https://site.test"
+PAGE = f"{SITE}/dir/page"
+
+
+def targets(document):
+    return sorted(link.url.removeprefix(SITE) for link in document.links)
+
+
+@pytest.mark.parametrize(
+    ("markup", "found"),
+    [
+        ('<A HREF=" a\n.html " rel=nofollow>', ["/dir/a.html"]),
+        ('<base href="/other/"><a href="a"><a href="#x">', ["/other/", "/other/a"]),
+        ('<a href="..\\a?x=1&amp;y=2&copy=3">', ["/a?x=1&y=2&copy=3"]),
+        ('<a href="//SITE.test:443/é">', ["/%C3%A9"]),
+        ('<map><area href="/a"></map><link rel="icon" href="/b">', ["/a", "/b"]),
+        ('<img src="/a" srcset="/b,c.png 1x,/d 2x, /e,">', ["/a", "/b,c.png", "/d", "/e"]),
+        ('<video src="/a" poster="/b"><source src="/c"><track src="/d"></video>', ["/a", "/b", "/c", "/d"]),
+        ('<object data="/a"></object><embed src="/b"><iframe src="/c"></iframe>', ["/a", "/b", "/c"]),
+        ('<frameset><frame src="/a"></frameset>', ["/a"]),
+        ('<script src="/a"></script><noscript><img src="/b"></noscript>', ["/a", "/b"]),
+        ("""<meta http-equiv="Refresh" content="5; URL='/a'">""", ["/a"]),
+        ("<style>@import '/a'; p { background: URL( /b ) } /* url(/c) */</style>", ["/a", "/b"]),
+        ("""<p style="background: url('/a b')">""", ["/a%20b"]),
+        ('<svg><a xlink:href="/a"><use href="/b#icon"/></a></svg>', ["/a", "/b"]),
+        ('<link rel="preconnect" href="/a"><link rel="dns-prefetch" href="/b">', []),
+        ('<!-- <a href="/a"> --><textarea><a href="/b"></textarea> https://site.test/c', []),
+        ("""<form action="/a"></form><script>"<a href='/b'>"</script><img src="">""", []),
+        ("<style>@namespace url(/a); p { content: 'url(/b)'; fill: url(#c) }</style>", []),
+    ],
+)
+def test_html(markup, found):
+    assert targets(read_html(markup, PAGE)) == found
+
+
+def test_a_sitemap_as_templates_write_it():
+    body = f"\n<?xml version='1.0'?><urlset><url><loc> {SITE}/a?b=1&c=2 </loc></url></urlset>".encode()
+
+    assert targets(read_sitemap(body, PAGE)) == ["/a?b=1&c=2"]
+
+
+def test_a_sitemap_reads_no_file_through_an_entity(tmp_path):
+    (tmp_path / "secret").write_text("hunter")
+    entity = f'<!DOCTYPE u [<!ENTITY e SYSTEM "{(tmp_path / "secret").as_uri()}">]>'
+
+    document = read_sitemap(f"{entity}<urlset><url><loc>{SITE}/&e;</loc></url></urlset>".encode(), PAGE)
+
+    assert "hunter" not in str(document.links)
+
+
+_PIECES = [
+    "<a href=",
+    "<img srcset=",
+    "<base href=",
+    "<style>",
+    "url(",
+    "@import",
+    "<meta http-equiv=refresh content=",
+]
+_PIECES += [
+    "<urlset>",
+    "<url><loc>",
+    "<div>",
+    "</a>",
+    "<main hidden>",
+    "<nav>",
+    "http://",
+    *"\"'>,;)#?/\\&%[ 0\n",
+]
+soup = st.lists(st.sampled_from(_PIECES) | st.text(max_size=5), max_size=40).map("".join)
+paths = st.text(st.characters(categories=["L", "N", "P", "S"], exclude_characters="#\\"), min_size=1).map(
+    "/p".__add__
+)
+
+
+@given(soup)
+def test_any_text_can_be_read_and_gives_each_link_once_in_normal_form(text):
+    for document in (read_html(text, PAGE), read_css(text, PAGE), read_sitemap(text.encode(), PAGE)):
+        assert len({(link.url, link.fragment) for link in document.links}) == len(document.links)
+        for link in document.links:
+            if urls.is_valid(link.url) and not urls.has_other_scheme(link.url):
+                assert urls.parts(link.url).href == link.url
+                assert "#" not in link.url
+
+
+@given(
+    st.lists(paths),
+    st.lists(paths),
+    st.sampled_from(['<a href="{}">x</a>', '<img src="{}">', '<link href="{}">']),
+)
+def test_every_link_that_was_put_in_is_found_and_none_from_a_comment(shown, hidden, element):
+    def markup(hrefs):
+        return "".join(element.format(escape(href)) for href in hrefs)
+
+    document = read_html(f"<!-- {markup(hidden)} -->{markup(shown)}", PAGE)
+
+    assert {link.url for link in document.links} == {urls.resolve(PAGE, href) for href in shown}

@@ -1,0 +1,114 @@
+"""Who is mailed what, and how it gets there."""
+
+import pytest
+
+from support.running import text_of
+from support.smtp import accepting, mail_server
+from support.web import closed_port, server_context
+
+ADMIN = "admin@site.test"
+BY_LINK = '<link rev="made" href="mailto:link@site.test?subject=Hello">'
+BY_META = '<meta name="author" content="The web team (meta@site.test)">'
+BY_ADDRESS = '<address><a href="mailto:address@dept.site.test">Write to us</a></address>'
+BY_STRANGER = '<link rel="author" href="mailto:stranger@not-site.test">'
+
+
+@pytest.fixture
+def two_maintainers(site):
+    site.page(
+        links=[site.page("/a", head=BY_LINK, links=["/dead"]), site.page("/b", head=BY_META, links=["/dead"])]
+    )
+    return site
+
+
+def test_each_maintainer_gets_one_mail_about_their_own_pages(site, check):
+    pages = {
+        "/ruled/page": (BY_LINK, "", "rule@anywhere.test"),
+        "/link": (BY_META + BY_LINK, BY_ADDRESS, "link@site.test"),
+        "/meta": (BY_STRANGER + BY_META, BY_ADDRESS, "meta@site.test"),
+        "/address": ('<meta name="author" content="The web team">', BY_ADDRESS, "address@dept.site.test"),
+        "/nobody": (BY_STRANGER, '<a href="mailto:sales@site.test">Sales</a>', ADMIN),
+    }
+    for n, (path, (head, body, _)) in enumerate(pages.items()):
+        site.page(path, f'{body}<a href="/dead{n}">Words {n}</a>', head=head, links=["/dead-for-all"])
+    site.page(links=pages)
+
+    with mail_server() as inbox:
+        rules = {"/ruled/*": "rule@anywhere.test"}
+        report = check(site, maintainer=ADMIN, maintainers=rules, smtp=f"smtp://127.0.0.1:{inbox.port}")
+
+    assert inbox.recipients == sorted(report.mails) == sorted(address for *_, address in pages.values())
+    for [recipient], mail in inbox.received:
+        assert mail["Reply-To"] == ADMIN
+        for body in (text_of(mail), text_of(mail, "html")):
+            assert "/dead-for-all" in body
+            assert "there is nothing at this address" in body
+            for n, (path, (*_, address)) in enumerate(pages.items()):
+                named = {part in body for part in (site.url(path), f"Words {n}", site.url(f"/dead{n}"))}
+                assert named == {recipient in (address, ADMIN)}
+    assert report[site.url("/meta")].maintainer == "meta@site.test"
+
+
+def test_a_footer_link_of_a_large_site_goes_to_the_administrator_alone(site, check):
+    site.page(links=[site.page(f"/{n}", head=BY_LINK, links=["/dead"]) for n in range(30)])
+
+    report = check(site, maintainer=ADMIN)
+
+    assert list(report.mails) == [ADMIN]
+    assert text_of(report.mails[ADMIN]).count(site.url("/dead")) == 1
+    assert {row["maintainer"] for row in report.rows} == {ADMIN}
+
+
+def test_nothing_broken_no_mail_and_the_last_runs_mails_go(two_maintainers, check):
+    own_file = check(two_maintainers, maintainer=ADMIN).folder / "mail/kept.eml"
+    own_file.write_text("To: me@site.test\n\nMine")
+    two_maintainers.serve("/dead", 403)
+
+    assert list(check(two_maintainers, maintainer=ADMIN).mails) == ["me@site.test"]
+
+
+def test_a_long_list_is_attached_whole(site, check):
+    site.page(links=[f"http://bad host/{n}" for n in range(1100)])
+
+    [attachment] = check(site, maintainer=ADMIN).mails[ADMIN].iter_attachments()
+
+    assert attachment.get_content().count("http://bad host/") == 1100
+
+
+@pytest.mark.filterwarnings("ignore")  # aiosmtpd does not know that its own smtps is encrypted
+@pytest.mark.parametrize("scheme", ["smtp+starttls", "smtps"])
+def test_encryption_and_login(two_maintainers, web, terminal, scheme):
+    context = server_context(web.authority.issue_cert("mail.test"))
+    starttls = {"tls_context": context, "require_starttls": True}
+    tls = {"ssl_context": context, "auth_require_tls": False} if scheme == "smtps" else starttls
+    trust = ("--ca-file", web.ca_file(terminal.folder))
+
+    with mail_server(authenticator=accepting("me@site.test", "p/w"), auth_required=True, **tls) as inbox:
+        url = f"{scheme}://me%40site.test:p%2Fw@mail.test:{inbox.port}"
+        assert "not trusted" in terminal.check(two_maintainers, smtp=url).stdout
+        assert (
+            "login was refused"
+            in terminal.run("mail", "out", "--smtp", url.replace("p%2F", ""), *trust).stdout
+        )
+        assert not inbox.received
+        assert terminal.run("mail", "out", "--smtp", url, *trust).status == 0
+
+    assert inbox.recipients == ["link@site.test", "meta@site.test"]
+
+
+def test_a_dead_server_and_a_refused_recipient_lose_nothing(two_maintainers, terminal):
+    report = terminal.check(two_maintainers, maintainer=ADMIN, smtp=f"smtp://127.0.0.1:{closed_port()}")
+    assert (report.status, len(report.mails)) == (1, 3)
+    assert "`linkspider mail out` sends what is left" in report.stdout
+    assert "set smtp" in terminal.run("mail", "out").error
+
+    with mail_server() as inbox:
+        env = {"LINKSPIDER_SMTP": f"smtp://127.0.0.1:{inbox.port}"}
+        inbox.refuses = {"link@site.test"}
+        partly = terminal.run("mail", "out", env=env)
+        assert (partly.status, inbox.recipients) == (2, [ADMIN, "meta@site.test"])
+        assert "link@site.test: the recipient was refused (550" in partly.stdout
+        inbox.refuses = set()
+        assert [terminal.run("mail", "out", env=env).status for _ in range(2)] == [0, 0]
+
+    assert inbox.recipients == [ADMIN, "link@site.test", "meta@site.test"]

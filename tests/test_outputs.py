@@ -1,0 +1,145 @@
+"""The files of a report, the terminal, and the two helpers that read the logs."""
+
+import os
+import pty
+import re
+from contextlib import suppress
+
+import pytest
+
+from linkspider.judge.outcome import Outcome, Reason
+from linkspider.render.wording import wording_of
+from support.running import PROJECT, text_of
+from support.web import Reply, redirect
+
+
+def write_logs(terminal, checked, failed=(), to_check=()):
+    (terminal.folder / "out").mkdir()
+    for name, lines in {"ERL": checked, "ERR": failed, "NEU": to_check}.items():
+        (terminal.folder / f"out/LinkTest.{name}.LOG").write_text("".join(f"@ {line}\n" for line in lines))
+
+
+def test_the_logs_and_the_summary(site, check):
+    site.page(links=["/a;b", "/dead", "mailto:a@site.test"])
+    site.page("/a;b", links=["/dead"])
+
+    report = check(site, maintainer="admin@site.test")
+
+    root = site.url()
+    assert f"@ {root}a\\;b;http;{root};admin@site.test\n" in report.text("LinkTest.ERL.LOG")
+    assert f"@ {root}dead;http;{root}|{root}a\\;b;http-404\n" in report.text("LinkTest.ERR.LOG")
+    assert "# Count:    0" in report.text("LinkTest.NEU.LOG")
+    sent = [line.split(" ")[1:] for line in report.text("LinkTest.log").splitlines()]
+    assert len(sent) == len(site.seen)
+    assert ["GET", f"{root}dead", "404"] in sent
+    assert report.summary["counts"] == {"ok": 2, "broken": 1, "unsure": 0, "ignored": 1, "pending": 0}
+    assert [row["parent"] for row in report.rows] == [root, f"{root}a;b"]
+    manual = (PROJECT / "docs/outputs.md").read_text("utf-8")
+    keys = [*report.summary, *report.summary["left_out"], *vars(report[root]), *report.rows[0]]
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+def test_text_from_pages_stays_text(site, check):
+    texts = ["=HYPERLINK(1)", "@SUM(1)", "a;=1+1", "&lt;img src=x&gt;"]
+    body = "".join(f'<a href="/dead{n}">{text}</a>' for n, text in enumerate(texts))
+    forged = '<a href="http://a b/&#27;[2J&#10;@ http://forged.test/;http;;x">x</a>'
+    author = '<link rel="author" href="mailto:a@site.test%0D%0ABcc:%20b@victim.test">'
+    site.page(body=body + forged, title="&#13;&#10;Bcc: c@victim.test", head=author)
+
+    report = check(site, maintainer="admin@site.test")
+
+    assert {"'=HYPERLINK(1)", "'@SUM(1)", "a;'=1+1"} <= {row["link_text"] for row in report.rows}
+    assert "\x1b" not in report.stdout
+    assert not re.search("^@ http://forged", report.text("LinkTest.ERR.LOG") + report.stdout, re.MULTILINE)
+    assert "<img src=x>" not in report.text("index.html")
+    for mail in report.mails.values():
+        assert "victim" not in str(mail.items())
+        assert "&lt;img src=x&gt;" in text_of(mail, "html")
+
+
+@pytest.mark.parametrize("reason", list(Reason))
+def test_every_reason_has_its_words_and_its_line_in_the_docs(reason):
+    wording = wording_of(Outcome(reason))
+
+    assert wording.cause.endswith(".") and wording.advice.endswith(".")
+    assert f"`{reason}`" in (PROJECT / "docs/verdicts.md").read_text("utf-8")
+
+
+def test_progress_is_live_on_a_terminal_and_plain_elsewhere(site, elsewhere, terminal):
+    site.page(links=["/dead", elsewhere.serve("/slow", Reply(delay=3))])
+    ours, theirs = pty.openpty()
+    live = terminal.start_check(site, popen={"stdout": theirs, "stderr": theirs}, env={"TERM": "xterm"})
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as screen:  # noqa: PTH123
+        while chunk := screen.read(4096):
+            shown += chunk
+    terminal.finish(live)
+
+    plain = terminal.check(site)
+
+    line = "2 done, 1 pending, 1 broken; waiting for elsewhere.test"
+    assert shown.decode().count(line) > 1 and b"\x1b[" in shown
+    assert line in plain.stderr.splitlines() and "\x1b" not in plain.stderr + plain.stdout
+
+
+def test_tree_numbers_its_lines_and_points_back(terminal):
+    s = "http://s.test"
+    checked = [f"{s}/;http;{s}/a;", f"{s}/a;http;{s}/;", f"{s}/b;http;{s}/|{s}/a;"]
+    write_logs(terminal, checked, [f"{s}/a-long-dead-link;http;{s}/b;http-404"], [f"{s}/later;http;{s}/;"])
+
+    assert terminal.run("tree", "out").stdout.splitlines() == [
+        f" 1 {s}/",
+        f" 2   {s}/a",
+        f" 3     {s}/ -> 1",
+        f" 4     {s}/b",
+        f" 5       {s}/a-long-dead-link [http-404]",
+        f" 6   {s}/b -> 4",
+        f" 7   {s}/later [not checked]",
+    ]
+    assert terminal.run("tree", "out", "--root", "/b", "--width", 30).stdout.splitlines() == [
+        f" 1 {s}/b",
+        " 2   …ong-dead-link [http-404]",
+    ]
+    assert "not in this report" in terminal.run("tree", "out", "--root", "/nowhere").error
+    assert "is that a report folder?" in terminal.run("tree", "elsewhere").error
+
+
+def test_tree_copes_with_a_chain_of_thousands(terminal):
+    write_logs(
+        terminal, [f"http://s.test/{n};http;{f'http://s.test/{n - 1}' * bool(n)};" for n in range(3000)]
+    )
+
+    lines = terminal.run("tree", "out").stdout.splitlines()
+
+    assert lines[-1].split() == ["3000", "(2999)", "http://s.test/2999"]
+
+
+def test_recheck_tests_only_the_failures_and_says_which_are_mended(site, elsewhere, terminal):
+    elsewhere.otherwise = redirect(elsewhere.page("/"))
+    site.page(links=["/fine", "/mended", "/dead", "/part#mended", "/part#dead", elsewhere.url("/soft")])
+    site.page("/fine")
+    site.page("/part")
+    folder = terminal.check(site).folder
+    for name in ("links.jsonl", "summary.json", "../reports/linkspider.db"):
+        (folder / name).unlink()
+    site.page("/mended", links=["/new"])
+    site.page("/part", '<p id="mended">')
+    site.seen.clear()
+
+    again = terminal.run("recheck", "out", "--host-delay", 0)
+
+    said = {line[13:].split()[0]: line[:13].strip() for line in again.stdout.splitlines()[:-1]}
+    assert said == {
+        **dict.fromkeys([site.url("/mended"), site.url("/part#mended")], "mended"),
+        **dict.fromkeys([site.url("/dead"), site.url("/part#dead"), elsewhere.url("/soft")], "still broken"),
+    }
+    assert (again.status, sorted(site.paths())) == (1, ["/dead", "/mended", "/part"])
+
+
+def test_recheck_keeps_another_sites_login_to_itself(site, terminal):
+    write_logs(terminal, [f"{site.url()};http;;"], [f"{site.serve('/a')};http;{site.url()};http-404"])
+    (terminal.folder / "linkspider.toml").write_text('url = "https://me:secret@other.test/"\ncookie = "a=1"')
+
+    assert terminal.run("recheck", "out").status == 0
+    assert not {"Authorization", "Cookie"} & site.seen[0].headers.keys()

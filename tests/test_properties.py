@@ -1,0 +1,78 @@
+"""Rules that hold for any URL and any site."""
+
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from linkspider.config import Config
+from linkspider.crawl.site import SiteCrawl
+from linkspider.extract.document import Document, Link
+from linkspider.judge.policy import Policy
+from linkspider.judge.steps import Answer, Read
+from linkspider.render.log_lines import LogLine, parse_line
+
+awkward = st.text(st.sampled_from("\\;|nr\n\r@ \u2028") | st.characters(codec="utf-8"), min_size=1)
+
+
+@given(awkward, st.sampled_from(["http", "https"]), st.lists(awkward), awkward | st.just(""))
+def test_the_internal_form_round_trips_on_one_line(url, method, parents, last):
+    line = LogLine(url, method, parents, last)
+
+    assert not {"\n", "\r"} & set(str(line))
+    assert parse_line(str(line)) == line
+
+
+START = "http://site.test/"
+URLS = [f"http://{host}.test/{name}" for host in ("site", "other") for name in ("", "a", "b", "c", "d.pdf")]
+targets = st.sampled_from([*URLS, "mailto:a@site.test", "http://a b/"])
+behaviours = st.one_of(
+    st.tuples(st.just("page"), st.lists(targets, unique=True)),
+    st.tuples(st.just("redirect"), targets),
+    st.tuples(st.just("status"), st.sampled_from([404, 403, 429, 500])),
+    st.tuples(st.just("fault"), st.sampled_from(["timeout", "connection-reset"])),
+)
+
+
+def answer_to(ask, web):
+    match web.get(ask.url, ("status", 404)):
+        case "page", links:
+            document = Document("html", [Link(url) for url in links])
+            return Answer(ask.url, 200, document=None if ask.read is Read.NOTHING else document)
+        case "redirect", target:
+            return Answer(ask.url, 302, {"location": target})
+        case "status", status:
+            return Answer(ask.url, status)
+        case _, fault:
+            return Answer(ask.url, fault=fault)
+
+
+@settings(max_examples=300)
+@given(
+    st.fixed_dictionaries(dict.fromkeys(URLS, behaviours)),
+    st.lists(targets, min_size=3, unique=True),
+    st.none() | st.integers(1, 8),
+    st.randoms(use_true_random=False),
+)
+def test_every_url_found_ends_with_exactly_one_verdict(web, first_links, max_links, random):
+    """The crawl is told the time and the answers, so any site can be played to it in any order."""
+    web[START] = ("page", first_links)
+    now, in_flight = 0, []
+    crawl = SiteCrawl(Policy(Config(url=START, max_links=max_links), True, 1, lambda: now), lambda: now)
+    crawl.start()
+    while crawl.has_work:
+        in_flight += iter(crawl.take, None)
+        if in_flight:
+            ticket = in_flight.pop(random.randrange(len(in_flight)))
+            crawl.deliver(ticket, answer_to(ticket.turn.ask, web), 0)
+        elif crawl.has_work:
+            now = crawl.runner.next_wake()
+            assert now is not None, "it waits for nothing"
+
+    findings = crawl.take_findings()
+    verdicts = Counter(url for url, _ in findings.outcomes) + Counter(list(crawl.runner.queued))
+    found = {START} | {link.url for page in findings.pages if page.followed for link in page.document.links}
+    assert set(verdicts.values()) == {1}
+    assert found <= verdicts.keys()
+    assert max_links or not crawl.runner.queued
+    assert len({page.url for page in findings.pages}) == len(findings.pages)
