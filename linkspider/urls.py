@@ -24,6 +24,11 @@ def has_other_scheme(href: str) -> bool:
     return scheme is not None and scheme[0].lower() not in ("http:", "https:")
 
 
+def is_web_url(target: str) -> bool:
+    """Takes any link target, valid or not."""
+    return target.startswith(("http://", "https://")) and is_valid(target)
+
+
 def resolve(base: str, href: str) -> str | None:
     try:
         return (parts(base) + href).href

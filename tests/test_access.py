@@ -69,6 +69,8 @@ def test_a_logged_in_crawl_opens_no_action(site, check):
             "/deleteUser?id=1",
         ),
         *("/w/index.php?title=Special:UserLogout", "/cart?remove=2", "/confirm?token=abc", "/x?do=purge"),
+        *("/auth/logout;jsessionid=1", "/dologout", "/deleteuser.php", "/delete_user_from_group?id=1"),
+        *("/account/close", "/inbox/mark-all-read"),
     ],
 )
 def test_action_urls(path):
@@ -77,7 +79,17 @@ def test_action_urls(path):
 
 @pytest.mark.parametrize(
     "path",
-    ["/blog/how-to-delete-your-account", "/css/reset.css", "/catalogue?page=2", "/x?action=view", "/blogout"],
+    [
+        "/blog/how-to-delete-your-account",
+        "/css/reset.css",
+        "/catalogue?page=2",
+        "/x?action=view",
+        "/blogout",
+        "/news/close-to-home",
+        "/delivery",
+        "/wiki/Block_and_tackle_systems",
+        "/bank",
+    ],
 )
 def test_harmless_urls(path):
     assert not is_action(f"https://site.test{path}")
@@ -102,6 +114,43 @@ def test_one_page_that_the_login_may_not_see_is_no_dead_session(site, check):
     report = check(site, auth="me:secret")
 
     assert (report.status, report.urls("unsure")) == (0, {site.url("/admin")})
+
+
+def test_a_session_that_was_dead_from_the_start_fails_though_the_front_page_is_public(site, check):
+    site.serve("/login", LOGIN_FORM)
+    site.page(links=[f"/members/{name}" for name in "abcd"])
+    members = html(links=["/dead"])
+    for name in "abcd":
+        site.serve(
+            f"/members/{name}",
+            lambda asked: members if "new" in asked.headers["Cookie"] else redirect("/login"),
+        )
+
+    assert "session has ended" in check(site, cookie="session=old").error
+    renewed = check(site, cookie="session=new", resume=True)
+    assert (renewed.urls("broken"), renewed.urls("unsure")) == ({site.url("/dead")}, set())
+
+
+def test_a_page_that_shows_only_once_is_no_witness_of_a_dead_session(site, check):
+    site.page(links=[site.serve("/welcome", [html(links=[site.serve("/admin", 403)]), redirect("/")])])
+
+    assert check(site, cookie="session=1").status == 0
+
+
+def test_a_login_box_on_the_start_page_is_no_refusal(site, check):
+    site.page(body='<header><input type="password"></header>', links=[site.page("/a")])
+
+    assert check(site, auth="me:secret").status == 0
+
+
+def test_a_cookie_that_the_site_renews_replaces_the_given_one(site, check):
+    front = html(links=[site.page("/a")])
+    front.headers = {"Set-Cookie": "session=2"}
+    site.serve("/", front)
+
+    check(site, cookie="session=1; theme=dark")
+
+    assert site.seen[-1].headers["Cookie"] == "theme=dark; session=2"
 
 
 def test_without_allow_private_no_request_reaches_loopback_but_for_the_site(site, elsewhere, check):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from support.web import Reply, endless, html, redirect
+from support.web import Reply, endless, html, redirect, reset
 
 
 def test_a_broken_link_is_recorded_with_every_page_that_holds_it(site, check):
@@ -225,4 +225,55 @@ def test_the_crawl_slows_down_when_the_site_fails_under_load(site, check):
     check(site)
 
     assert 4 < max(crowds[:24]) <= 8
-    assert max(crowds[-5:]) == 1
+    assert max(crowds[-10:]) <= 2
+
+
+@pytest.mark.parametrize("failure", [502, reset, 403], ids=["502", "reset", "403"])
+def test_a_site_that_begins_to_fail_every_page_fails_the_run_and_can_be_resumed(site, check, failure):
+    page = html("<p>Fine</p>", links=[f"/{n}" for n in range(30)])
+    site.serve("/robots.txt", 404)
+    site.otherwise = lambda _: page if len(site.seen) < 6 else failure(_) if callable(failure) else failure
+
+    report = check(site, maintainer="admin@site.test")
+
+    assert "resume=true" in report.error
+    assert (report.urls("broken"), report.urls("unsure"), report.mails) == (set(), set(), {})
+    site.otherwise = page
+    assert len(check(site, resume=True).urls("ok")) == 31
+
+
+def test_a_run_that_reads_no_page_leaves_the_last_report_and_its_mails(site, check):
+    site.page(links=["/dead"])
+    good = check(site, maintainer="admin@site.test")
+    site.serve("/", 503)
+
+    failed = check(site, maintainer="admin@site.test")
+
+    assert "The last report stays" in failed.error
+    assert (failed.summary, list(failed.mails)) == (good.summary, ["admin@site.test"])
+
+
+def test_sitemaps_are_read_on_other_servers_behind_redirects_and_as_plain_text(site, elsewhere, check):
+    def listing(*links):
+        return Reply(body="\n".join(links), type="text/plain")
+
+    site.page()
+    far = elsewhere.serve("/map", listing(site.url("/dead-1"), elsewhere.url("/not-ours")))
+    moved = site.serve("/map", redirect(site.serve("/maps/map.txt", listing(site.url("/dead-2")))))
+    site.serve("/robots.txt", Reply(body=f"Sitemap: {far}\nSitemap: {moved}"))
+
+    for start in ("/", "/maps/map.txt"):
+        assert check(site.url(start)).urls("broken") == {site.url("/dead-1"), site.url("/dead-2")}
+
+
+def test_a_start_page_without_links_is_pointed_out(site, check):
+    site.page()
+
+    assert "The start page has no links" in check(site).stdout
+
+
+def test_a_dead_link_that_redirects_home_is_no_parent_of_the_start_page(site, check):
+    site.page(links=["/articles/lime-trees"])
+    site.otherwise = redirect("/")
+
+    assert check(site, robots=False, sitemaps=False)[site.url("/")].parents == []

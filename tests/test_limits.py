@@ -79,3 +79,12 @@ def test_an_old_archive_is_no_endless_calendar(site, check):
     site.page(links=[site.page(f"/archive/{year}-01") for year in (1901, 1950, 2099)])
 
     assert not check(site).urls("ignored")
+
+
+@pytest.mark.parametrize(
+    ("page", "dead"), [("/item/1950-1", "/item/1951-1"), ("/rfc/2616-10", "/rfc/2617-10")]
+)
+def test_numbers_that_look_like_dates_are_no_calendar(site, check, page, dead):
+    site.page(links=[site.page(page, links=[dead])])
+
+    assert check(site).urls("broken") == {site.url(dead)}

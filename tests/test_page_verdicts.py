@@ -5,7 +5,7 @@ from html import escape
 import pytest
 
 from support.cases import ARTICLE, MENU, Cases
-from support.web import Reply, html, redirect
+from support.web import Reply, html, raw, redirect
 
 case = Cases()
 SHELL = html('<div id="root"></div><script src="data:,"></script>', "App")
@@ -73,6 +73,77 @@ def domain_for_sale(server, web, path):
 @case("ok", "ok")
 def article_about_domains_for_sale(server, web):
     return server.page("/blog/scams", f"<h1>“This domain is for sale” and other scams</h1>{ARTICLE}")
+
+
+@case("ok", "ok", "/orders/14047", "/rooms/404", "/offices/atlanta")
+def number_that_is_no_error_code(server, web, path):
+    server.otherwise = lambda request: html(f"<h1>{request.path}</h1><p>Call (404) 555-0100.</p>")
+    return server.url(path)
+
+
+@case("ok", "ok", "Can't find what you need? Write to us.", "If a page is not found, write to us.")
+def list_of_links_in_a_template_with_error_wording(server, web, words):
+    server.otherwise = html(f"<h1>Tag</h1><p>{words}</p>")
+    return server.page("/tag/trees", f'<h1>Tag</h1><a href="mailto:a@b.test">Planting oaks</a><p>{words}</p>')
+
+
+@case("ok", "ok")
+def help_article_with_the_title_of_the_error_page(server, web):
+    server.otherwise = html("<p>Try the search.</p>", "404 Not Found | Help")
+    return server.page("/help/errors", ARTICLE, title="404 Not Found | Help")
+
+
+@case("broken", "soft-404", "/start", "/welcome.html", "/it", "/de/index.html")
+def error_page_at_a_path_that_is_not_the_root(server, web, path):
+    server.otherwise = html("<h1>Page not found</h1>")
+    return server.url(path)
+
+
+@case("broken", "soft-404", "header", "div")
+def error_page_with_a_login_box(server, web, corner):
+    server.otherwise = html(f'<{corner}><input type="password"></{corner}><h1>Page not found</h1>')
+    return server.url("/articles/lime-trees")
+
+
+@case("ok", "ok")
+def help_on_expired_domains(server, web):
+    return server.page("/help/expired", "<h1>Your domain has expired</h1><p>Renew it in the panel.</p>")
+
+
+@case("ok", "ok")
+def registrar(server, web):
+    server.otherwise = html("<h1>Names for all</h1><p>Search, then press Buy this domain.</p>")
+    return server.url("/")
+
+
+@case("ok", "ok", "Content-Length: 9999\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n1d\r\n")
+def whole_page_that_is_framed_wrongly(server, web, framing):
+    head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n{framing}"
+    return server.serve("/page", raw(f"{head}<html><p id=here>Hello</html>\r\n".encode())) + "#here"
+
+
+@case("broken", "connection-reset")
+def page_that_breaks_off(server, web):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 9999\r\n\r\n"
+    return server.serve("/page", raw(head + b"<html><p>Hel"))
+
+
+@case("ok", "ok")
+def fragment_below_self_closed_elements(server, web):
+    page = f'<html><head><title/><script src="data:,"/></head><body>{ARTICLE}<p id="here"/></body></html>'
+    return server.serve("/page", Reply(body=page, type="application/xhtml+xml")) + "#here"
+
+
+@case("unsure", "scripted-anchor")
+def fragment_on_a_shell_with_its_own_name_for_the_mount(server, web):
+    return (
+        server.page("/page", '<h1>API</h1><div id="docs"></div><script src="/bundle.js"></script>') + "#get"
+    )
+
+
+@case("broken", "missing-anchor")
+def fragment_on_a_page_with_a_mount_for_dialogs(server, web):
+    return server.page("/page", f'{ARTICLE}<div id="modal-root"></div><script>go()</script>') + "#nowhere"
 
 
 @case("unsure", "bot-wall")

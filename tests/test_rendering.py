@@ -77,3 +77,22 @@ def test_a_page_that_hangs_the_browser_costs_that_page_only(site, check):
     assert report.urls("unsure") == {site.url("/hangs")}
     assert report[site.url("/hangs")].reason == "render-failed"
     assert report.urls("broken") == {site.url("/dead")}
+
+
+def test_what_scripts_do_early_late_and_with_cookies_is_seen(site, check):
+    site.page("/", links=["/leaves", "/late#late", "/cookie", "/latin", "/limited#built"])
+    site.page("/leaves", "<script>location.replace('/dead-target')</script><p>Moved")
+    site.page("/late", f"<script>setTimeout(() => {{ {adding('<p id=late>')} }}, 1200)</script>")
+    reader = f"<body><script>{adding('<a href=/dead-${document.cookie}>x</a>')}</script>"
+    site.serve(
+        "/cookie", Reply(body=reader, headers={"Set-Cookie": "open=1", "set-cookie": "shut=2; HttpOnly"})
+    )
+    latin = f'<a href="{site.url("/find?q=é")}">x</a>'.encode("latin-1")
+    site.serve("/latin", Reply(body=latin, type="text/html; charset=iso-8859-1"))
+    site.serve("/find?q=%E9")
+    site.page("/limited", f"<div id=root></div><script>fetch('{site.serve('/data', 429)}')</script>")
+
+    report = check(site, render="always", browser=chromium(), timeout=30)
+
+    assert report.urls("broken") == {site.url("/dead-target"), site.url("/dead-open=1")}
+    assert report.urls("unsure") == {site.url("/limited#built")}

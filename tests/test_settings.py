@@ -73,6 +73,7 @@ def test_later_sources_win(tmp_path, monkeypatch):
         ('exclude = ["private/*"]', "exclude: the pattern 'private/*' can match no URL"),
         ('ignore_selectors = ["a["]', "ignore_selectors: 'a[' is not a CSS selector"),
         ('maintainer = "nobody"', "maintainer: 'nobody' is not one mail address"),
+        ('maintainer = "a@x.org, b@x.org"', "maintainer: 'a@x.org, b@x.org' is not one mail address"),
         ('smtp = "http://me:hunter@host"', "smtp: expected smtp://"),
         ('[maintainers]\n"/a/" = "a@example.org"\ndeep = true', "deep: stands under [maintainers]"),
     ],
@@ -99,7 +100,11 @@ def test_outside_toml_lists_have_commas_and_tables_are_json():
     [
         ("--deep example.org", {"deep": "true", "url": "example.org"}),
         ("--offsite false --no-robots", {"offsite": "false", "robots": "false"}),
-        ("--host_delay 0 --exclude /a --exclude /b", {"host_delay": "0", "exclude": "/a,/b"}),
+        ("--host_delay 0 --exclude /a,/b --exclude /c]", {"host_delay": "0", "exclude": ["/a", "/b", "/c]"]}),
+        (
+            "--exclude /a[,]b,/c --ignore-selectors :is(a,b)",
+            {"exclude": ["/a[,]b", "/c"], "ignore_selectors": [":is(a,b)"]},
+        ),
     ],
 )
 def test_flags(words, settings):

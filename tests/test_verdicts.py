@@ -166,6 +166,88 @@ def redirect_to_login(server, web, path):
     return server.url("/report")
 
 
+_EMAIL_FORM = '<form><input type="email"><button>Next</button></form>'
+_WAYS_IN = {
+    "/login": html(f'<a href="/google">Continue with Google</a>{ARTICLE}', "Acme"),
+    "/signin": html(_EMAIL_FORM + ARTICLE, "Acme"),
+    "/account/identify": html(_EMAIL_FORM, "Sign in"),
+    "/password": html('<h1>Opening soon</h1><input type="password">', "Shop"),
+    "/entrar": html(_EMAIL_FORM, "Loja"),
+    "/": html('<h1>Staff portal</h1><form><input type="password"></form>', "Portal"),
+    "/idp/start": html('<div id="root"></div><script>go()</script>', "Acme"),
+    "/auth?next=/report": html(ARTICLE, "Acme"),
+}
+
+
+@case("unsure", "login-required", *_WAYS_IN)
+def redirect_to_another_kind_of_login(server, web, path):
+    server.serve(path, _WAYS_IN[path])
+    return server.serve("/report", redirect(path))
+
+
+@case("ok", "redirected")
+def move_to_a_chapter_on_authentication(server, web):
+    server.page("/docs/auth", "<h1>Authentication</h1><p>Send your key in a header.</p>")
+    return server.serve("/docs/security", redirect("/docs/auth"))
+
+
+@case("ok", "moved")
+def sign_up_page_that_moved(server, web):
+    server.page("/register", '<h1>Create an account</h1><input type="password">')
+    return server.serve("/signup", redirect("/register", 301))
+
+
+@case("ok", "moved", "nav", "header")
+def move_to_a_short_page_with_a_login_box(server, web, corner):
+    server.page("/photos", f'<{corner}><input type="password"></{corner}><img alt="A tree">')
+    return server.serve("/gallery", redirect("/photos", 301))
+
+
+@case(
+    "ok",
+    "moved",
+    *(("/pricing?affid=1", "/pricing"), ("/?cid=newsletter", "/"), ("/video/abc?t=42", "/video/abc")),
+    *(("/a.css?v=3", "/a.css"), ("/logo.png?v=1", "/assets/logo.png"), ("/blue-chair?id=7", "/blue-chair")),
+    *(("/users/7", "/#/users/7"), ("/install", "/docs#install"), ("/he/", "/"), ("/pt-br/index.html", "/")),
+    ("/comments/abcxyz/lime-trees", "/comments/abcxyz/oaks-after-all"),
+    ("/questions/2019/lime-trees", "/questions/2019/oaks-after-all"),
+)
+def catch_all_that_keeps_what_names_the_page(server, web, way):
+    server.page(way[1].partition("#")[0], ARTICLE)
+    server.otherwise = redirect(way[1], 301)
+    return server.url(way[0])
+
+
+@case(
+    "broken",
+    "soft-404",
+    *(("/?p=4711", "/"), ("/watch?v=abc123", "/"), ("/product?id=17", "/product"), ("/users/7", "/#/404")),
+    ("/docs/guide/lime-trees", "/docs/guide/getting-started"),
+)
+def catch_all_that_loses_it(server, web, way):
+    server.page(way[1].partition("#")[0], ARTICLE)
+    server.otherwise = redirect(way[1], 301)
+    return server.url(way[0])
+
+
+@case("unsure", "interstitial", ("/sorry/index", "Hello"), ("/eu", "This is not available in your region."))
+def notice_before_everything(server, web, notice):
+    server.otherwise = redirect(notice[0])
+    server.page(*notice)
+    return server.url("/articles/lime-trees")
+
+
+@case("unsure", "bot-wall")
+def wall_that_only_its_body_shows(server, web):
+    return server.serve("/page", Reply(503, "<title>Just a moment...</title>"))
+
+
+@case("ok", "ok", 'seen="a b"', "nameless", 'seen={"a":1,"b":[2]}')
+def gate_that_wants_its_cookie_as_it_was_set(server, web, cookie):
+    gate = redirect("/page", **{"Set-Cookie": f"{cookie}; Path=/"})
+    return server.serve("/page", lambda request: 200 if request.headers["Cookie"] == cookie else gate)
+
+
 @case("ok", "moved")
 def login_page_that_moved(server, web):
     server.serve("/account/login", LOGIN_FORM)
@@ -246,6 +328,17 @@ def certificate_for_another_name(server, web):
 @case("unsure", "tls-unknown-issuer")
 def certificate_of_an_unknown_issuer(server, web):
     return web.server("own.test", trustme.CA().issue_cert("own.test")).serve("/")
+
+
+@case("broken", "tls-expired")
+def expired_certificate_of_an_unknown_issuer(server, web):
+    dates = {"not_before": datetime(2020, 1, 1, tzinfo=UTC), "not_after": datetime(2021, 1, 1, tzinfo=UTC)}
+    return web.server("own.test", trustme.CA().issue_cert("own.test", **dates)).serve("/")
+
+
+@case("broken", "tls-wrong-name")
+def certificate_of_an_unknown_issuer_for_another_name(server, web):
+    return web.server(tls=trustme.CA().issue_cert("other.test")).serve("/")
 
 
 @case("broken", "tls-self-signed")

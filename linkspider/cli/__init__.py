@@ -4,12 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from linkspider.cli.arguments import parse_arguments
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse_arguments(sys.argv[1:] if words is None else words)
         status: int = import_module(f"{__name__}.{arguments.command}").run(arguments)

@@ -8,6 +8,7 @@ from typing import NoReturn
 from linkspider import __version__
 from linkspider.config import Config
 from linkspider.config.sources import nearest_key
+from linkspider.config.values import items_in
 from linkspider.errors import SettingsError
 
 _FIELDS = Config.model_fields
@@ -45,10 +46,15 @@ def parse_arguments(words: Sequence[str]) -> Namespace:
     arguments, unknown = parser.parse_known_args(list(_spelled_out(words or ["--help"])))
     _refuse(unknown, arguments.command)
     given = {key: value for key, value in vars(arguments).items() if key in (*_FIELDS, "config")}
-    arguments.settings = {key: ",".join(value) if key in _LISTS else value for key, value in given.items()}
+    arguments.settings = {key: _joined(value) if key in _LISTS else value for key, value in given.items()}
     if start := getattr(arguments, "start", None):
         arguments.settings["url"] = start
     return arguments
+
+
+def _joined(lists: list[str]) -> list[str] | str:
+    """The items of a flag that may be repeated. An empty text brings back the default."""
+    return [item for text in lists for item in items_in(text)] or ""
 
 
 def _parser() -> ArgumentParser:

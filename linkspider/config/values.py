@@ -15,15 +15,18 @@ from linkspider.addresses import is_mail_address
 from linkspider.patterns import checked_pattern
 
 T = TypeVar("T")
+# A comma inside brackets belongs to its item, as in the selector ":is(nav, aside)" or the glob "*[,]*".
+_ITEM = re.compile(r"(?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|[^,])+")
 SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 
+def items_in(text: str) -> list[str]:
+    """Of a comma-separated list."""
+    return [item.strip() for item in _ITEM.findall(text) if item.strip()]
+
+
 def _split_commas(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    # A comma inside brackets belongs to a selector such as ":is(nav, aside)".
-    items = re.split(r",(?![^(\[]*[)\]])", value)
-    return [item.strip() for item in items if item.strip()]
+    return items_in(value) if isinstance(value, str) else value
 
 
 def _parse_json(value: object) -> object:
@@ -79,7 +82,8 @@ def _mail_domain(text: str) -> str:
 
 def _address(text: str) -> str:
     address = parseaddr(text)[1]
-    if not is_mail_address(address) or re.search("[\r\n]", text):
+    unquoted = re.sub(r'"[^"]*"', "", text)
+    if not is_mail_address(address) or re.search("[\r\n]", text) or unquoted.count("@") > 1:
         raise ValueError(f"{text!r} is not one mail address")
     return address.lower()
 

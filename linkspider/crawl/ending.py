@@ -18,5 +18,6 @@ class Failure(StrEnum):
     LEFT_DOMAINS = "left-domains"
     NOT_A_PAGE = "not-a-page"
     SITE_DOWN = "site-down"
+    SITE_REFUSES = "site-refuses"
     SITE_WALLED = "site-walled"
     SESSION_ENDED = "session-ended"

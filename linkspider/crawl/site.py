@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from linkspider import urls
 from linkspider.crawl.checking import Checking
 from linkspider.crawl.ending import Failure
-from linkspider.crawl.watch import Watch
+from linkspider.crawl.watch import REFUSALS, Watch
 from linkspider.extract.document import THIS_PAGE, Document, Link
 from linkspider.items import PageRead
 from linkspider.judge.check import Result, check, check_start
@@ -16,6 +16,7 @@ from linkspider.judge.policy import Policy
 from linkspider.judge.robots import RobotsFile, robots_of
 from linkspider.judge.steps import Steps
 from linkspider.judge.traps import Source, Traps
+from linkspider.text import counted
 
 _KINDS_THAT_LEAD_ON = frozenset({"link", "image-link", "listed", "frame", "refresh", "relation"})
 
@@ -24,7 +25,7 @@ class SiteCrawl(Checking):
     def __init__(self, policy: Policy, clock: Callable[[], float]) -> None:
         super().__init__(policy, clock)
         self.failure: tuple[Failure, str, Outcome] | None = None
-        self.unreadable_robots: list[str] = []
+        self._unreadable_robots: list[str] = []
         self._scope = policy.scope
         self._traps = Traps(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
         self._watch = Watch(policy)
@@ -44,15 +45,35 @@ class SiteCrawl(Checking):
             self.start()
             return
         self._scope.arrive_at(start.final_url or start_url)
-        self._watch.saw_good_page(self._scope.start_urls[-1])
         for url, outcome in outcomes.items():
-            if outcome.verdict is not Verdict.IGNORED or outcome.method:
+            if self._stands(url, outcome):
                 self.runner.done[url] = outcome
                 self.counts[outcome.verdict] += 1
         self._open_origin(urls.origin_of(self._scope.start_urls[-1]))
         for source, links in pages:
+            if self._is_good_page(source.url):
+                self._watch.saw_good_page(source.url)
             self._admit_all(links, source)
         self.runner.run()
+
+    def _stands(self, url: str, outcome: Outcome) -> bool:
+        if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING):
+            return bool(outcome.method)
+        # The login may have been renewed since.
+        return not (
+            self.policy.config.logged_in and outcome.reason in REFUSALS and self._scope.is_onsite(url)
+        )
+
+    def _is_good_page(self, url: str) -> bool:
+        outcome = self.runner.done.get(url)
+        return bool(outcome and outcome.verdict is Verdict.OK and not outcome.asks_login)
+
+    def notes(self) -> list[str]:
+        """What the user should know of this run, and the records do not show."""
+        notes = [f"{url} could not be read, so it barred nothing." for url in self._unreadable_robots]
+        if asked := self._watch.asked_for_login:
+            notes.append(f"{counted(asked, 'page')} asked for a login though one was given; has it expired?")
+        return notes
 
     def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
         result = yield from check(url, self.policy, hops)
@@ -63,13 +84,23 @@ class SiteCrawl(Checking):
             self._accept(url, result, source)
         return outcome
 
+    def finish(self) -> None:
+        """Looks back over the whole run."""
+        if self._watch.never_had_a_session and not (self.failure or self.pending):
+            refused = (each for each in self.runner.done.items() if each[1].reason == Reason.LOGIN_REQUIRED)
+            self._fail(
+                Failure.SESSION_ENDED, *next(each for each in refused if self._scope.is_onsite(each[0]))
+            )
+
     def _halt_if_site_is_lost(self, url: str, outcome: Outcome) -> Steps[None]:
         end = outcome.final_url or url
         at_site = self._scope.is_onsite(url if outcome.reason == Reason.LOGIN_REQUIRED else end)
         if at_site and not self.halted:
             answered = self._scope.is_onsite(end) and self.runner.traffic.server_of(end).has_answered
-            if failure := (yield from self._watch.failure_behind(outcome, answered)):
+            if failure := (yield from self._watch.failure_behind(url, outcome, answered)):
                 self._fail(failure, url, outcome)
+                for in_doubt in self._watch.last_failures:
+                    self.record(in_doubt, Outcome(Reason.NOT_CHECKED))
 
     def _check_start(self, url: str) -> Steps[Outcome]:
         result = yield from check_start(url, self.policy)
@@ -93,7 +124,8 @@ class SiteCrawl(Checking):
             return Failure.SESSION_ENDED
         if not _was_read(outcome):
             return Failure.START_PAGE
-        return None if result.document else Failure.NOT_A_PAGE
+        document = result.document
+        return None if document and (document.kind != "sitemap" or document.links) else Failure.NOT_A_PAGE
 
     def _fail(self, failure: Failure, url: str, outcome: Outcome) -> None:
         self.failure = self.failure or (failure, url, outcome)
@@ -111,19 +143,24 @@ class SiteCrawl(Checking):
         if onsite and result.document.kind == "html" and not outcome.asks_login:
             self._watch.saw_good_page(page_url)
         # A style sheet serves the included pages wherever it lies, and a sitemap's entries are sifted.
-        followed = onsite and (result.document.kind != "html" or self._scope.includes(page_url))
+        kind = result.document.kind
+        followed = kind == "sitemap" or (onsite and (kind == "css" or self._scope.includes(page_url)))
         self._take_page(page_url, result.document, source, followed)
 
     def _take_page(self, url: str, document: Document, found_on: Source, followed: bool) -> None:
         if document.kind == "sitemap":
-            document = replace(document, links=[link for link in document.links if self._wants_entry(link)])
+            entries = [link for link in document.links if self._wants_entry(link, url)]
+            document = replace(document, links=entries)
         source = found_on.leading_to(url, document)
         self._findings.pages.append(PageRead(url, document, source.depth, followed))
         if followed:
             self._admit_all(document.links, source)
 
-    def _wants_entry(self, link: Link) -> bool:
-        return link.kind == "sitemap" or not self._scope.is_onsite(link.url) or self._scope.includes(link.url)
+    def _wants_entry(self, link: Link, sitemap_url: str) -> bool:
+        if self._scope.is_onsite(link.url):
+            return link.kind == "sitemap" or self._scope.includes(link.url)
+        # A sitemap on another server may serve other sites too.
+        return link.kind == "sitemap" or self._scope.is_onsite(sitemap_url)
 
     def _admit_all(self, links: Iterable[Link], source: Source) -> None:
         for link in links:
@@ -133,15 +170,15 @@ class SiteCrawl(Checking):
     def _admit(self, link: Link, source: Source) -> None:
         url = link.url
         reason = self.policy.refusal(url)
+        if link.kind == "sitemap":
+            self.policy.sitemaps.add(url)
         if reason is None and self._scope.is_onsite(url):
             origin = urls.origin_of(url)
             self._open_origin(origin)
             if origin not in self.policy.robots:
                 self._awaiting_robots.setdefault(origin, []).append((link, source))
                 return
-            if link.kind == "sitemap":
-                self.policy.sitemaps.add(url)
-            elif link.kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
+            if link.kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
                 reason = self._traps.admit(url, source)
         if reason is None:
             self.runner.add(url, source)
@@ -159,7 +196,7 @@ class SiteCrawl(Checking):
     def _read_robots(self, origin: str) -> Steps[None]:
         robots: RobotsFile = yield robots_of(origin, self.policy)
         if robots.unreadable and self.runner.traffic.server_of(robots.url).has_answered:
-            self.unreadable_robots.append(robots.url)
+            self._unreadable_robots.append(robots.url)
         if robots.sitemaps:
             links = [Link(url, kind="sitemap") for url in robots.sitemaps]
             self._take_page(robots.url, Document("sitemap", links), Source(), followed=True)

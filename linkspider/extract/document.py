@@ -24,6 +24,7 @@ class Gist:
     title: str = ""
     heading: str = ""
     text: str = ""
+    has_form: bool = False
     has_password_field: bool = False
     is_shell: bool = False  # next to nothing shows until scripts have run
     has_empty_mount: bool = False  # scripts are likely to build some of it

@@ -10,11 +10,16 @@ from linkspider.text import squeezed
 TEXT_KEPT = 3000
 _NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "select", "nav", "footer", "aside"]
 _HIDDEN = ':is([hidden], [style*="display:none"], [style*="display: none"], [role="navigation"])'
+_FIELDS = ':is(input, button):not(header *, [role="search"] *, [type="hidden" i], [type="search" i])'
 _MOUNT_NAME = re.compile(
     r"_*(root|app|application|next|nuxt|gatsby|svelte|main|content|mount|outlet|view|spa|swagger-ui|redoc)"
     r"([-_]?(root|app|container|view|mount))?|[a-z]+[-_](root|app)",
     re.IGNORECASE,
 )
+_MOUNT_OF_A_WIDGET = re.compile(
+    r"modal|portal|toast|pop|dialog|overlay|tooltip|cookie|consent|chat|^fb", re.I
+)
+_BUNDLE = re.compile(r"bundle|chunk|[.-](?=[a-z]*\d)\w{8,}\.m?js|\.mjs", re.IGNORECASE)
 _LOADING_NOTICE = 40  # characters, at most, of "Loading…" and its like
 _SHELL_TEXT = 200
 
@@ -27,24 +32,29 @@ def gist_of(tree: LexborHTMLParser, scripts: list[LexborNode]) -> Gist:
     title_text = squeezed(title.text())[:300] if title else ""
 
     _remove(tree, _HIDDEN)
-    has_password_field = tree.css_first('input[type="password" i]') is not None
     _remove(tree, f":is({', '.join(_NOT_CONTENT)})")
+    fields = {(node.attributes.get("type") or "").lower() for node in tree.css(_FIELDS)}
     if tree.body is None:
         return Gist(title_text)
     main = tree.css_first(':is(main, [role="main"])') or tree.body
     headings = main.css("h1")[:2] or main.css(":is(h2, h3)")[:1]
     heading = squeezed(" ".join(node.text(separator=" ") for node in headings))[:300]
     shown = _start_of_text(tree.body)
-    has_mount = runs_scripts and _has_empty_mount(tree.body)
+    any_name = len(shown) < _SHELL_TEXT and bool(_BUNDLE.search(marks))
+    has_mount = runs_scripts and _has_empty_mount(tree.body, any_name)
     is_shell = len(shown) < _SHELL_TEXT and (has_mount or (runs_scripts and _is_blank(tree.body, shown)))
     _remove(tree, "a[href]", keep=main)
-    return Gist(title_text, heading, _start_of_text(main), has_password_field, is_shell, has_mount, marks)
+    text = _start_of_text(main)
+    return Gist(title_text, heading, text, bool(fields), "password" in fields, is_shell, has_mount, marks)
 
 
-def _has_empty_mount(body: LexborNode) -> bool:
+def _has_empty_mount(body: LexborNode, any_name: bool) -> bool:
     """Whether there is an element into which a script framework would build the page."""
     for node in body.css(":is(div[id], main, app-root, router-view, router-outlet)"):
-        named = node.tag != "div" or _MOUNT_NAME.fullmatch(node.id or "")
+        name = node.id or ""
+        named = node.tag != "div" or (
+            (any_name or _MOUNT_NAME.fullmatch(name)) and not _MOUNT_OF_A_WIDGET.search(name)
+        )
         if named and len(node.text(strip=True)) < _LOADING_NOTICE and not node.css_first("a, img, h1, h2"):
             return True
     return False

@@ -30,6 +30,7 @@ _RELATIONS_WITHOUT_TARGET = frozenset(
     | {"authorization_endpoint", "token_endpoint"}
 )
 _REFRESH = re.compile(r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.DOTALL)
+_SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|noscript|template|select|a)(\s[^<>]*)?/>")
 _ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{1,100})""")
 
 
@@ -55,6 +56,11 @@ def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Se
         refresh=reader.refresh,
         fingerprint=hash(text),
     )
+
+
+def from_xhtml(text: str) -> str:
+    """To an HTML parser, `<script/>` and its like only open, and swallow the rest of the page."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", text)
 
 
 def _base_of(tree: LexborHTMLParser, url: str) -> str | None:

@@ -4,7 +4,7 @@ import re
 import zlib
 from contextlib import suppress
 
-from aiohttp import ClientError, ClientResponse, StreamReader
+from aiohttp import ClientError, ClientPayloadError, ClientResponse, StreamReader
 
 from linkspider.extract.sitemap import looks_like_sitemap
 from linkspider.fetch.faults import FetchError
@@ -26,7 +26,8 @@ _HTML_START = re.compile(
 async def read_body(response: ClientResponse, read: Read, limit: int) -> tuple[str | None, bytes]:
     """The kind of document, if the body is one, and the body."""
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    if read is Read.NOTHING:
+    # A 503 would condemn the link, and only its body shows some bot walls.
+    if read is Read.NOTHING and (response.status, response.method) != (503, "GET"):
         return None, b""
     if read is Read.BYTES:
         return None, await _whole(response, limit)
@@ -67,9 +68,15 @@ async def _start_of(stream: StreamReader, size: int) -> bytes:
 async def _whole(response: ClientResponse, limit: int, start: bytes = b"") -> bytes:
     chunks, size = [start], len(start)
     announced = response.content_length or 0
-    while max(size, announced) <= limit and (chunk := await response.content.read(_CHUNK)):
-        chunks.append(chunk)
-        size += len(chunk)
+    try:
+        while max(size, announced) <= limit and (chunk := await response.content.read(_CHUNK)):
+            chunks.append(chunk)
+            size += len(chunk)
+    except ClientPayloadError:
+        # The server miscounted, or left out the last chunk: browsers show the page, which is all there.
+        chunks.append(b"".join(response.content._buffer))  # once it has failed, no read gives this out
+        if b"</html>" not in b"".join(chunks[-3:])[-_BYTES_SNIFFED:].lower():
+            raise
     if max(size, announced) > limit:
         raise FetchError(Reason.TOO_LARGE, status=response.status)
     return b"".join(chunks)

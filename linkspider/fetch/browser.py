@@ -10,9 +10,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
-from scrapy_playwright.page import PageMethod
 
 from linkspider.errors import LinkspiderError
+from linkspider.fetch.cookies import Cookies
 from linkspider.fetch.faults import FetchError
 from linkspider.fetch.resources import Resources
 from linkspider.fetch.visit import Visit
@@ -25,12 +25,13 @@ _SECONDS_TO_START = 60
 
 
 class Browser:
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, cookies: Cookies) -> None:
         # It warns, with a traceback, of what becomes a finding here.
         logging.getLogger("scrapy-playwright").setLevel(logging.CRITICAL)
         self._config = spider_of(crawler).policy.config
         self._playwright = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
         self._resources = Resources(crawler)
+        self._cookies = cookies
         self._slots = asyncio.Semaphore(_PAGES_AT_ONCE)
         self._numbers = count()
 
@@ -48,13 +49,13 @@ class Browser:
             finally:
                 await _close_context(visit)
         request.meta["visit"] = visit
-        return HtmlResponse(response.url, body=response.text, encoding="utf-8")
+        return response
 
     async def _open(self, request: Request, visit: Visit) -> Response:
         async def attach(tab: Page, _: Request) -> None:
             # The page's time runs from here: the browser's start is not its fault.
             deadline.reschedule(asyncio.get_running_loop().time() + self._config.timeout)
-            await visit.attach(tab)
+            await visit.attach(tab, self._cookies.for_scripts(request.url))
 
         meta = {
             "verbatim_url": True,
@@ -64,12 +65,14 @@ class Browser:
             "playwright_context_kwargs": {"service_workers": "block", "user_agent": self._config.user_agent},
             "playwright_include_page": True,
             "playwright_page_init_callback": attach,
-            "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "domcontentloaded"},
-            "playwright_page_methods": [PageMethod(visit.settle)],
+            "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "commit"},
         }
         async with asyncio.timeout(_SECONDS_TO_START + self._config.timeout) as deadline:
-            response: Response = await self._playwright.download_request(Request(request.url, meta=meta))
-        return response
+            response = await self._playwright.download_request(opening := Request(request.url, meta=meta))
+            # Not as a page method: after those it waits for a load event, which a page that leaves never has.
+            tab: Page = opening.meta["playwright_page"]
+            await visit.settle(tab)
+            return HtmlResponse(response.url, body=await tab.content(), encoding="utf-8")
 
     async def close(self) -> None:
         # Ctrl-C reaches Playwright's driver too, and then it fails in ways that it has no class for.

@@ -1,6 +1,7 @@
 """Finds the browser, and says how to start it."""
 
 import shutil
+import sys
 from importlib.util import find_spec
 
 from linkspider.config import Config
@@ -23,7 +24,9 @@ _FLAGS = [
 
 def launch_options(config: Config) -> dict[str, object]:
     if not find_spec("scrapy_playwright"):
-        raise LinkspiderError(f"render={config.render} needs an extra: pip install 'linkspider[render]'")
+        raise LinkspiderError(
+            f"render={config.render} needs a package: {sys.executable} -m pip install scrapy-playwright"
+        )
     program = next(filter(None, map(shutil.which, [config.browser] if config.browser else _NAMES)), None)
     if program is None:
         missing = (

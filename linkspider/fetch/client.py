@@ -1,7 +1,9 @@
 """One HTTP exchange, over aiohttp."""
 
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -11,8 +13,11 @@ from yarl import URL
 
 from linkspider import urls
 from linkspider.fetch.bodies import read_body
+from linkspider.fetch.cookies import Cookies
+from linkspider.fetch.faults import FetchError, fault_of
 from linkspider.fetch.resolver import PrivateAddressError, Resolver
 from linkspider.fetch.tls import tls_context
+from linkspider.judge.outcome import Reason
 from linkspider.judge.policy import Policy
 
 _LONGEST_HEADER = 256 * 1024
@@ -26,7 +31,9 @@ class Client:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._threads = ThreadPoolExecutor(_RESOLVER_THREADS)
-        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        # The site has its own cookies: one jar would share them with other ports and subdomains.
+        self.site_cookies, self._other_cookies = Cookies(), Cookies()
         _raise_open_file_limit()
 
     async def fetch(self, request: Request) -> Response:
@@ -37,21 +44,30 @@ class Client:
             options = await self._through_proxy(proxy, request.url, headers, guarded)
         if request.url.startswith("https:") or proxy:
             options["ssl"] = tls_context(self._policy.config.ca_file)
-        session = self._session(self._policy.scope.is_onsite(request.url), guarded and not proxy)
-        exchange = session.request(
+        onsite = self._policy.scope.is_onsite(request.url)
+        cookies = self.site_cookies if onsite else self._other_cookies
+        if cookie := cookies.header_for(request.url, headers.get("Cookie", "")):
+            headers["Cookie"] = cookie
+        send = partial(
+            self._session(guarded and not proxy).request,
             request.method,
             _verbatim(request.url),
-            headers=headers,
-            data=request.body or None,
             allow_redirects=False,
             **options,
         )
-        async with exchange as response:
-            kind, body = await read_body(response, request.meta["read"], self._policy.config.max_page_size)
+        try:
+            async with send(headers=headers, data=request.body or None) as reply:
+                kind, body = await read_body(reply, request.meta["read"], self._policy.config.max_page_size)
+        except aiohttp.ClientConnectorCertificateError as error:
+            if fault_of(error)[0] is Reason.TLS_UNKNOWN_ISSUER:
+                raise FetchError(await _fault_of_certificate(send, request.url)) from None
+            raise
         request.meta["kind"] = kind
-        return _RESPONSE_BY_KIND.get(kind, Response)(
-            request.url, status=response.status, headers=Headers(response.raw_headers), body=body
+        response = _RESPONSE_BY_KIND.get(kind, Response)(
+            request.url, status=reply.status, headers=Headers(reply.raw_headers), body=body
         )
+        cookies.keep(response, request)
+        return response
 
     async def _through_proxy(
         self, proxy: str, url: str, headers: dict[str, str], guarded: bool
@@ -68,30 +84,38 @@ class Client:
         login = headers.pop("Proxy-Authorization", None) if url.startswith("https:") else None
         return {"proxy": proxy, "proxy_headers": {"Proxy-Authorization": login} if login else None}
 
-    def _session(self, onsite: bool, guarded: bool) -> aiohttp.ClientSession:
-        """The site has its own cookies: a jar alone would share them with other ports and subdomains."""
-        if (onsite, guarded) not in self._sessions:
+    def _session(self, guarded: bool) -> aiohttp.ClientSession:
+        if guarded not in self._sessions:
             connector = aiohttp.TCPConnector(
                 resolver=Resolver(self._threads, public_only=guarded),
                 limit=0,
                 ttl_dns_cache=300,
                 keepalive_timeout=_IDLE_SECONDS,
             )
-            self._sessions[onsite, guarded] = aiohttp.ClientSession(
+            self._sessions[guarded] = aiohttp.ClientSession(
                 connector=connector,
-                cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
+                cookie_jar=aiohttp.DummyCookieJar(),
                 # Just inside the handler's deadline, so that the two causes are told apart.
                 timeout=aiohttp.ClientTimeout(connect=self._policy.config.timeout * 0.95, ceil_threshold=1e9),
                 max_line_size=_LONGEST_HEADER,
                 max_field_size=_LONGEST_HEADER,
                 max_headers=_MOST_HEADERS,
             )
-        return self._sessions[onsite, guarded]
+        return self._sessions[guarded]
 
     async def close(self) -> None:
         while self._sessions:
             await self._sessions.popitem()[1].close()
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+async def _fault_of_certificate(send: Callable[..., Awaitable[object]], url: str) -> Reason:
+    from linkspider.fetch.certificates import CertificateReader
+
+    reader = CertificateReader()
+    with suppress(aiohttp.ClientError, OSError):
+        await send(ssl=reader)
+    return reader.fault_for(urls.host_of(url))
 
 
 def _verbatim(url: str) -> URL:

@@ -34,7 +34,7 @@ class DownloadHandler(BaseDownloadHandler):
         if self._config.render != "never":
             from linkspider.fetch import browser
 
-            self._browser = browser.Browser(crawler)
+            self._browser = browser.Browser(crawler, self._client.site_cookies)
         crawler.signals.connect(self._cut_off, halting)
 
     @classmethod

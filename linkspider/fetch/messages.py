@@ -10,7 +10,7 @@ from scrapy.http import Response, TextResponse
 from linkspider.config import Config
 from linkspider.extract.css import read_css
 from linkspider.extract.document import Document, Link
-from linkspider.extract.html import read_html
+from linkspider.extract.html import from_xhtml, read_html
 from linkspider.extract.sitemap import read_sitemap
 from linkspider.judge.steps import Answer, Ask
 
@@ -48,8 +48,10 @@ def _document_in(response: Response, config: Config) -> Document | None:
         return None
     if kind == "css":
         return read_css(response.text, response.url)
-    document = read_html(response.text, response.url, response.encoding, config.ignore_selectors)
     if visit := response.meta.get("visit"):
+        document = read_html(response.text, response.url, visit.encoding, config.ignore_selectors)
         leaving = [Link(url, kind="refresh") for url in visit.navigations]
         return replace(document, links=document.links + leaving, scripted=visit.missed_a_script)
-    return document
+    is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
+    text = from_xhtml(response.text) if is_xhtml else response.text
+    return read_html(text, response.url, response.encoding, config.ignore_selectors)

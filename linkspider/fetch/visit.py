@@ -8,6 +8,7 @@ from contextlib import suppress
 from playwright.async_api import Error, Page, Route
 from playwright.async_api import Request as BrowserRequest
 from scrapy.http import Response
+from w3lib.encoding import resolve_encoding
 
 from linkspider.fetch.messages import headers_of
 from linkspider.judge.steps import Answer
@@ -20,7 +21,18 @@ _HEADERS_OF_THE_WIRE = frozenset(
 _QUIET_SECONDS = 0.6
 _POLL_SECONDS = 0.1
 _SHARE_OF_TIME_TO_SETTLE = 0.5  # a page with a ticker never gets quiet
-_MEASURE = "[document.getElementsByTagName('*').length, document.links.length]"
+_STATUSES_OF_NO_DATA = frozenset({401, 403, 408, 429, *range(500, 600)})
+# A page that is waiting for a short timer is not done. After the first seconds, timers are tickers.
+_WATCH_TIMERS = """{
+  const set = setTimeout;
+  window.setTimeout = (act, wait, ...rest) => {
+    const due = performance.now() + (+wait || 0);
+    if (due < 3000) window.linkspiderBusyUntil = Math.max(window.linkspiderBusyUntil || 0, due);
+    return set(act, wait, ...rest);
+  };
+}"""
+_MEASURE = """[document.getElementsByTagName('*').length, document.links.length,
+  performance.now() < window.linkspiderBusyUntil && performance.now()]"""
 _COPY_SHADOW_TREES = """() => {
   const roots = [document], copies = [];
   for (const root of roots)
@@ -39,6 +51,7 @@ class Visit:
     ) -> None:
         self.navigations: list[str] = []  # where its scripts tried to go
         self.missed_a_script = False
+        self.encoding = "utf-8"  # in which its links send their queries
         self.tab: Page | None = None
         self._page = page
         self._fetch = fetch
@@ -46,9 +59,13 @@ class Visit:
         self._served = False
         self._in_flight = 0
 
-    async def attach(self, tab: Page) -> None:
+    async def attach(self, tab: Page, cookies: dict[str, str]) -> None:
         self.tab, self._served = tab, False
         await tab.route("**", self._answer)
+        await tab.add_init_script(_WATCH_TIMERS)
+        for name, value in cookies.items():
+            with suppress(Error):  # one that the browser would not have kept
+                await tab.context.add_cookies([{"name": name, "value": value, "url": self._page.url}])
 
     async def settle(self, tab: Page) -> None:
         """Waits until nothing is loading and the page has stopped growing."""
@@ -60,6 +77,7 @@ class Visit:
             if self._in_flight or size != previous:
                 quiet_since = time.monotonic()
         self.missed_a_script |= self._in_flight > 0
+        self.encoding = resolve_encoding(await tab.evaluate("document.characterSet")) or self.encoding
         await tab.evaluate(_COPY_SHADOW_TREES)
 
     async def _answer(self, route: Route, request: BrowserRequest) -> None:
@@ -86,8 +104,9 @@ class Visit:
 
     async def _answer_resource(self, route: Route, request: BrowserRequest) -> None:
         response = await self._fetch(request) if request.resource_type in _FETCHED else None
-        if response is None:
+        if response is None or response.status in _STATUSES_OF_NO_DATA:
             self.missed_a_script |= request.resource_type in _NEEDED_TO_BUILD
+        if response is None:
             await route.abort()
         else:
             await route.fulfill(

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl, unquote
 from linkspider import urls
 
 _LEAVING = re.compile(
-    r"(?<![a-z])((log|sign)[-_ ]?(out|off)|end[-_]?session|abmelden|ausloggen|d[eé]connexion|uitloggen"
-    r"|cerrar[-_]sesi[oó]n)|userlogout"
+    r"(?<!b)(?<!cata)(?<!dia)log[-_ ]?o(ut|ff)(?![a-z])|(?<!de)sign[-_ ]?o(ut|ff)(?![a-z])"
+    r"|(?<![a-z])(end[-_]?session|abmelden|ausloggen|d[eé]connexion|uitloggen|cerrar[-_]sesi[oó]n)"
 )
 _VERBS = frozenset(
     {"delete", "del", "remove", "destroy", "trash", "purge", "erase", "wipe", "drop", "clear", "reset"}
@@ -15,6 +15,13 @@ _VERBS = frozenset(
     | {"approve", "reject", "accept", "decline", "confirm", "publish", "unpublish", "restore", "rollback"}
     | {"subscribe", "unsubscribe", "unfollow", "unwatch", "vote", "upvote", "downvote", "impersonate"}
     | {"löschen", "loeschen", "supprimer", "eliminar"}
+)
+_VERB_AND_OBJECT = re.compile(
+    rf"(do)?({'|'.join(sorted(_VERBS))})(all|(user|account|post|item|comment|file|entry|record|order|message"
+    r"|member|page|cart|cache|password|group|row|image|photo)s?)?"
+)
+_PHRASES = re.compile(
+    r"add to cart|mark( \w+){0,2} (un)?read|(close|terminate|leave)( (my )?(account|group))?"
 )
 _TOKEN_KEY = re.compile(r"token|nonce|[cx]srf|sesskey|^form_?key$")
 _ACTION_KEYS = frozenset({"action", "do", "op", "act", "cmd", "task", "method", "_method", "command"})
@@ -28,7 +35,8 @@ _LONGEST_COMMAND = 3  # words in "delete-my-account"; a longer slug is the title
 
 def is_action(url: str) -> bool:
     parsed = urls.parts(url)
-    segments = [name for name in unquote(parsed.pathname).split("/") if not name.lower().endswith(_ASSETS)]
+    names = (name.partition(";")[0] for name in unquote(parsed.pathname).split("/"))
+    segments = [name for name in names if not name.lower().endswith(_ASSETS)]
     parameters = parse_qsl(parsed.search[1:], keep_blank_values=True)
     return any(map(_is_command, segments)) or any(_is_acting(*parameter) for parameter in parameters)
 
@@ -38,8 +46,13 @@ def _is_command(name: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem).lower()
     words = re.findall(r"[^\W\d_]+", spaced)
     if len(words) > _LONGEST_COMMAND:
-        return False
-    return bool(_LEAVING.search(spaced) or _VERBS.intersection(words)) or words == ["add", "to", "cart"]
+        is_slug = "-" in stem or " " in stem or stem[0].isupper()
+        return bool(_PHRASES.fullmatch(" ".join(words))) or (words[0] in _VERBS and not is_slug)
+    return bool(
+        _LEAVING.search(spaced)
+        or any(map(_VERB_AND_OBJECT.fullmatch, words))
+        or _PHRASES.fullmatch(" ".join(words))
+    )
 
 
 def _is_acting(key: str, value: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from linkspider import urls
 from linkspider.extract.document import Document
-from linkspider.judge import impostors
+from linkspider.judge import logins
 from linkspider.judge.answers import ask_patiently, failure_of
 from linkspider.judge.identity import keeps_identity
 from linkspider.judge.outcome import Outcome, Reason, Verdict
@@ -60,6 +60,8 @@ def _joining_onsite_checks(url: str, policy: Policy, hops_before: int) -> HopRul
     """An onsite page is requested once, however many links redirect to it."""
 
     def at_hop(target: str, hops: int) -> Steps[Outcome | None]:
+        if url in policy.sitemaps:
+            policy.sitemaps.add(target)
         ending = yield from _refusal(target, policy)
         hops += hops_before
         if (
@@ -94,12 +96,15 @@ def _judge(trail: Trail, policy: Policy, probe: bool = True) -> Steps[Result]:
         answer = yield from ask_patiently(Ask(destination, read=Read.PAGE), policy, 0)
         if (failure := failure_of(answer)) and failure[0] == Reason.BOT_WALL:
             return Result(outcome._replace(reason=Reason.BOT_WALL, detail=failure[1], method="GET"))
-    gist = answer.gist if answer and answer.is_success else None
-    if gist and impostors.is_login_page(destination, gist):
+    page = answer.page if answer and answer.is_success else None
+    if page and logins.is_login_page(destination, page.gist):
         outcome = outcome._replace(asks_login=True)
-    if outcome.asks_login and _was_turned_away(url, destination):
+    elif page and logins.offers_login(destination, page.gist):
+        outcome = outcome._replace(offers_login=True)
+    if _was_turned_away(url, outcome):
         return Result(outcome._replace(reason=Reason.LOGIN_REQUIRED))
-    if probe and not outcome.asks_login and (reason := (yield from unmask(url, destination, gist, policy))):
+    arrival = destination + trail.fragment if outcome.final_url else url
+    if probe and not outcome.asks_login and (reason := (yield from unmask(url, arrival, page, policy))):
         return Result(outcome._replace(reason=reason))
 
     if answer is None or answer.document is None or policy.reading_of(destination) is Read.NOTHING:
@@ -118,16 +123,23 @@ def _needs_a_look(url: str, answer: Answer, policy: Policy) -> bool:
 
 def _is_sent_to_login(url: str, destination: str) -> bool:
     return (
-        not urls.has_other_scheme(destination)
-        and impostors.is_login_url(destination)
-        and not impostors.is_login_url(url)
+        urls.is_web_url(destination)
+        and (logins.may_be_login_url(destination) or logins.starts_a_login(destination))
+        and not logins.leads_to_login_anyway(url)
     )
 
 
-def _was_turned_away(url: str, login_page: str) -> bool:
-    """A link to the login page itself is good, even if that has moved."""
-    paths = {urls.parts(each).pathname.rstrip("/") for each in (url, login_page)}
-    return _is_sent_to_login(url, login_page) or (len(paths) == 2 and not impostors.is_login_url(url))
+def _was_turned_away(url: str, outcome: Outcome) -> bool:
+    destination = outcome.final_url
+    if destination is None or logins.leads_to_login_anyway(url):
+        return False
+    is_passing = outcome.reason == Reason.REDIRECTED
+    if logins.starts_a_login(destination) or (is_passing and logins.is_login_url(destination)):
+        return True
+    if outcome.asks_login:
+        paths = {urls.parts(each).pathname.rstrip("/") for each in (url, destination)}
+        return len(paths) == 2 or _is_sent_to_login(url, destination)
+    return outcome.offers_login and not keeps_identity(url, destination)
 
 
 def _with_document(outcome: Outcome, answer: Answer, document: Document, policy: Policy) -> Steps[Result]:

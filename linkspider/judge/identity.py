@@ -8,15 +8,19 @@ from urllib.parse import parse_qsl, unquote
 from linkspider import urls
 
 _FRONT_PAGE = re.compile(r"(index|default|home|homepage|main|start|welcome)(\.\w+)*")
-_LANGUAGE = re.compile(r"(en|de|fr|es|it|nl|pt|ru|pl|ja|zh|ko|sv|da|fi|no|cs|tr|us|uk)([-_][a-z]{2,4})?")
+_LANGUAGE = re.compile(r"[a-z]{2}([-_]([a-z]{2}|han[st]|latn|\d{3}))?")
 _SCRIPT_ENDING = re.compile(r"\.(php\d?|aspx?|jsp|cgi|cfm|pl|do|action)$")
-_PICKING_KEY = re.compile(
-    r"\w*id|[ptv]|page|title|article|item|product|post|story|doc|topic|thread|slug|name|file|path|sku|node"
-)
+_FILE_ENDING = re.compile(r"\.(?!s?html?$)[a-z]\w{1,4}$")
+_THINGS = "page|title|article|item|product|post|story|doc|topic|thread|node|news|user|video|event|content"
+_PICKING_KEY = re.compile(rf"(({_THINGS})[-_]?)?id|p|{_THINGS}|slug|sku")
+# These pick a page only where the path does not: /watch?v=7, but not /video/abc?t=42.
+_MAYBE_PICKING_KEY = re.compile(r"\w*id|[tv]|name|file|path")
+_ENDPOINT = re.compile(rf"(watch|view|show|read|get|display|details?|download|profile|{_THINGS})s?(\.html?)?")
 _PASSIVE_KEY = re.compile(
     r"utm_\w+|\w*cl[ik]*d|\w*sess\w*|sid|mc_\w+|_\w+|ref\w*|source|src|from|lang\w*|hl|locale|sort|order"
-    r"|format|print|theme|ver|version"
+    r"|format|print|theme|ver|version|(aff|campaign|partner|promo|track)\w*"
 )
+_LANDING_WORDS = frozenset({"start", "started", "intro", "overview", "index", "contents", "latest"})
 _ERROR_PATH = re.compile(r"(?<![a-z0-9])(404|error\w*|\w*not[-_]?found|missing|gone|oops|search)(?![a-z0-9])")
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -38,8 +42,19 @@ def _picking_parameters(url: str) -> dict[str, str]:
     }
     if given.get("page") in ("0", "1"):
         del given["page"]
-    named = {key: value for key, value in given.items() if _PICKING_KEY.fullmatch(key.lower())}
-    return named or (given if _SCRIPT_ENDING.search(parsed.pathname.lower()) else {})
+    path = parsed.pathname.lower()
+    is_script = bool(_SCRIPT_ENDING.search(path))
+    if not given or (_FILE_ENDING.search(path) and not is_script):
+        return {}
+    if named := _with_keys(given, _PICKING_KEY):
+        return named
+    if is_script or _ENDPOINT.fullmatch(path.rstrip("/").rpartition("/")[2]):
+        return _with_keys(given, _MAYBE_PICKING_KEY) or (given if is_script else {})
+    return {}
+
+
+def _with_keys(parameters: dict[str, str], keys: re.Pattern[str]) -> dict[str, str]:
+    return {key: value for key, value in parameters.items() if keys.fullmatch(key.lower())}
 
 
 def _segments(url: str) -> list[str]:
@@ -49,20 +64,23 @@ def _segments(url: str) -> list[str]:
 def _naming_segments(url: str) -> list[str]:
     """The path without the endings that only say "the front page of this folder"."""
     segments = _segments(url)
-    while segments and (_FRONT_PAGE.fullmatch(segments[-1]) or _LANGUAGE.fullmatch(segments[-1])):
+    while segments and _FRONT_PAGE.fullmatch(segments[-1]):
         segments.pop()
-    return segments
+    return [] if all(map(_LANGUAGE.fullmatch, segments)) else segments
 
 
 def is_root(url: str) -> bool:
-    return not _naming_segments(url) and not _picking_parameters(url)
+    is_top = re.fullmatch(r"/((index|default)\.\w+)?", urls.parts(url).pathname.lower())
+    return bool(is_top) and not _picking_parameters(url)
 
 
 def keeps_identity(url: str, destination: str) -> bool:
-    """Whether a redirect's destination still names what the link named."""
-    if picking := _picking_parameters(url):
-        return set(words_of(" ".join(picking.values()))) <= set(_telling_words(url, destination, 0))
+    """Whether a redirect's destination, with its fragment, still names what the link named."""
     segments, arrived = _naming_segments(url), _segments(destination)
+    if picking := _picking_parameters(url):
+        keeps_name = segments == arrived != [] and _is_a_name(segments[-1])
+        values = set(words_of(" ".join(picking.values())))
+        return keeps_name or values <= set(_telling_words(url, destination, 0))
     if not segments or arrived[: len(segments)] == segments:
         return True
     shared = next(
@@ -76,14 +94,31 @@ def keeps_identity(url: str, destination: str) -> bool:
         or (len(squashed) >= 5 and squashed in "".join(there))
         or any(_is_id(word) and len(word) >= 3 and word in there for word in name)
         or _keeps_id_before_slug(segments, destination)
+        or _only_changes_slug(segments, arrived)
     )
+
+
+def _is_a_name(segment: str) -> bool:
+    return not _SCRIPT_ENDING.search(segment) and (_is_slug(segment) or _is_id(segment))
+
+
+def _is_slug(segment: str) -> bool:
+    words = words_of(re.sub(r"\.\w+$", "", segment))
+    is_landing = words[:1] == ["all"] or not _LANDING_WORDS.isdisjoint(words)
+    return len(words) > 1 and not is_landing and not _ERROR_PATH.search(segment)
+
+
+def _only_changes_slug(segments: list[str], arrived: list[str]) -> bool:
+    """No server sends all its lost to one article: the folder is the id, whatever it looks like."""
+    return len(segments) > 2 and segments[:-1] == arrived[:-1] and _is_slug(arrived[-1])
 
 
 def _telling_words(url: str, destination: str, segments_shared: int) -> list[str]:
     parsed = urls.parts(destination)
     path = "/".join(_segments(destination)[segments_shared:])
     # An error page that is told the path it was asked for does not keep it.
-    query = "" if _ERROR_PATH.search(path) else parsed.search
+    is_error = _ERROR_PATH.search(path + parsed.hash.partition("?")[0].lower())
+    query = "" if is_error else parsed.search + parsed.hash
     new_labels = set(words_of(parsed.hostname)) - set(words_of(urls.host_of(url)))
     return [*words_of(path), *words_of(query), *(label for label in new_labels if not label.isdigit())]
 
@@ -141,6 +176,7 @@ def same_place(destination: str, other: str) -> bool:
     first, second = urls.parts(destination), urls.parts(other)
     if (first.origin, first.pathname) != (second.origin, second.pathname):
         return False
-    return bool(_ERROR_PATH.search(first.pathname.lower())) or _picking_parameters(
-        destination
-    ) == _picking_parameters(other)
+    if _ERROR_PATH.search(first.pathname.lower()):
+        return True
+    same_route = first.hash.partition("?")[0] == second.hash.partition("?")[0]
+    return same_route and _picking_parameters(destination) == _picking_parameters(other)

@@ -74,6 +74,7 @@ LIMITS = TRAPS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
 CANNOT_CONNECT = frozenset(
     {Reason.DNS_FAILURE, Reason.CONNECTION_REFUSED, Reason.CONNECT_TIMEOUT, Reason.HOST_UNREACHABLE}
 )
+_PASSING = CANNOT_CONNECT | {Reason.TIMEOUT, Reason.CONNECTION_RESET, Reason.TLS_FAILURE}
 
 _REASONS_BY_VERDICT = {
     Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED},
@@ -100,6 +101,11 @@ def verdict_of(reason: str) -> Verdict:
     return _VERDICTS.get(reason, Verdict.BROKEN)
 
 
+def may_pass(reason: str) -> bool:
+    """Whether a failure is of a kind that is often over by the next day."""
+    return reason in _PASSING or reason == "http-408" or reason.startswith("http-5")
+
+
 class Outcome(NamedTuple):
     reason: str
     status: int | None = None
@@ -108,6 +114,7 @@ class Outcome(NamedTuple):
     redirects: int = 0
     detail: str = ""  # a fact that the reason's wording lacks, such as the name of the bot wall
     asks_login: bool = False  # it is a login page: fine to link to, a refusal to be sent to
+    offers_login: bool = False  # it may be one: a refusal if the link named something else
     keeps_fragment: bool = True  # no redirect named a fragment of its own
 
     @property

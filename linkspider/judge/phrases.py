@@ -2,7 +2,7 @@
 
 NOT_FOUND = (
     # English
-    *("404", "not found", "not be found", "n't be found", "cannot find", "can't find", "can not find"),
+    *("not found", "not be found", "n't be found", "cannot find", "can't find", "can not find"),
     *(
         "couldn't find",
         "could not find",
@@ -44,15 +44,25 @@ NOT_FOUND = (
 )
 
 FOR_SALE = (
-    *("domain is for sale", "domain may be for sale", "domain name is for sale", "domain for sale"),
+    *("domain is for sale", "domain may be for sale", "domain name is for sale", "website is for sale"),
     *("domain might be for sale", "domain is available for purchase", "domain is available for sale"),
-    *("buy this domain", "purchase this domain", "inquire about this domain", "offer on this domain"),
-    *("domain is parked", "domain has been parked", "page is parked", "parked free", "parked domain"),
-    *("domain has expired", "domain name has expired", "domain is expired", "website is for sale"),
+    *("domain is parked", "domain has been parked", "page is parked", "parked free"),
+    *("domain has expired", "domain name has expired", "domain is expired"),
     *(".com is for sale", ".net is for sale", ".org is for sale"),
-    *("domain steht zum verkauf", "domain kaufen", "domain erwerben", "domain ist zu verkaufen"),
-    *("domaine est à vendre", "domaine à vendre", "acheter ce domaine", "dominio está en venta"),
-    *("dominio está a la venta", "dominio en venta", "comprar este dominio", "dominio è in vendita"),
-    *("dominio in vendita", "domínio está à venda", "domein is te koop", "domeinnaam is te koop"),
-    *("домен продается", "домен продаётся", "domena jest na sprzedaż", "域名出售", "域名正在出售"),
+    *("domain steht zum verkauf", "domain ist zu verkaufen", "domaine est à vendre", "dominio está en venta"),
+    *("dominio está a la venta", "dominio è in vendita", "domínio está à venda", "domein is te koop"),
+    *("domeinnaam is te koop", "домен продается", "домен продаётся", "domena jest na sprzedaż"),
+    "域名正在出售",
+)
+
+# A registrar's own pages say these too.
+SALES_TALK = (
+    *("buy this domain", "purchase this domain", "inquire about this domain", "offer on this domain"),
+    *("domain for sale", "parked domain", "domain kaufen", "domain erwerben", "domaine à vendre"),
+    *("acheter ce domaine", "dominio en venta", "comprar este dominio", "dominio in vendita", "域名出售"),
+)
+
+KEPT_OUT = (
+    *("unusual traffic", "you are human", "you're human", "not a robot", "are you a robot"),
+    *("in your country", "in your region", "in your location", "in ihrem land", "dans votre pays"),
 )

@@ -72,8 +72,8 @@ class Policy:
         return not path.endswith(self._head_extensions) or path.endswith(".xml.gz")
 
     def reading_of(self, url: str) -> Read:
+        if url in self.sitemaps or (url in self.scope.start_urls and url.endswith(".txt")):
+            return Read.SITEMAP
         if not self.scope.is_onsite(url):
             return Read.PAGE if self.config.deep and self.is_page(url) else Read.NOTHING
-        if url in self.sitemaps:
-            return Read.SITEMAP
         return Read.DOCUMENT if self.is_page(url) or url in self.scope.start_urls else Read.NOTHING

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from linkspider.extract.document import Gist
-from linkspider.judge import impostors
+from linkspider.extract.document import Document
+from linkspider.judge import impostors, logins
 from linkspider.judge.identity import is_root, keeps_identity, same_place, sibling_of
 from linkspider.judge.outcome import Reason, Verdict
 from linkspider.judge.policy import Policy
@@ -16,15 +16,16 @@ class _Probe(NamedTuple):
 
     url: str
     destination: str
-    gist: Gist | None
+    page: Document | None
 
 
-def unmask(url: str, destination: str, gist: Gist | None, policy: Policy) -> Steps[Reason | None]:
+def unmask(url: str, destination: str, page: Document | None, policy: Policy) -> Steps[Reason | None]:
     """The reason why a link that ended in a 2xx at `destination` is not good after all."""
-    for_sale = gist is not None and impostors.says_for_sale(gist)
+    gist = page.gist if page else None
+    for_sale = gist is not None and impostors.says_for_sale(destination, gist)
     if not policy.scope.is_onsite(destination) and (
         impostors.leads_to_marketplace(url, destination)
-        or (gist and for_sale and impostors.is_plainly_for_sale(gist))
+        or (gist and for_sale and impostors.is_plainly_for_sale(destination, gist))
     ):
         return Reason.PARKED
     not_found = gist is not None and impostors.says_not_found(gist) and not is_root(url)
@@ -34,25 +35,34 @@ def unmask(url: str, destination: str, gist: Gist | None, policy: Policy) -> Ste
 
     sibling = sibling_of(url, policy.nonce)
     probe: _Probe | None = yield Share(
-        ("probe", sibling.family), lambda: _ask(sibling.url, destination, policy)
+        ("probe", sibling.family), lambda: _ask(sibling.url, destination.partition("#")[0], policy)
     )
     if probe is None:
         return None
     lands_here = same_place(destination, probe.destination)
     if lost and lands_here:
-        if impostors.is_interstitial(destination) and not for_sale:
-            return Reason.INTERSTITIAL
-        return Reason.PARKED if for_sale else Reason.SOFT_404
-    if gist is None or not (for_sale or not_found):
+        return Reason.PARKED if for_sale else _catch_all_at(destination, page)
+    if page is None or not (for_sale or not_found):
         return None
     asked_for = (url, destination, probe.url, probe.destination)
-    if not (lands_here or (probe.gist and impostors.is_same_notice(gist, probe.gist, asked_for))):
+    if not (lands_here or (probe.page and impostors.is_same_notice(page, probe.page, asked_for))):
         return None
     if for_sale and not sibling.may_be_same_page:
         return Reason.PARKED
+    # "Room 404" equals "Room 900000001" but for the echo.
+    if not not_found or (probe.page and not impostors.says_not_found(probe.page.gist)):
+        return None
     # An article about errors also equals its sibling, if the server ignores what was made up.
     in_doubt = lands_here or sibling.may_be_same_page
-    return Reason.SOFT_404 if not_found and (not in_doubt or impostors.is_plainly_not_found(gist)) else None
+    return Reason.SOFT_404 if not in_doubt or impostors.is_plainly_not_found(page.gist) else None
+
+
+def _catch_all_at(destination: str, page: Document | None) -> Reason:
+    """What it means that a server sends made-up URLs here, too."""
+    if logins.may_be_login_url(destination):
+        return Reason.LOGIN_REQUIRED
+    is_notice = impostors.is_interstitial(destination, page.gist if page else None)
+    return Reason.INTERSTITIAL if is_notice else Reason.SOFT_404
 
 
 def _ask(url: str, known_page: str, policy: Policy) -> Steps[_Probe | None]:
@@ -61,4 +71,4 @@ def _ask(url: str, known_page: str, policy: Policy) -> Steps[_Probe | None]:
     trail = yield from follow(url, policy, within_policy(policy, stop_at=known_page), read=Read.PAGE)
     if trail.outcome(policy.config.max_redirects).verdict is not Verdict.OK:
         return None
-    return _Probe(url, trail.hops[-1], None if trail.ending else trail.answer.gist)
+    return _Probe(url, trail.hops[-1] + trail.fragment, None if trail.ending else trail.answer.page)

@@ -27,7 +27,7 @@ class Trail:
     answer: Answer  # the last one
     ending: Outcome | None = None  # set if the last hop was not requested
     permanent: bool = True
-    keeps_fragment: bool = True
+    fragment: str = ""  # the last that a redirect named, with its "#"
 
     def outcome(self, max_redirects: int) -> Outcome:
         reason, detail = failure_of(self.answer) or (Reason.OK, "")
@@ -46,7 +46,7 @@ class Trail:
             method=end.method or self.method,
             final_url=final_url,
             redirects=redirects,
-            keeps_fragment=self.keeps_fragment and end.keeps_fragment,
+            keeps_fragment=not self.fragment and end.keeps_fragment,
         )
 
 
@@ -71,10 +71,10 @@ def follow(
 
     trail = Trail([url], method, (yield from request(url)))
     while location := _location_of(trail.answer):
-        target, has_fragment, _ = location.partition("#")
+        target, mark, name = location.partition("#")
         trail.hops.append(target)
         trail.permanent &= trail.answer.status in _PERMANENT
-        trail.keeps_fragment &= not has_fragment
+        trail.fragment = mark + name or trail.fragment
         if trail.hops.count(target) > _VISITS_THAT_MAKE_A_LOOP:
             trail.ending = Outcome(Reason.REDIRECT_LOOP, trail.answer.status, method)
         elif len(trail.hops) - 1 > policy.config.max_redirects:

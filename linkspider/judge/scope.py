@@ -29,7 +29,7 @@ class Scope:
 
     def is_onsite(self, url: str) -> bool:
         """Takes any link target, valid or not."""
-        if not url.startswith(("http://", "https://")) or not urls.is_valid(url):
+        if not urls.is_web_url(url):
             return False
         server = urls.server_of(url)
         return server in self._servers or server.endswith(self._parent_domains)

@@ -32,8 +32,12 @@ class Answer:
     final: bool = False  # asking again is of no use
 
     @property
+    def page(self) -> Document | None:
+        return self.document if self.document and self.document.kind == "html" else None
+
+    @property
     def gist(self) -> Gist | None:
-        return self.document.gist if self.document and self.document.kind == "html" else None
+        return self.page.gist if self.page else None
 
     @property
     def is_success(self) -> bool:

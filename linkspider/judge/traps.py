@@ -15,6 +15,11 @@ _DATED = re.compile(
     r"|(?:year|yr|jahr|\by)[=/]([12]\d{3})(?!\d)|(?:cal\w*|events?|agenda)/([12]\d{3})(?!\d)",
     re.IGNORECASE,
 )
+# An item's number can look like "1950-1"; one of two months in a row has two digits, or a word beside it.
+_SURELY_DATED = re.compile(
+    r"[12]\d{3}[-/_.]?(W\d|[0-5]\d)|year|yr|jahr|\by[=/]|cal|event|agenda", re.IGNORECASE
+)
+_YEARS_BEYOND_A_CALENDAR = 100
 _COPIES_THAT_MAKE_A_TRAP = 2
 
 
@@ -62,6 +67,11 @@ class Traps:
         year = _year_in(url)
         if year is None or year in self._years:
             return False
+        nearest = min(max(year, self._years[0]), self._years[-1])
+        if abs(year - nearest) > _YEARS_BEYOND_A_CALENDAR or not _SURELY_DATED.search(
+            f"{_after_host(url)} {_after_host(source_url)}"
+        ):
+            return False
         return _year_in(source_url) not in (None, year) and _shape(url) == _shape(source_url)
 
 
@@ -69,8 +79,12 @@ def _repeats(parts: list[str]) -> int:
     return len(parts) - len(set(parts))
 
 
+def _after_host(url: str) -> str:
+    return url[url.find("/", len("https://")) :]
+
+
 def _year_in(url: str) -> int | None:
-    found = _DATED.search(url, url.find("/", len("https://")))
+    found = _DATED.search(_after_host(url))
     return int(found[1] or found[2] or found[3]) if found else None
 
 

@@ -5,9 +5,11 @@ import time
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from linkspider.crawl.ending import Ending
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
 from linkspider.mailing import Delivery, send_mails
 from linkspider.pipelines import SitePipeline
+from linkspider.render.folder import holds_report
 from linkspider.render.outputs import publish
 from linkspider.render.terminal import print_summary
 from linkspider.report.assemble import assemble
@@ -37,11 +39,14 @@ class ReportPipeline(SitePipeline):
     def _write_report(self) -> Report:
         job = self.job
         job.journal.flush()
-        notes = [f"{url} could not be read, so it barred nothing." for url in job.crawl.unreadable_robots]
         seconds = time.monotonic() - self.spider.started
-        end_run(job.database, job.run_id, *self.spider.ending(), notes, seconds, time.time())
+        end_run(job.database, job.run_id, *self.spider.ending(), job.crawl.notes(), seconds, time.time())
         report = assemble(job.database, job.run_id)
-        publish(report, StoredFindings(job.database, job.run_id).requests(), job.config.report_folder)
+        folder = job.config.report_folder
+        # A run that could not read one page has nothing to put in the last report's place.
+        if report.run.ending == Ending.FAILED and not report.page_count and holds_report(folder):
+            raise LinkspiderError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
+        publish(report, StoredFindings(job.database, job.run_id).requests(), folder)
         return report
 
     def _mail(self, report: Report) -> Delivery:

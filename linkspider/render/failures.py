@@ -22,11 +22,14 @@ def failure_message(failure: Failure, url: str, outcome: Outcome) -> str:
         case Failure.LEFT_DOMAINS:
             return _left_domains(url, outcome.final_url or url)
         case Failure.NOT_A_PAGE:
-            return (
-                f"the start page {url} is neither HTML nor a sitemap, so it has no links; set url to a page"
-            )
+            return f"the start page {url} is neither HTML nor a sitemap with entries; set url to a page"
         case Failure.SITE_DOWN:
             return f"the site stopped answering, at {url}: {wording.cause} Wait until it is back, {_GO_ON}."
+        case Failure.SITE_REFUSES:
+            return (
+                f"the site has begun to refuse every page, at {url}: {wording.cause} Have it let linkspider"
+                f" through, or lower site_concurrency, {_GO_ON}."
+            )
         case Failure.SITE_WALLED:
             return (
                 f"the site is behind a bot wall ({outcome.detail}), at {url}."

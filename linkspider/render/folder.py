@@ -29,12 +29,15 @@ def require_writable(folder: Path) -> None:
                 shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
 
+def holds_report(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("links.jsonl", "summary.json"))
+
+
 def _refuse_foreign_files(folder: Path) -> None:
     for place in (folder, folder / MAIL_FOLDER):
         if place.exists() and not place.is_dir():
             raise LinkspiderError(f"out: {place} is a file, where the report needs a folder")
-    holds_report = any((folder / name).exists() for name in ("links.jsonl", "summary.json"))
-    if (folder / "index.html").exists() and not holds_report:
+    if (folder / "index.html").exists() and not holds_report(folder):
         raise LinkspiderError(
             f"out: {folder} holds an index.html that is not a report; choose another folder"
         )

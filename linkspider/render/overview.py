@@ -74,6 +74,8 @@ def caveats(report: Report) -> list[str]:
         lines.append(
             "The start page is a shell that scripts fill in. Set render=auto to read its links in a browser."
         )
+    elif report.complete and len(report.records) == 1:
+        lines.append("The start page has no links, so nothing else was checked.")
     return lines + report.run.notes
 
 

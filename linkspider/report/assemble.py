@@ -61,7 +61,7 @@ class _Assembly:
         self._pages = {
             url: Page(url, page.kind, page.title, self.maintainers.of(url, page.contacts))
             for url, page in self.stored_pages.items()
-            if self.scope.is_onsite(url)
+            if self.scope.is_onsite(url) or page.kind == "sitemap"
         }
         self.page_count = sum(page.followed and page.kind == "html" for page in self.stored_pages.values())
         self._anchors = AnchorJudge(self._outcomes, lru_cache(_PAGES_CACHED)(self._anchors_at))
@@ -108,7 +108,7 @@ class _Assembly:
         """Where nothing else links to such a page, the URLs that redirect to it stand as its parents."""
         sources: defaultdict[str, list[str]] = defaultdict(list)
         for url, record in self._records.items():
-            if record.outcome.final_url in self._pages and "#" not in url:
+            if record.outcome.final_url in self._pages and record.outcome.verdict is Verdict.OK:
                 sources[record.outcome.final_url or ""].append(url)
         for url in self._pages.keys() & self._outcomes.keys():
             record = self._records.get(url) or self._record(url)

@@ -25,6 +25,7 @@ class SiteSpider(BaseSpider):
 
     def ending(self) -> tuple[Ending, str]:
         """How the run ended and, if it failed, why."""
+        self.job.crawl.finish()
         if self.job.crawl.failure:
             return Ending.FAILED, failure_message(*self.job.crawl.failure)
         if self.error:

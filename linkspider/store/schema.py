@@ -45,6 +45,7 @@ links = Table(
     Column("redirects", Integer, nullable=False),
     Column("detail", Text, nullable=False),
     Column("asks_login", Boolean, nullable=False),
+    Column("offers_login", Boolean, nullable=False),
     Column("keeps_fragment", Boolean, nullable=False),
 )
 

@@ -100,7 +100,8 @@ const views = {
     entries: (matches) => matches,
     draw: ({ link, spots }) => [
       head(element("h3", "url", anchor(link.url)),
-        counted(spots.length, "page") + (link.sitewide ? ", probably in a template" : "")),
+        (spots.length < link.spots.length ? `${spots.length.toLocaleString("en")} of ` : "")
+          + counted(link.spots.length, "page") + (link.sitewide ? ", probably in a template" : "")),
       ...explanation(link),
       ...rows(spots, whereRow, ROWS_AT_FIRST),
     ],

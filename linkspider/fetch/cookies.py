@@ -1,0 +1,43 @@
+"""Cookies, sent back as they were set: some gates compare them byte for byte, quotes included."""
+
+from http.cookiejar import Cookie
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
+
+
+class Cookies:
+    def __init__(self) -> None:
+        self._jar = CookieJar()
+        self._is_empty = True
+
+    def keep(self, response: Response, request: Request) -> None:
+        if "Set-Cookie" in response.headers:
+            self._is_empty = False
+            self._jar.extract_cookies(response, request)
+
+    def header_for(self, url: str, given: str = "") -> str:
+        """A cookie that the server has set since takes the place of the `given` one of its name."""
+        if self._is_empty:
+            return given
+        kept = self._pairs_for(url)
+        names = {pair.partition("=")[0] for pair in kept}
+        others = (pair.strip() for pair in given.split(";"))
+        return "; ".join([*(pair for pair in others if pair and pair.partition("=")[0] not in names), *kept])
+
+    def for_scripts(self, url: str) -> dict[str, str]:
+        """Those that a page's scripts may read."""
+        hidden = {cookie.name for cookie in self._jar if _is_http_only(cookie)}
+        pairs = (pair.partition("=") for pair in self._pairs_for(url))
+        return {name: value for name, _, value in pairs if name not in hidden}
+
+    def _pairs_for(self, url: str) -> list[str]:
+        blank = Request(url)
+        self._jar.add_cookie_header(blank)
+        header = blank.headers.get("Cookie")
+        return header.decode().split("; ") if header else []
+
+
+def _is_http_only(cookie: Cookie) -> bool:
+    return "httponly" in map(str.lower, cookie._rest)  # type: ignore[attr-defined]
