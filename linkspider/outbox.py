@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from email import policy
 from email.message import EmailMessage
 from email.parser import BytesParser
@@ -15,7 +16,7 @@ MAILER = "linkspider"
 class Outbox:
     def __init__(self, report_folder: Path) -> None:
         self.folder = report_folder / MAIL_FOLDER
-        self._sent = self.folder / "sent.txt"  # one Message-ID a line
+        self._sent = self.folder / "sent.txt"  # a line each: the Message-ID, and seconds since 1970
 
     def add(self, address: str, mail: EmailMessage) -> None:
         name = re.sub(r"[^\w@.+-]", "_", address)[:100]
@@ -29,12 +30,17 @@ class Outbox:
         return [path for path in sorted(self.folder.glob("*.eml")) if _headers(path)["X-Mailer"] == MAILER]
 
     def unsent(self) -> list[Path]:
-        sent = set(self._sent.read_text("utf-8").split()) if self._sent.exists() else set()
+        sent = self.accepted()
         return [path for path in self.mails() if _headers(path)["Message-ID"].strip() not in sent]
+
+    def accepted(self) -> dict[str, float]:
+        """When a server took each mail, by Message-ID."""
+        notes = self._sent.read_text("utf-8") if self._sent.is_file() else ""
+        return {message_id: float(at) for message_id, at in re.findall(r"(<\S+>) (\d+)\s", notes)}
 
     def mark_sent(self, mail: EmailMessage) -> None:
         with self._sent.open("a", encoding="utf-8") as file:
-            print(mail["Message-ID"].strip(), file=file, flush=True)
+            print(mail["Message-ID"].strip(), int(time.time()), file=file, flush=True)
             os.fsync(file.fileno())
 
     def clear(self) -> None:

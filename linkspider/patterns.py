@@ -10,8 +10,17 @@ from linkspider.urls import parts
 _CAN_MATCH = re.compile(r"[/*?\[]|[a-z]+\*?:(?!\d)|https?\*")
 
 
+def is_pattern(text: str) -> bool:
+    return bool(_CAN_MATCH.match(text))
+
+
+def specificity(pattern: str) -> int:
+    """Of several patterns that match, the one with the longest path holds."""
+    return len(pattern if "://" not in pattern else "/" + pattern.partition("://")[2].partition("/")[2])
+
+
 def checked_pattern(pattern: str) -> str:
-    if not _CAN_MATCH.match(pattern):
+    if not is_pattern(pattern):
         raise ValueError(
             f"the pattern {pattern!r} can match no URL: start it with '/' for a path,"
             " or with 'https://' or '*' for a whole URL"

@@ -24,6 +24,7 @@ def test_a_broken_link_is_recorded_with_every_page_that_holds_it(site, check):
             "method": "GET",
         },
         **{"final_url": None, "onsite": True, "maintainer": None, "parents": [site.url("/"), site.url("/b")]},
+        **{"state": "dying", "archive_url": None},
     }
     assert sorted(site.paths()) == ["/", "/a", "/b", "/dead"]
     assert report.status == 1

@@ -1,5 +1,6 @@
 """Where links are, and where they are not."""
 
+import time
 from html import escape
 
 import pytest
@@ -108,3 +109,23 @@ def test_every_link_that_was_put_in_is_found_and_none_from_a_comment(shown, hidd
     document = read_html(f"<!-- {markup(hidden)} -->{markup(shown)}", PAGE)
 
     assert {link.url for link in document.links} == {urls.resolve(PAGE, href) for href in shown}
+
+
+@pytest.mark.parametrize(
+    ("markup", "day"),
+    [
+        (
+            '<meta name="last-modified" content="2020-01-01"><meta name="DC.date" content="2015/3/4">',
+            "2015-03-04",
+        ),
+        ('<script type="application/ld+json">{"datePublished": "2015-03-04T05:06"}</script>', "2015-03-04"),
+        ('<time datetime="2020-01-01"></time><article><time datetime="2015-03-04"></time>', "2015-03-04"),
+        ('<meta property="article:modified_time" content="2015-03-04">', "2015-03-04"),
+        ('<time datetime="2020-01-01"></time><time datetime="2021-01-01"></time>', None),
+        ('<meta name="date" content="0000-00-00"><meta name="date" content="soon"><meta name="date">', None),
+    ],
+)
+def test_the_date_that_a_page_gives_for_itself(markup, day):
+    dated = read_html(markup, "https://site.test/").dated
+
+    assert (dated and time.strftime("%Y-%m-%d", time.gmtime(dated))) == day

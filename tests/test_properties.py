@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linkspider.config import Config
+from linkspider.crawl.memory import Memory
 from linkspider.crawl.site import SiteCrawl
 from linkspider.extract.document import Document, Link
 from linkspider.judge.policy import Policy
@@ -58,7 +59,9 @@ def test_every_url_found_ends_with_exactly_one_verdict(web, first_links, max_lin
     """The crawl is told the time and the answers, so any site can be played to it in any order."""
     web[START] = ("page", first_links)
     now, in_flight = 0, []
-    crawl = SiteCrawl(Policy(Config(url=START, max_links=max_links), True, 1, lambda: now), lambda: now)
+    crawl = SiteCrawl(
+        Policy(Config(url=START, max_links=max_links), True, 1, lambda: now), lambda: now, Memory()
+    )
     crawl.start()
     while crawl.has_work:
         in_flight += iter(crawl.take, None)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.running import chromium
+from support.running import chromium, date_on
 from support.web import redirect
 
 FILLER = '<p style="height:3000px">Read more</p>'
@@ -125,3 +125,25 @@ def test_ten_thousand_findings_and_a_footer_are_drawn_a_screenful_at_a_time(site
     expect(page.locator("article").first.locator("li")).to_have_count(204)
     page.get_by_label("Search").fill("missing-249-39")
     expect(page.locator("article")).to_have_count(1)
+
+
+def test_states_changes_and_the_trend_are_shown(site, elsewhere, check, opened):
+    old, new, busy = elsewhere.url("/old"), elsewhere.url("/new"), elsewhere.serve("/busy", 503)
+    site.page(links=[old, "/mended", "/mended-too"])
+    check(site)
+    site.page(links=[old, new, busy])
+
+    page = opened(check(site, day=3))
+
+    expect(page.locator("#changes")).to_contain_text(f"on {date_on(0)}: 2 newly broken, 2 mended")
+    expect(page.locator("svg rect")).to_have_count(2)
+    expect(page.locator("#passing article")).to_contain_text(busy)
+    expect(page.locator("#mended li")).to_have_count(2)
+    card = page.locator("#broken article", has_text=old)
+    expect(card).to_contain_text(
+        f"Dying since {date_on(0)}, with 2 of 3 failures counted; dead on {date_on(9)}"
+    )
+    card.get_by_text("Last 2 scans").click()
+    expect(card.get_by_text("UTC: Not found (404)").first).to_be_visible()
+    page.locator("[name=state]").select_option("new")
+    expect(page.locator("#broken article h3")).to_have_text([new])

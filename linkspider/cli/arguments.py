@@ -15,23 +15,15 @@ _FIELDS = Config.model_fields
 _SWITCHES = {key for key, field in _FIELDS.items() if field.annotation in (bool, bool | None)}
 _LISTS = {key for key, field in _FIELDS.items() if isinstance(field.default, tuple)}
 _TRUTH_VALUES = {"true", "false", "yes", "no", "on", "off", "1", "0"}
-_FOR_MAIL = ("smtp", "mail_from", "ca_file", "timeout")
+_FOR_MAIL = ("smtp", "mail_from", "ca_file", "timeout", "db")
+_FOR_REQUESTS = ("timeout", "user_agent", "allow_private", "ca_file")
+_FOR_ARCHIVE = ("archive", "timemaps", "archive_delay", *_FOR_REQUESTS)
 _FOR_RECHECK = (
-    *(
-        "domains",
-        "exclude",
-        "offsite",
-        "deep",
-        "render",
-        "browser",
-        "max_time",
-        "timeout",
-        "retries",
-        "max_wait",
-    ),
-    *("host_delay", "concurrency", "site_concurrency", "user_agent", "allow_private", "ca_file"),
-    *("auth", "cookie", "headers", "host_headers"),
+    *("domains", "exclude", "offsite", "deep", "render", "browser", "max_time", "retries", "max_wait"),
+    *("host_delay", "concurrency", "site_concurrency", *_FOR_REQUESTS),
+    *("auth", "cookie", "headers", "host_headers", "pins", "db"),
 )
+_PINS = ("permalive", "permadead", "subscription", "auto")
 _NARROWEST = 20
 
 
@@ -44,6 +36,9 @@ def parse_arguments(words: Sequence[str]) -> Namespace:
     """The settings among them are in `settings`."""
     parser = _parser()
     arguments, unknown = parser.parse_known_args(list(_spelled_out(words or ["--help"])))
+    # argparse takes no second positional word once a flag has come between.
+    if arguments.command == "state" and arguments.state is None and len(unknown) == 1 and unknown[0] in _PINS:
+        arguments.state = unknown.pop()
     _refuse(unknown, arguments.command)
     given = {key: value for key, value in vars(arguments).items() if key in (*_FIELDS, "config")}
     arguments.settings = {key: _joined(value) if key in _LISTS else value for key, value in given.items()}
@@ -87,12 +82,32 @@ def _parser() -> ArgumentParser:
     _add_settings(
         command("mail", "send a report's mails that are not yet sent", reads_report=True), _FOR_MAIL
     )
+    _add_state(command("state", "show a link's history, or pin its state; with no URL, list the pins"))
+    _add_archive(command("archive", "find an archive copy of a URL, or explain an archive's URL"))
     demo = command("demo", "check a small built-in site; needs no network")
     demo.add_argument("--out", default="reports/demo", metavar="DIR", help="the report folder")
     demo.add_argument(
         "--serve", action="store_true", help="keep the site up, so that the report's links open"
     )
     return parser
+
+
+def _add_state(parser: ArgumentParser) -> None:
+    parser.add_argument("target", nargs="?", metavar="URL")
+    parser.add_argument(
+        "state", nargs="?", choices=_PINS, metavar="STATE", help=f"{', '.join(_PINS)} (no pin)"
+    )
+    parser.add_argument("--domain", action="store_true", help="all URLs on this exact host")
+    parser.add_argument("--why", "--reason", default="", metavar="TEXT", help="kept with the pin")
+    parser.add_argument("--by", metavar="NAME", help="who pins it (default: your login name)")
+    _add_settings(parser, ("db", "pins"))
+
+
+def _add_archive(parser: ArgumentParser) -> None:
+    parser.add_argument("target", metavar="URL")
+    parser.add_argument("--near", metavar="DATE", help="when the page was good (default: now)")
+    parser.add_argument("--of", metavar="URL", help="also say whether it is a copy of this URL")
+    _add_settings(parser, _FOR_ARCHIVE)
 
 
 def _add_settings(parser: ArgumentParser, keys: Iterable[str]) -> None:

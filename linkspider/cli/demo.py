@@ -6,6 +6,7 @@ import threading
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from linkspider.cli.check import check_site
 from linkspider.config import Config
@@ -15,11 +16,13 @@ from linkspider.errors import CANNOT_DO_JOB
 
 def run(arguments: Namespace) -> int:
     os.environ["no_proxy"] = "*"
-    with serving_demo() as url:
+    # Its ports change, so a history would show every link as new.
+    with serving_demo() as (url, archive), TemporaryDirectory() as scratch:
         # The user's own settings stay out: they may name a real mail server.
-        settings = {"url": url, "site": "demo", "out": arguments.out, "db": Path(arguments.out, "demo.db")}
+        settings = {"url": url, "site": "demo", "out": arguments.out, "db": Path(scratch, "demo.db")}
         mail = {"maintainer": "webmaster@example.org", "mail_domains": "example.org"}
-        status = check_site(Config.model_validate(settings | mail | {"host_delay": 0, "retries": 0}))
+        quick = {"archive": archive, "archive_delay": 0, "host_delay": 0, "retries": 0}
+        status = check_site(Config.model_validate(settings | mail | quick))
         if arguments.serve and status != CANNOT_DO_JOB:
             _wait_for_ctrl_c(url)
     return CANNOT_DO_JOB if status == CANNOT_DO_JOB else 0

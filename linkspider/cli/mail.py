@@ -5,7 +5,10 @@ from argparse import Namespace
 from linkspider.config import load_config
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError
 from linkspider.mailing import send_mails
-from linkspider.render.terminal import delivery_lines, show
+from linkspider.render.screen import show
+from linkspider.render.terminal import delivery_lines
+from linkspider.store.database import existing_database
+from linkspider.store.letters import note_accepted
 
 
 def run(arguments: Namespace) -> int:
@@ -17,15 +20,11 @@ def run(arguments: Namespace) -> int:
         raise SettingsError("no mail server: set smtp in linkspider.toml, in LINKSPIDER_SMTP or with --smtp")
     if delivery.sent_now or delivery.unsent:
         show(list(delivery_lines(delivery, folder)))
+    elif delivery.written:
+        show([("Every mail of this report is sent already.", "")])
     else:
-        show(
-            [
-                (
-                    "Every mail of this report is sent already."
-                    if delivery.written
-                    else "This report has no mails.",
-                    "",
-                )
-            ]
-        )
+        show([("This report has no mails.", "")])
+    with existing_database(config.db) as database:
+        if database:
+            note_accepted(database, folder)
     return CANNOT_DO_JOB if delivery.unsent else 0

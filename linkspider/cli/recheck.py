@@ -10,11 +10,13 @@ from linkspider.errors import CANNOT_DO_JOB, LinkspiderError
 from linkspider.judge.outcome import Outcome, Reason, Verdict
 from linkspider.judge.scope import Scope
 from linkspider.render.log_lines import FAILED, LogLine, read_logs, start_url_in
-from linkspider.render.terminal import Line, show
+from linkspider.render.screen import Line, show
 from linkspider.render.wording import wording_of
 from linkspider.spiders.base import policy_for
 from linkspider.spiders.launch import run_spider
 from linkspider.spiders.recheck import RecheckSpider
+from linkspider.store.database import existing_database
+from linkspider.store.pins import load_pins
 from linkspider.text import counted
 
 # The status said that these were fine, so only the page itself can show that they are mended.
@@ -41,7 +43,10 @@ def run(arguments: Namespace) -> int:
         show([("This report has no failed links.", "")])
         return 0
     config = _config_for(start_url, failed, arguments.settings)
-    recheck = Recheck(policy_for(config), time.monotonic, (line.url for line in failed))
+    policy = policy_for(config)
+    with existing_database(config.db) as database:
+        policy.pinned = load_pins(database, config).reason_for
+    recheck = Recheck(policy, time.monotonic, (line.url for line in failed))
     spider = run_spider(RecheckSpider, checking=recheck)
     if spider is None or spider.error:
         raise LinkspiderError(spider.error if spider else "the check did not start")

@@ -21,7 +21,7 @@ HEAD_EXTENSIONS = (
     *("whl", "xz", "zip", "zst"),
     *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "ps", "rtf", "xls", "xlsx"),
 )
-SECRET_KEYS = frozenset({"auth", "cookie", "headers", "host_headers", "smtp"})
+SECRET_KEYS = frozenset({"auth", "cookie", "headers", "host_headers", "smtp", "archive_keys"})
 
 
 class Config(BaseModel):
@@ -73,6 +73,18 @@ class Config(BaseModel):
     calendar_past: v.Count = Field(30, description="years back that a calendar is leafed through")
     calendar_future: v.Count = Field(5, description="years ahead that a calendar is leafed through")
 
+    due_only: bool = Field(False, description="skip offsite URLs whose next scan is not due")
+    pins: v.PinTable = Field({}, description="a table of patterns or hosts to pinned states")
+    outage_hosts: v.Count = Field(5, description="unreachable servers that show our own network to be down")
+
+    archive: v.Archive | None = Field(None, description="the base URL of a Wayback-style archive, or off")
+    timemaps: v.Listed[v.ArchiveUrl] = Field((), description="prefixes of Memento TimeMaps to ask next")
+    archive_delay: v.Seconds = Field(2.5, description="seconds between look-ups in one archive")
+    archive_time: v.Seconds = Field(120, description="seconds that a run spends on look-ups")
+    archive_live: bool = Field(False, description="look up copies of live offsite links too")
+    archive_save: bool = Field(False, description="have live offsite links with no copy saved")
+    archive_keys: v.ArchiveKeys | None = Field(None, description="access-key:secret-key, for saving")
+
     out: v.Place | None = Field(None, description="the report folder")
     db: v.SqlitePath = Field(Path("reports/linkspider.db"), description="the SQLite database")
 
@@ -81,6 +93,8 @@ class Config(BaseModel):
     smtp: v.SmtpUrl | None = Field(None, description="the mail server; without one, mails stay on disk")
     mail_from: v.Sender | None = Field(None, description="the sender of the mails")
     mail_domains: v.Listed[v.MailDomain] = Field((), description="where addresses read from pages may be")
+    remind_after: v.Seconds = Field(30, description="days until a finding is mailed again")
+    wait_until_dead: bool = Field(False, description="mail an offsite link only once it is dead")
 
     @model_validator(mode="after")
     def _move_login_out_of_url(self) -> Self:
@@ -117,6 +131,10 @@ class Config(BaseModel):
     @property
     def logged_in(self) -> bool:
         return bool(self.auth or self.cookie or self.headers)
+
+    @property
+    def archives_live_links(self) -> bool:
+        return self.archive_live or self.archive_save
 
     def delay_for(self, host: str) -> float:
         """The most specific entry of `host_delay` holds."""

@@ -4,7 +4,7 @@ import json
 import re
 from email.utils import parseaddr
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from linkspider import urls
 from linkspider.addresses import is_mail_address
-from linkspider.patterns import checked_pattern
+from linkspider.patterns import checked_pattern, is_pattern
 
 T = TypeVar("T")
 # A comma inside brackets belongs to its item, as in the selector ":is(nav, aside)" or the glob "*[,]*".
@@ -50,7 +50,7 @@ def _delay_table(value: object) -> object:
     return value if isinstance(value, dict) else {"*": value}
 
 
-def _web_url(text: str) -> str:
+def web_url(text: str) -> str:
     text = text.strip()
     if text.startswith((".", "/", "~")):
         raise ValueError("expected the address of a web page, like https://example.org/, not a path")
@@ -74,6 +74,36 @@ def _server(text: str) -> str:
 
 def _server_or_any(text: str) -> str:
     return text if text == "*" else _server(text)
+
+
+def _pin_target(text: str) -> str:
+    """A pattern, or a bare host for all of it."""
+    if text.startswith("*.") and "/" not in text:
+        raise ValueError(f"a domain is one exact host; for subdomains, write '*://{text}/*'")
+    if is_pattern(text):
+        is_plain_url = not re.search(r"[*\[]", text) and text.count("/") > 2 and urls.is_web_url(text)
+        return urls.parts(text).href.partition("#")[0] if is_plain_url else text
+    if re.search("[/:]", text):
+        return checked_pattern(text)
+    return _server(text)
+
+
+def _archive(value: object) -> object:
+    if value is False or str(value).lower() in ("off", "false", "no", "none"):
+        return "off"
+    return _archive_url(str(value)).rstrip("/").removesuffix("/web")
+
+
+def _archive_url(text: str) -> str:
+    if not urls.is_web_url(text.strip()) or urls.parts(text).has_credentials():
+        raise ValueError("expected an http or https URL, with no login in it")
+    return urls.parts(text).href
+
+
+def _archive_keys(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-9;-~]+:[!-~]+", secret.get_secret_value().strip()):
+        raise ValueError("expected access-key:secret-key")
+    return SecretStr(secret.get_secret_value().strip())
 
 
 def _mail_domain(text: str) -> str:
@@ -154,7 +184,7 @@ Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Limit = Annotated[int, Field(gt=0), BeforeValidator(_not_a_flag)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 TimeLimit = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
-WebUrl = Annotated[str, AfterValidator(_web_url)]
+WebUrl = Annotated[str, AfterValidator(web_url)]
 Server = Annotated[str, AfterValidator(_server)]
 Pattern = Annotated[str, AfterValidator(checked_pattern)]
 Selector = Annotated[str, AfterValidator(_selector)]
@@ -177,3 +207,10 @@ Maintainers = Annotated[dict[Pattern, Address], BeforeValidator(_parse_json)]
 Delays = Annotated[
     dict[Annotated[str, AfterValidator(_server_or_any)], Seconds], BeforeValidator(_delay_table)
 ]
+PinTable = Annotated[
+    dict[Annotated[str, AfterValidator(_pin_target)], Literal["permalive", "permadead", "subscription"]],
+    BeforeValidator(_parse_json),
+]
+Archive = Annotated[str, BeforeValidator(_archive)]
+ArchiveUrl = Annotated[str, AfterValidator(_archive_url)]
+ArchiveKeys = Annotated[SecretStr, AfterValidator(_archive_keys)]

@@ -12,7 +12,7 @@ class Ending(StrEnum):
 
 
 class Failure(StrEnum):
-    """Why a run could not do its job, where the site is the cause."""
+    """Why a run could not do its job, where the site or the network is the cause."""
 
     START_PAGE = "start-page"
     LEFT_DOMAINS = "left-domains"
@@ -21,3 +21,4 @@ class Failure(StrEnum):
     SITE_REFUSES = "site-refuses"
     SITE_WALLED = "site-walled"
     SESSION_ENDED = "session-ended"
+    NETWORK_DOWN = "network-down"

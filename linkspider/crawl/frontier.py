@@ -18,13 +18,28 @@ class Lane(Generic[T]):
     # Checks under way go first, so that few are open at a time.
     follow_ups: deque[T] = field(default_factory=deque)
     fresh: deque[str] = field(default_factory=deque)
+    scanned_before: list[tuple[float, str]] = field(default_factory=list)  # a heap: longest ago first
+    held: bool = False
     active: int = 0
     free_at: float = 0
     listed: bool = False
 
     @property
     def can_send(self) -> bool:
-        return self.active < self.limit and bool(self.follow_ups or self.fresh)
+        return self.active < self.limit and bool(self.follow_ups or (self.waiting and not self.held))
+
+    @property
+    def waiting(self) -> int:
+        return len(self.fresh) + len(self.scanned_before)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.active or self.follow_ups or self.waiting)
+
+    def pop(self) -> T | str:
+        if self.follow_ups:
+            return self.follow_ups.popleft()
+        return self.fresh.popleft() if self.fresh else heappop(self.scanned_before)[1]
 
 
 class Frontier(Generic[T]):
@@ -37,8 +52,15 @@ class Frontier(Generic[T]):
         self._delayed: list[tuple[float, int, Lane[T], T]] = []
         self._order = count()
 
-    def add_url(self, lane: Lane[T], url: str) -> None:
-        lane.fresh.append(url)
+    def add_url(self, lane: Lane[T], url: str, last_scan: float = 0) -> None:
+        if last_scan:
+            heappush(lane.scanned_before, (last_scan, url))
+        else:
+            lane.fresh.append(url)
+        self._offer(lane)
+
+    def let_go(self, lane: Lane[T]) -> None:
+        lane.held = False
         self._offer(lane)
 
     def add_follow_up(self, lane: Lane[T], entry: T, not_before: float | None = None) -> None:
@@ -58,7 +80,7 @@ class Frontier(Generic[T]):
                 continue
             lane.listed = False
             if lane.can_send:
-                entry = lane.follow_ups.popleft() if lane.follow_ups else lane.fresh.popleft()
+                entry = lane.pop()
                 lane.active += 1
                 self._free_slots -= 1
                 self._offer(lane)

@@ -56,6 +56,7 @@ class Runner:
         self._shared_tasks: dict[Hashable, Task] = {}
         self._runnable: deque[tuple[Task, Any]] = deque()
         self._open_tasks = 0
+        self._held: list[Lane[Turn]] = []
 
     def knows(self, url: str) -> bool:
         return url in self.done or url in self.queued or url in self.running
@@ -67,12 +68,19 @@ class Runner:
     def next_wake(self) -> float | None:
         return self._frontier.next_wake()
 
-    def add(self, url: str, source: Source) -> None:
+    def hold_back(self, url: str) -> None:
+        """Its host waits until the site is crawled, when it is known which links have waited longest."""
+        lane = self.traffic.lane_of(url)
+        if not lane.held:
+            lane.held = True
+            self._held.append(lane)
+
+    def add(self, url: str, source: Source, last_scan: float = 0) -> None:
         self.queued[url] = source
         if self.traffic.server_of(url).given_up and self._budget > 0:
             self._begin(url, source)
         else:
-            self._frontier.add_url(self.traffic.lane_of(url), url)
+            self._frontier.add_url(self.traffic.lane_of(url), url, last_scan)
 
     def spawn(self, steps: Steps[Any], url: str | None = None) -> None:
         """Starts a task that does not wait in the queue."""
@@ -80,13 +88,20 @@ class Runner:
 
     def take(self) -> Ticket | None:
         now = self._clock()
-        while taken := self._frontier.take(now):
+        while taken := self._frontier.take(now) or self._take_held(now):
             lane, entry = taken
             turn = self._first_turn(entry) if isinstance(entry, str) else entry
             if turn:
                 return Ticket(turn, lane, now)
             self._frontier.release(lane, None)
         return None
+
+    def _take_held(self, now: float) -> tuple[Lane[Turn], Turn | str] | None:
+        if not self._held or self.traffic.site_lane.is_busy:
+            return None
+        while self._held:
+            self._frontier.let_go(self._held.pop())
+        return self._frontier.take(now)
 
     def deliver(self, ticket: Ticket, answer: Answer, latency: float) -> None:
         now = self._clock()
@@ -180,12 +195,12 @@ class Runner:
 
     def _drain(self, lane: Lane[Turn]) -> None:
         """Settles, without a request, all that waits in the lane for a server that was given up."""
-        turns, waiting = list(lane.follow_ups), list(lane.fresh)
-        lane.follow_ups.clear()
-        lane.fresh.clear()
+        turns, waiting = list(lane.follow_ups), [*((0.0, url) for url in lane.fresh), *lane.scanned_before]
+        for queue in (lane.follow_ups, lane.fresh, lane.scanned_before):
+            queue.clear()
         for turn in turns:
             self._enqueue(turn)
-        for url in waiting:
+        for last_scan, url in waiting:
             if url in self.queued:
-                self.add(url, self.queued[url])
+                self.add(url, self.queued[url], last_scan)
         self.run()

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from linkspider import urls
 from linkspider.crawl.checking import Checking
 from linkspider.crawl.ending import Failure
+from linkspider.crawl.memory import Memory, can_stand_in
 from linkspider.crawl.watch import REFUSALS, Watch
 from linkspider.extract.document import THIS_PAGE, Document, Link
+from linkspider.history.health import last_turn
 from linkspider.items import PageRead
 from linkspider.judge.check import Result, check, check_start
-from linkspider.judge.outcome import TRAPS, Outcome, Reason, Verdict
+from linkspider.judge.outcome import PINNED, TRAPS, Outcome, Reason, Verdict
 from linkspider.judge.policy import Policy
 from linkspider.judge.robots import RobotsFile, robots_of
 from linkspider.judge.steps import Steps
@@ -22,8 +24,10 @@ _KINDS_THAT_LEAD_ON = frozenset({"link", "image-link", "listed", "frame", "refre
 
 
 class SiteCrawl(Checking):
-    def __init__(self, policy: Policy, clock: Callable[[], float]) -> None:
+    def __init__(self, policy: Policy, clock: Callable[[], float], memory: Memory) -> None:
         super().__init__(policy, clock)
+        self._memory = memory
+        self._is_finished = False
         self.failure: tuple[Failure, str, Outcome] | None = None
         self._unreadable_robots: list[str] = []
         self._scope = policy.scope
@@ -57,8 +61,10 @@ class SiteCrawl(Checking):
         self.runner.run()
 
     def _stands(self, url: str, outcome: Outcome) -> bool:
-        if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING):
+        if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING) or outcome.reason in PINNED:
             return bool(outcome.method)
+        if outcome.reason == Reason.NETWORK_DOWN:
+            return False
         # The login may have been renewed since.
         return not (
             self.policy.config.logged_in and outcome.reason in REFUSALS and self._scope.is_onsite(url)
@@ -86,7 +92,14 @@ class SiteCrawl(Checking):
 
     def finish(self) -> None:
         """Looks back over the whole run."""
-        if self._watch.never_had_a_session and not (self.failure or self.pending):
+        if self.failure or self._is_finished:
+            return
+        self._is_finished = True
+        if lost := self._memory.cut_off_by_outage(self.runner.done, self.policy):
+            self._fail(Failure.NETWORK_DOWN, lost[0], self.runner.done[lost[0]])
+            for url in lost:
+                self.settle(url, self.runner.done[url]._replace(reason=Reason.NETWORK_DOWN, detail=""))
+        elif self._watch.never_had_a_session and not self.pending:
             refused = (each for each in self.runner.done.items() if each[1].reason == Reason.LOGIN_REQUIRED)
             self._fail(
                 Failure.SESSION_ENDED, *next(each for each in refused if self._scope.is_onsite(each[0]))
@@ -122,7 +135,7 @@ class SiteCrawl(Checking):
             return Failure.SITE_WALLED
         if self.policy.config.logged_in and (outcome.reason == Reason.LOGIN_REQUIRED or outcome.asks_login):
             return Failure.SESSION_ENDED
-        if not _was_read(outcome):
+        if not _was_read(outcome) or self.policy.pinned(outcome.final_url or self.policy.config.start_url):
             return Failure.START_PAGE
         document = result.document
         return None if document and (document.kind != "sitemap" or document.links) else Failure.NOT_A_PAGE
@@ -181,12 +194,26 @@ class SiteCrawl(Checking):
             if link.kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
                 reason = self._traps.admit(url, source)
         if reason is None:
-            self.runner.add(url, source)
+            self._queue(url, source)
         elif reason in TRAPS:
             # Not settled: a shorter way, or a link from an index, may yet lead to it.
             self.record(url, Outcome(reason))
         else:
             self.settle(url, Outcome(reason))
+
+    def _queue(self, url: str, source: Source) -> None:
+        onsite = self._scope.is_onsite(url)
+        if not onsite and urls.host_of(url) in self._memory.limited_hosts:
+            self.runner.hold_back(url)
+        # The site's own pages are read in any case, and in the order in which they are found.
+        is_read = (onsite and self.policy.is_page(url)) or url in self.policy.sitemaps
+        remembered = None if is_read else self._memory.recall(url)
+        if remembered and not onsite and can_stand_in(remembered, self.policy):
+            self.settle(url, remembered.outcome._replace(recalled=True))
+            return
+        if remembered and remembered.health.needs_body:
+            self.policy.suspects.add(url)
+        self.runner.add(url, source, last_turn(remembered.health) if remembered and not onsite else 0)
 
     def _open_origin(self, origin: str) -> None:
         if origin not in self._origins_opened:

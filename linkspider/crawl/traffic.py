@@ -57,5 +57,5 @@ class Traffic(Generic[T]):
 
     def longest_wait(self) -> Lane[T] | None:
         """The lane that the end of the run is most likely to wait for."""
-        busy = (lane for lane in self.lanes.values() if lane.active or lane.fresh or lane.follow_ups)
-        return max(busy, key=lambda lane: lane.free_at + lane.delay * len(lane.fresh), default=None)
+        busy = (lane for lane in self.lanes.values() if lane.is_busy)
+        return max(busy, key=lambda lane: lane.free_at + lane.delay * lane.waiting, default=None)

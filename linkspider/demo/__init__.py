@@ -1,12 +1,14 @@
-"""A small site with faults of several kinds, and a second server that plays the rest of the web."""
+"""A small site with faults of several kinds, and servers that play the rest of the web and an archive."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from mimetypes import guess_type
 from threading import Thread
 from typing import Any
+from urllib.parse import parse_qsl
 
 Reply = tuple[int, dict[str, str], str]
 
@@ -26,10 +28,14 @@ _NOT_FOUND: Reply = (404, _HTML, "<h1>Not found</h1>")
 
 
 @contextmanager
-def serving_demo() -> Iterator[str]:
-    """Gives the URL of the start page."""
+def serving_demo() -> Iterator[tuple[str, str]]:
+    """Gives the URLs of the start page and of the archive."""
     site: dict[str, Reply] = {}
-    with _serving(_ELSEWHERE) as other_origin, _serving(site) as origin:
+    with (
+        _serving(_from_table(_ELSEWHERE)) as other_origin,
+        _serving(_from_table(site)) as origin,
+        _serving(_archive) as archive,
+    ):
         for file in (files(__name__) / "site").iterdir():
             text = file.read_text("utf-8").replace("{{site}}", origin).replace("{{elsewhere}}", other_origin)
             site[f"/{file.name}"] = (
@@ -38,17 +44,31 @@ def serving_demo() -> Iterator[str]:
                 text,
             )
         site["/"] = site["/index.html"]
-        yield f"{origin}/"
+        yield f"{origin}/", archive
+
+
+def _from_table(replies: dict[str, Reply]) -> Callable[[str], Reply]:
+    def reply_to(path: str) -> Reply:
+        folder = path[: path.rfind("/") + 1]
+        return replies.get(path) or (folder != "/" and replies.get(folder)) or _NOT_FOUND
+
+    return reply_to
+
+
+def _archive(path: str) -> Reply:
+    """It has one capture."""
+    if path.startswith("/web/"):
+        return 200, _HTML, "<h1>Worm bin</h1><p>Three trays and a tap, as the shop sold it in 2021.</p>"
+    url = dict(parse_qsl(path.partition("?")[2])).get("url", "")
+    rows = [["timestamp", "original"], ["20210402101500", url]] if url.endswith("/worm-bin") else []
+    return 200, {"Content-Type": "application/json"}, json.dumps(rows)
 
 
 @contextmanager
-def _serving(replies: dict[str, Reply]) -> Iterator[str]:
+def _serving(reply_to: Callable[[str], Reply]) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            folder = self.path[: self.path.rfind("/") + 1]
-            status, headers, text = (
-                replies.get(self.path) or (folder != "/" and replies.get(folder)) or _NOT_FOUND
-            )
+            status, headers, text = reply_to(self.path)
             self.send_response(status)
             for name, value in (headers | {"Content-Length": str(len(text.encode()))}).items():
                 self.send_header(name, value)

@@ -42,6 +42,7 @@ class Document:
     contacts: tuple[str, ...] = ()  # mail addresses of its maintainer, best first
     refresh: str | None = None  # where a meta refresh leads
     fingerprint: int = 0
+    dated: float | None = None  # the date that it gives for itself
 
     def with_rendering(self, rendered: Self) -> Self:
         """Adds what a browser found. The gist stays: a page is judged by what its server sent."""

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from linkspider import urls
 from linkspider.extract.contacts import contacts_of
 from linkspider.extract.css import css_urls
+from linkspider.extract.dates import date_of
 from linkspider.extract.document import Document
 from linkspider.extract.gist import gist_of
 from linkspider.extract.hrefs import LinkCollector
@@ -43,7 +44,7 @@ def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Se
             reader.read(node)
     scripts = tree.tags("script")
     script_anchors = frozenset(name for script in scripts for name in _ID_IN_SCRIPT.findall(script.text()))
-    anchors, contacts = _anchors_of(tree), contacts_of(tree)
+    anchors, contacts, dated = _anchors_of(tree), contacts_of(tree), date_of(tree, scripts)
     gist = gist_of(tree, scripts)
     return Document(
         kind="html",
@@ -55,6 +56,7 @@ def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Se
         contacts=contacts,
         refresh=reader.refresh,
         fingerprint=hash(text),
+        dated=dated,
     )
 
 

@@ -7,7 +7,7 @@ import ssl
 import aiohttp
 
 from linkspider.fetch.resolver import PrivateAddressError
-from linkspider.judge.outcome import Reason
+from linkspider.judge.outcome import NO_NAME_SERVER, Reason
 
 # OpenSSL's X509_V_ERR_* codes. Any other is a chain that a browser may be able to complete.
 _REASON_BY_VERIFY_CODE = {
@@ -73,7 +73,7 @@ def _connect_fault(error: OSError) -> tuple[Reason, str]:
     if isinstance(error, PrivateAddressError):
         return Reason.PRIVATE_ADDRESS, ""
     if isinstance(error, socket.gaierror):
-        return Reason.DNS_FAILURE, ""
+        return Reason.DNS_FAILURE, NO_NAME_SERVER if error.errno == socket.EAI_AGAIN else ""
     if isinstance(error, ssl.SSLError):
         return _tls_fault(error)
     if isinstance(error, ConnectionResetError | ConnectionAbortedError):

@@ -36,6 +36,13 @@ def is_private_host(host: str) -> bool:
         return False
 
 
+def has_private_address(host: str) -> bool:
+    try:
+        return any(urls.is_private_address(entry["host"]) for entry in addresses_of(host))
+    except OSError:
+        return False
+
+
 class Resolver(AbstractResolver):
     """The connection goes to the very addresses that were checked, so a second look-up cannot differ."""
 

@@ -41,6 +41,11 @@ def is_action(url: str) -> bool:
     return any(map(_is_command, segments)) or any(_is_acting(*parameter) for parameter in parameters)
 
 
+def starts_a_capture(url: str) -> bool:
+    """Anyone who opens it has the Wayback Machine save a page."""
+    return bool(re.match(r"https?://([\w-]+\.)?archive\.org/save/.", url))
+
+
 def _is_command(name: str) -> bool:
     stem = re.sub(r"\.[a-z]{2,6}$", "", name)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem).lower()

@@ -28,7 +28,7 @@ _LONGEST_RETRY_PAUSE = 30
 
 def failure_of(answer: Answer) -> tuple[str, str] | None:
     """The reason and its detail, unless the answer is a plain 2xx."""
-    if answer.fault == Reason.DNS_FAILURE and not _suffixes()(urls.host_of(answer.url)).suffix:
+    if answer.fault == Reason.DNS_FAILURE and not has_public_suffix(urls.host_of(answer.url)):
         return Reason.UNKNOWN_NAME, answer.detail
     if answer.fault:
         return answer.fault, answer.detail
@@ -89,6 +89,10 @@ def _http_date(text: str) -> float | None:
         return mktime_tz(parsed) if parsed else None
     except (ValueError, OverflowError):
         return None
+
+
+def has_public_suffix(host: str) -> bool:
+    return bool(_suffixes()(host).suffix)
 
 
 @cache

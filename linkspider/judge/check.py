@@ -60,8 +60,9 @@ def _joining_onsite_checks(url: str, policy: Policy, hops_before: int) -> HopRul
     """An onsite page is requested once, however many links redirect to it."""
 
     def at_hop(target: str, hops: int) -> Steps[Outcome | None]:
-        if url in policy.sitemaps:
-            policy.sitemaps.add(target)
+        for read_specially in (policy.sitemaps, policy.suspects):
+            if url in read_specially:
+                read_specially.add(target)
         ending = yield from _refusal(target, policy)
         hops += hops_before
         if (
@@ -88,7 +89,7 @@ def _judge(trail: Trail, policy: Policy, probe: bool = True) -> Steps[Result]:
     destination = outcome.final_url or url
     if outcome.verdict is Verdict.IGNORED and _is_sent_to_login(url, destination):
         return Result(outcome._replace(reason=Reason.LOGIN_REQUIRED))
-    if outcome.verdict is not Verdict.OK:
+    if outcome.verdict is not Verdict.OK or policy.pinned(destination):
         return Result(outcome)
 
     answer = None if trail.ending else trail.answer

@@ -18,6 +18,7 @@ class Reason(StrEnum):
     OK = "ok"
     REDIRECTED = "redirected"
     MOVED = "moved"
+    PERMALIVE = "permalive"
 
     INVALID_URL = "invalid-url"
     TIMEOUT = "timeout"
@@ -36,6 +37,7 @@ class Reason(StrEnum):
     SOFT_404 = "soft-404"
     PARKED = "parked"
     MISSING_ANCHOR = "missing-anchor"
+    PERMADEAD = "permadead"
 
     BOT_WALL = "bot-wall"
     RATE_LIMITED = "rate-limited"
@@ -52,6 +54,8 @@ class Reason(StrEnum):
     REDIRECT_LIMIT = "redirect-limit"
     RENDER_FAILED = "render-failed"
     SCRIPTED_ANCHOR = "scripted-anchor"
+    SUBSCRIPTION = "subscription"
+    NETWORK_DOWN = "network-down"
 
     OTHER_SCHEME = "other-scheme"
     EXCLUDED = "excluded"
@@ -71,18 +75,20 @@ class Reason(StrEnum):
 
 TRAPS = frozenset({Reason.TOO_DEEP, Reason.REPEATING_PATH, Reason.ENDLESS_CALENDAR, Reason.TOO_MANY_VARIANTS})
 LIMITS = TRAPS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
+PINNED = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})
+NO_NAME_SERVER = "no name server answered"  # a detail of dns-failure: the name may well exist
 CANNOT_CONNECT = frozenset(
     {Reason.DNS_FAILURE, Reason.CONNECTION_REFUSED, Reason.CONNECT_TIMEOUT, Reason.HOST_UNREACHABLE}
 )
 _PASSING = CANNOT_CONNECT | {Reason.TIMEOUT, Reason.CONNECTION_RESET, Reason.TLS_FAILURE}
 
 _REASONS_BY_VERDICT = {
-    Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED},
+    Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED, Reason.PERMALIVE},
     Verdict.UNSURE: {
         *(Reason.BOT_WALL, Reason.RATE_LIMITED, Reason.LOGIN_REQUIRED, Reason.FORBIDDEN, Reason.INTERSTITIAL),
         *(Reason.UNKNOWN_NAME, Reason.TLS_UNKNOWN_ISSUER, Reason.TLS_UNSUPPORTED, Reason.BAD_RESPONSE),
         *(Reason.PROXY_FAILURE, Reason.LOCAL_FAILURE, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT),
-        *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR),
+        *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR, Reason.SUBSCRIPTION, Reason.NETWORK_DOWN),
     },
     Verdict.IGNORED: {
         *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),
@@ -116,6 +122,7 @@ class Outcome(NamedTuple):
     asks_login: bool = False  # it is a login page: fine to link to, a refusal to be sent to
     offers_login: bool = False  # it may be one: a refusal if the link named something else
     keeps_fragment: bool = True  # no redirect named a fragment of its own
+    recalled: bool = False  # from an earlier run, since the URL was not due
 
     @property
     def verdict(self) -> Verdict:

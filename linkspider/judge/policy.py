@@ -7,7 +7,7 @@ from protego import Protego
 
 from linkspider import urls
 from linkspider.config import Config
-from linkspider.judge.actions import is_action
+from linkspider.judge.actions import is_action, starts_a_capture
 from linkspider.judge.outcome import Reason
 from linkspider.judge.scope import Scope
 from linkspider.judge.steps import Read
@@ -22,13 +22,17 @@ class Policy:
     allow_private: bool
     nonce: int  # from which the names of pages that cannot exist are made
     now: Callable[[], float]  # seconds since 1970
+    pinned: Callable[[str], Reason | None] = lambda url: None
     robots: dict[str, Protego | None] = field(default_factory=dict)  # by origin
     sitemaps: set[str] = field(default_factory=set)
+    suspects: set[str] = field(default_factory=set)  # they have answered 200 while they were gone
 
     def __post_init__(self) -> None:
         self.scope = Scope(self.config)
         self._exclude = Patterns(self.config.exclude)
         self._head_extensions = tuple(f".{extension}" for extension in self.config.head_extensions)
+        archives = (url for url in (self.config.archive, *self.config.timemaps) if url and url != "off")
+        self._servers_in_settings = {*self.config.host_headers, *map(urls.server_of, archives)}
         chosen = self.config.skip_actions
         self._skips_actions = self.config.logged_in if chosen is None else chosen
 
@@ -44,7 +48,9 @@ class Policy:
             return Reason.URL_TOO_LONG
         if urls.parts(url).pathname.startswith("/cdn-cgi/"):
             return Reason.CDN_CGI
-        return self._onsite_refusal(url) if self.scope.is_onsite(url) else self._offsite_refusal(url)
+        if self.scope.is_onsite(url):
+            return self.pinned(url) or self._onsite_refusal(url)
+        return (self.pinned(url) or self._offsite_refusal(url)) if self.config.offsite else Reason.OFFSITE
 
     def _onsite_refusal(self, url: str) -> Reason | None:
         if self._skips_actions and url not in self.scope.start_urls and is_action(url):
@@ -55,15 +61,17 @@ class Policy:
         return None
 
     def _offsite_refusal(self, url: str) -> Reason | None:
-        if not self.config.offsite:
-            return Reason.OFFSITE
+        if starts_a_capture(url):
+            return Reason.ACTION
         if not self.may_be_private(url) and urls.is_private_address(urls.host_of(url)):
             return Reason.PRIVATE_ADDRESS
         return None
 
     def may_be_private(self, url: str) -> bool:
         return (
-            self.allow_private or urls.server_of(url) in self.config.host_headers or self.scope.is_onsite(url)
+            self.allow_private
+            or urls.server_of(url) in self._servers_in_settings
+            or self.scope.is_onsite(url)
         )
 
     def is_page(self, url: str) -> bool:
@@ -74,6 +82,7 @@ class Policy:
     def reading_of(self, url: str) -> Read:
         if url in self.sitemaps or (url in self.scope.start_urls and url.endswith(".txt")):
             return Read.SITEMAP
-        if not self.scope.is_onsite(url):
-            return Read.PAGE if self.config.deep and self.is_page(url) else Read.NOTHING
-        return Read.DOCUMENT if self.is_page(url) or url in self.scope.start_urls else Read.NOTHING
+        if self.scope.is_onsite(url) and (self.is_page(url) or url in self.scope.start_urls):
+            return Read.DOCUMENT
+        wants_page = url in self.suspects or (self.config.deep and self.is_page(url))
+        return Read.PAGE if wants_page else Read.NOTHING

@@ -1,4 +1,4 @@
-"""The item pipelines: parents, then errors, then the one that renders and mails."""
+"""The item pipelines: parents, errors and archives, then the one that renders and mails."""
 
 from typing import Self, cast
 

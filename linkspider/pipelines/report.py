@@ -1,4 +1,4 @@
-"""When the crawl has ended: renders the outputs, sends the mails and prints the summary."""
+"""When the crawl has ended: adds it to the history, renders the outputs, sends the mails and sums up."""
 
 import time
 
@@ -14,40 +14,63 @@ from linkspider.render.outputs import publish
 from linkspider.render.terminal import print_summary
 from linkspider.report.assemble import assemble
 from linkspider.report.model import Report
+from linkspider.store.faults import replace_faults
 from linkspider.store.findings import StoredFindings
-from linkspider.store.runs import end_run
+from linkspider.store.history import History
+from linkspider.store.letters import note_accepted, replace_letters
+from linkspider.store.pruning import prune
+from linkspider.store.runs import end_run, note_broken
 
 
 class ReportPipeline(SitePipeline):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self._database, self._folder = self.job.database, self.job.config.report_folder
+        self._site = self.job.config.site_name
         # Pipelines close side by side; this signal comes when all have.
         crawler.signals.connect(self._finish, signals.spider_closed)
 
     def _finish(self) -> None:
         try:
+            self._end_run()
             report = self._write_report()
             delivery = self._mail(report)
         except LinkspiderError as error:
             complain(error)
             return
         finally:
-            self.job.database.close()
-        print_summary(report, self.job.config.report_folder, delivery)
+            self._database.close()
+        print_summary(report, self._folder, delivery)
         self.job.exit_status = int(bool(report.broken)) if report.did_its_job else CANNOT_DO_JOB
 
-    def _write_report(self) -> Report:
+    def _end_run(self) -> None:
         job = self.job
+        ending, message = self.spider.ending()
+        last_findings = job.crawl.take_findings()
+        job.journal.add_outcomes(last_findings.outcomes)
+        job.journal.add_requests(last_findings.requests)
         job.journal.flush()
+        # In a run that failed, a failure may be ours.
+        History(self._database).add_run(job.run_id, time.time(), count_failures=ending is not Ending.FAILED)
         seconds = time.monotonic() - self.spider.started
-        end_run(job.database, job.run_id, *self.spider.ending(), job.crawl.notes(), seconds, time.time())
-        report = assemble(job.database, job.run_id)
-        folder = job.config.report_folder
+        end_run(self._database, job.run_id, ending, message, job.notes(), seconds, time.time())
+        prune(self._database, self._site, job.run_id, time.time())
+
+    def _write_report(self) -> Report:
+        database, folder, run_id = self._database, self._folder, self.job.run_id
+        note_accepted(database, folder, self._site)
+        report = assemble(database, run_id)
         # A run that could not read one page has nothing to put in the last report's place.
         if report.run.ending == Ending.FAILED and not report.page_count and holds_report(folder):
             raise LinkspiderError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
-        publish(report, StoredFindings(job.database, job.run_id).requests(), folder)
+        letters = publish(report, StoredFindings(database, run_id).requests(), folder)
+        replace_letters(database, self._site, folder, letters, time.time())
+        if report.run.ending != Ending.FAILED:
+            replace_faults(database, self._site, report.past.faults)
+            note_broken(database, run_id, len(report.broken))
         return report
 
     def _mail(self, report: Report) -> Delivery:
-        return send_mails(self.job.config.report_folder, self.job.config, send=report.did_its_job)
+        delivery = send_mails(self._folder, self.job.config, send=report.did_its_job)
+        note_accepted(self._database, self._folder)
+        return delivery

@@ -2,7 +2,7 @@
 
 from linkspider import urls
 from linkspider.crawl.ending import Failure
-from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
+from linkspider.judge.outcome import LIMITS, PINNED, Outcome, Reason, Verdict
 from linkspider.render.wording import wording_of
 
 _GO_ON = "then run again with resume=true"
@@ -30,6 +30,15 @@ def failure_message(failure: Failure, url: str, outcome: Outcome) -> str:
                 f"the site has begun to refuse every page, at {url}: {wording.cause} Have it let linkspider"
                 f" through, or lower site_concurrency, {_GO_ON}."
             )
+        case Failure.NETWORK_DOWN:
+            return (
+                "this machine's network seems to be down: nearly no other server could be reached, such as"
+                f" {urls.server_of(outcome.final_url or url)} ({outcome.reason}). No failure was counted"
+                f" and no mail sent. Mend the network, {_GO_ON}."
+                " If those servers are really gone, set outage_hosts=0."
+            )
+        case Failure.START_PAGE if outcome.reason in PINNED:
+            return f"the start page {url} is pinned {outcome.reason}, so it is not requested; release the pin"
         case Failure.SITE_WALLED:
             return (
                 f"the site is behind a bot wall ({outcome.detail}), at {url}."

@@ -1,6 +1,5 @@
 """One mail per maintainer, about their pages; the administrator's is about all."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from email import policy
@@ -13,11 +12,13 @@ from linkspider import urls
 from linkspider.addresses import is_mail_address
 from linkspider.crawl.ending import Ending
 from linkspider.outbox import MAILER
-from linkspider.render import overview, spots
+from linkspider.render import history, overview, spots
 from linkspider.render.spreadsheet import write_rows
 from linkspider.render.templating import templates
 from linkspider.render.wording import wording_of
-from linkspider.report.model import Record, Report, Spot
+from linkspider.report.model import Report
+from linkspider.report.telling import Finding, News, news_by_address
+from linkspider.store.letters import Letter
 from linkspider.text import counted, printable, shortened
 
 _FINDINGS_IN_BODY = 1000  # a longer list is attached as well
@@ -25,24 +26,19 @@ _EXAMPLES_OF_SITEWIDE = 3
 _LONGEST_SMTP_LINE = 998
 _SEVEN_BIT = policy.default.clone(cte_type="7bit")
 
-Finding = tuple[Record, Spot]
 
-
-def mails_of(report: Report) -> Iterator[tuple[str, EmailMessage]]:
-    """Each recipient and their mail."""
+def mails_of(report: Report) -> Iterator[tuple[str, EmailMessage, Letter]]:
+    """Each recipient who has news, and their mail."""
     if report.run.ending == Ending.FAILED:
         return
-    findings: defaultdict[str, list[Finding]] = defaultdict(list)
-    for record in report.broken:
-        for spot in record.spots:
-            for address in {spot.maintainer, report.config.maintainer}:
-                if address:
-                    findings[address].append((record, spot))
-    for address in sorted(findings):
-        yield address, _mail(report, address, findings[address])
+    for address, news in sorted(news_by_address(report).items()):
+        if news.findings:
+            mail = _mail(report, address, news)
+            yield address, mail, Letter(mail["Message-ID"].strip(), sorted(news.tellings))
 
 
-def _mail(report: Report, address: str, findings: list[Finding]) -> EmailMessage:
+def _mail(report: Report, address: str, news: News) -> EmailMessage:
+    findings = news.findings
     is_administrator = address == report.config.maintainer
     links = counted(len({record.url for record, _ in findings}), "broken link")
     pages = counted(len({spot.page.url for _, spot in findings}), "page")
@@ -66,9 +62,14 @@ def _mail(report: Report, address: str, findings: list[Finding]) -> EmailMessage
         "caveats": overview.caveats(report) if is_administrator else [],
         "wording_of": wording_of,
         "spots": spots,
+        "history": history,
+        "reminders": news.reminders,
+        "told_before": len(news.told_before - {record.url for record, _ in findings}),
     }
     whose = "on" if is_administrator else "on your pages of"
-    mail = _envelope(report, address, f"{links} {whose} {shortened(printable(report.run.site), 100)}")
+    subject = f"{links} {whose} {shortened(printable(report.run.site), 100)}"
+    is_reminder = all(record.url in news.reminders for record, _ in findings)
+    mail = _envelope(report, address, f"Reminder: {subject}" if is_reminder else subject)
     text, html = (templates().get_template(name).render(values) for name in ("mail.txt", "mail.html"))
     mail.set_content(text, cte=_encoding_for(text))
     mail.add_alternative(html, "html", cte=_encoding_for(html))
@@ -96,9 +97,7 @@ def _envelope(report: Report, address: str, subject: str) -> EmailMessage:
     mail["Subject"] = subject.replace("=?", "= ?")
     if report.config.maintainer:
         mail["Reply-To"] = report.config.maintainer
-    mail["Date"] = format_datetime(
-        datetime.fromtimestamp(report.run.finished_at or report.run.started_at, UTC)
-    )
+    mail["Date"] = format_datetime(datetime.fromtimestamp(report.time, UTC))
     mail["Message-ID"] = make_msgid(domain=parseaddr(sender)[1].rpartition("@")[2])
     mail["Auto-Submitted"] = "auto-generated"
     mail["X-Mailer"] = MAILER

@@ -14,9 +14,11 @@ from linkspider.render.records import record_lines
 from linkspider.render.spreadsheet import write_rows
 from linkspider.render.summary import summary_json
 from linkspider.report.model import Report
+from linkspider.store.letters import Letter
 
 
-def publish(report: Report, requests: Iterable[RequestSent], folder: Path) -> None:
+def publish(report: Report, requests: Iterable[RequestSent], folder: Path) -> list[Letter]:
+    letters = []
     texts = {
         "index.html": report_page(report),
         "links.jsonl": record_lines(report),
@@ -30,8 +32,10 @@ def publish(report: Report, requests: Iterable[RequestSent], folder: Path) -> No
                 file.writelines(pieces)
         with _create(stage / "broken.csv") as file:
             write_rows(file, ((record, spot) for record in report.broken for spot in record.spots))
-        for address, mail in mails_of(report):
+        for address, mail, letter in mails_of(report):
             Outbox(stage).add(address, mail)
+            letters.append(letter)
+    return letters
 
 
 def _create(path: Path) -> TextIO:

@@ -3,8 +3,10 @@
 from collections import Counter
 from datetime import UTC, datetime
 
+from linkspider.archives.lookup import Result
 from linkspider.crawl.ending import Ending
-from linkspider.judge.outcome import LIMITS, Verdict
+from linkspider.judge.outcome import LIMITS, PINNED, Verdict
+from linkspider.render.history import day
 from linkspider.render.wording import wording_of
 from linkspider.report.model import Report
 from linkspider.text import counted
@@ -49,9 +51,32 @@ def completeness(report: Report) -> str:
     )
 
 
+def changes(report: Report) -> str:
+    past = report.past
+    if not past.earlier_runs or report.run.ending == Ending.FAILED:
+        return ""
+    since = f"Since the last run, on {day(past.earlier_runs[-1].started_at)}"
+    return f"{since}: {len(past.new):,} newly broken, {len(past.mended):,} mended."
+
+
+def archives(report: Report) -> str:
+    lookups = [record.lookup for record in report.records if record.lookup]
+    results = Counter(lookup.result for lookup in lookups)
+    problem = next((lookup.detail for lookup in lookups if lookup.result is Result.COULD_NOT_ASK), "")
+    words = {
+        Result.FOUND: "found",
+        Result.NONE: "with none",
+        Result.WITHHELD: "kept from the archives as private",
+        Result.COULD_NOT_ASK: f"could not be asked ({problem})",
+    }
+    listed = ", ".join(f"{results[result]:,} {word}" for result, word in words.items() if results[result])
+    return listed and f"Archive copies: {listed}."
+
+
 def caveats(report: Report) -> list[str]:
     """What the reader must know not to take the result for more than it is."""
     left_out = report.left_out
+    reasons = (record.outcome.reason for record in report.records)
     groups = (
         ("Subdomains not crawled (add them to domains)", left_out.subdomains),
         ("Barred by robots.txt (set robots=false to check them)", left_out.barred),
@@ -59,6 +84,7 @@ def caveats(report: Report) -> list[str]:
         ("Checked but not followed, being outside include", left_out.not_included),
         ("Skipped, since opening them may act (skip_actions)", left_out.actions),
         ("Private addresses not requested (allow_private)", left_out.private),
+        ("Pinned, so not requested", Counter(reason for reason in reasons if reason in PINNED)),
         ("Limits reached", _limits_reached(report)),
     )
     lines = [f"{title}: {_listed(counts)}" for title, counts in groups if counts]
@@ -66,6 +92,8 @@ def caveats(report: Report) -> list[str]:
         lines.append(
             f"Not checked, since offsite is false: {counted(left_out.offsite, 'link')} to other servers"
         )
+    if recalled := sum(record.outcome.recalled and "#" not in record.url for record in report.records):
+        lines.append(f"Not due, so the last verdict stands (due_only): {counted(recalled, 'link')}")
     if report.config.ignore_selectors:
         lines.append(
             f"Links passed over (ignore_selectors): those inside {', '.join(report.config.ignore_selectors)}"

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from linkspider import __version__
-from linkspider.judge.outcome import LIMITS, Reason, Verdict
-from linkspider.render import overview, spots
+from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
+from linkspider.render import history, overview, spots, trend
 from linkspider.render.templating import asset, templates
 from linkspider.render.wording import wording_of
 from linkspider.report.model import Record, Report
@@ -37,6 +37,10 @@ def report_page(report: Report) -> Iterator[str]:
             started=datetime.fromtimestamp(report.run.started_at, UTC),
             headline=overview.headline(report),
             completeness=overview.completeness(report),
+            changes=overview.changes(report),
+            archives=overview.archives(report),
+            trend=trend,
+            history=history,
             caveats=overview.caveats(report),
             sections={section.id: section for section in sections},
             wording_of=wording_of,
@@ -50,6 +54,7 @@ def report_page(report: Report) -> Iterator[str]:
 
 
 def _sections_of(report: Report) -> list[Section]:
+    lasting = [record for record in report.broken if not record.may_pass]
     unsure = report.ranked(each for each in report.records if each.outcome.verdict is Verdict.UNSURE)
     moved = report.ranked(
         each for each in report.records if each.outcome.reason == Reason.MOVED and each.spots
@@ -57,7 +62,14 @@ def _sections_of(report: Report) -> list[Section]:
     ignored = (each for each in report.records if each.outcome.verdict is Verdict.IGNORED)
     limited = report.ranked(each for each in ignored if each.outcome.reason in LIMITS)
     return [
-        Section("broken", "Broken links", "Those that affect the most pages come first.", report.broken),
+        Section("broken", "Broken links", "Those that affect the most pages come first.", lasting),
+        Section(
+            "passing",
+            "Broken, but that may pass",
+            "Other servers timed out or failed, which is often over by the next day."
+            " These are mailed only once they have failed on two days.",
+            [record for record in report.broken if record.may_pass],
+        ),
         Section(
             "unsure", "Could not be checked", "These may well work for a person, and are not mailed.", unsure
         ),
@@ -81,7 +93,7 @@ class _Table(dict[Hashable, int]):
 
 
 def _data(report: Report, sections: list[Section]) -> dict[str, object]:
-    pages, places, maintainers, causes = _Table(), _Table(), _Table(), _Table()
+    pages, places, maintainers, causes, scans = (_Table() for _ in range(5))
 
     def entry(record: Record) -> dict[str, object]:
         return {
@@ -90,6 +102,15 @@ def _data(report: Report, sections: list[Section]) -> dict[str, object]:
             "cause": causes[(*wording_of(record.outcome, record.onsite), record.outcome.reason)],
             "onsite": record.onsite,
             "sitewide": record.sitewide,
+            "state": record.state,
+            "isNew": record.url in report.past.new,
+            "standing": printable(history.standing_of(record)),
+            "scans": [
+                scans[history.minute(scan.at), scan.verdict, wording_of(Outcome(scan.reason)).label]
+                for scan in (record.background.health.scans if record.background else ())
+            ],
+            "archive": record.lookup
+            and (printable(history.lookup_sentence(record.lookup)), record.archive_url),
             "spots": [
                 (
                     pages[spot.page.url, printable(spot.page.title)],
@@ -103,6 +124,11 @@ def _data(report: Report, sections: list[Section]) -> dict[str, object]:
     return {
         "sections": {section.id: [entry(record) for record in section.records] for section in sections},
         "onlyInSitemap": [pages[page.url, printable(page.title)] for page in report.only_in_sitemap],
+        "mended": [
+            (printable(fault.url), history.mending_of(fault), wording_of(Outcome(fault.reason)).label)
+            for fault in report.past.mended
+        ],
+        "scans": list(scans),
         "pages": list(pages),
         "places": list(places),
         "maintainers": list(maintainers),

@@ -18,6 +18,7 @@ _SECONDS_BETWEEN_FRAMES = 0.25
 
 class Progress:
     def __init__(self, checking: Checking) -> None:
+        self.errand = ""  # what the run does once all links are checked
         self._checking = checking
         self._status = _live_status() if sys.stderr.isatty() else None
         self._due = time.monotonic() + (0 if self._status else _FIRST_LINE_AFTER)
@@ -42,6 +43,8 @@ class Progress:
         counts = self._checking.counts
         done = counts[Verdict.OK] + counts[Verdict.BROKEN] + counts[Verdict.UNSURE]
         line = f"{done:,} done, {self._checking.pending:,} pending, {counts[Verdict.BROKEN]:,} broken"
+        if self.errand:
+            return f"{line}; {self.errand}" if done else self.errand
         if lane := self._checking.runner.traffic.longest_wait():
             pause = lane.free_at - now
             line += f"; waiting for {lane.name}"

@@ -19,5 +19,7 @@ def record_lines(report: Report) -> Iterator[str]:
             "onsite": record.onsite,
             "maintainer": record.maintainer,
             "parents": record.parents,
+            "state": record.state,
+            "archive_url": record.archive_url,
         }
         yield json.dumps(fields) + "\n"

@@ -8,7 +8,7 @@ from linkspider.render.wording import wording_of
 from linkspider.report.model import Record, Spot
 from linkspider.text import printable
 
-COLUMNS = ("url", "parent", "link_text", "maintainer", "reason", "status", "cause")
+COLUMNS = ("url", "parent", "link_text", "maintainer", "reason", "status", "cause", "state", "archive_url")
 _STARTS_OF_FORMULAS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -26,6 +26,8 @@ def write_rows(file: TextIO, findings: Iterable[tuple[Record, Spot]]) -> None:
             outcome.reason,
             outcome.status,
             cause,
+            record.state,
+            record.archive_url,
         )
         writer.writerow(_as_text(str(cell or "")) for cell in row)
 

@@ -1,7 +1,6 @@
 """The summary that ends a run."""
 
 import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,14 +10,14 @@ from linkspider.judge.outcome import Verdict
 from linkspider.mailing import Delivery
 from linkspider.outbox import MAIL_FOLDER
 from linkspider.render import overview
+from linkspider.render.screen import Line, show
 from linkspider.render.wording import wording_of
 from linkspider.report.model import Report
-from linkspider.text import counted, printable, shortened
+from linkspider.report.telling import is_held_back, news_by_address
+from linkspider.text import counted, shortened
 
 _LINKS_LISTED = 5
 _LONGEST_URL = 200
-
-Line = tuple[str, str]  # its text, and its style on a terminal
 
 
 def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
@@ -31,6 +30,7 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
     show(
         [
             *_findings(report),
+            *((line, "") for line in (overview.changes(report), overview.archives(report)) if line),
             (overview.completeness(report), "" if report.complete else "yellow"),
             *((caveat, "") for caveat in overview.caveats(report)),
             *_mail(report, folder, delivery),
@@ -42,20 +42,6 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
             ),
         ]
     )
-
-
-def show(lines: list[Line]) -> None:
-    if not sys.stdout.isatty():
-        encoding = sys.stdout.encoding or "utf-8"
-        text = "\n".join(printable(text) for text, _ in lines)
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    console = Console(soft_wrap=True)
-    for text, style in lines:
-        console.print(Text(printable(text), style))
 
 
 def _findings(report: Report) -> Iterator[Line]:
@@ -77,6 +63,11 @@ def _mail(report: Report, folder: Path, delivery: Delivery) -> Iterator[Line]:
     elif delivery.written:
         how = "set smtp to send them" if report.did_its_job else "not sent, since the run was interrupted"
         yield f"Mail: {delivery.written:,} written to {folder / MAIL_FOLDER}; {how}.", ""
+    if told := {url for news in news_by_address(report).values() for url in news.told_before}:
+        yield f"Mail: {counted(len(told), 'link')} told before, and not yet due for a reminder.", ""
+    if held := sum(is_held_back(record, report) for record in report.broken):
+        until = "until dead" if report.config.wait_until_dead else "until seen to fail on a second day"
+        yield f"Mail: {counted(held, 'offsite link')} held back {until}.", ""
     if any(spot.maintainer is None for record in report.broken for spot in record.spots):
         yield "Mail: some of these pages have no maintainer; set maintainer to the site's administrator.", ""
     if report.broken and (refused := report.addresses_refused):

@@ -31,6 +31,18 @@ _BY_REASON: dict[str, tuple[str, str, str]] = {
         "The link works, but its target has moved for good.",
         "Link to the new address before the redirect goes away.",
     ),
+    Reason.PERMALIVE: ("Pinned as alive", "It is pinned as alive, so it is not requested.", _NOTHING),
+    Reason.PERMADEAD: ("Pinned as dead", "It is pinned as dead, so it is not requested.", _REPLACE),
+    Reason.SUBSCRIPTION: (
+        "For subscribers",
+        "It is pinned as needing a subscription, so it is not requested.",
+        "Open it while you are logged in.",
+    ),
+    Reason.NETWORK_DOWN: (
+        "Our network was down",
+        "The machine that ran the check could reach nearly no other server.",
+        "Check its network, then run again with resume=true.",
+    ),
     Reason.INVALID_URL: ("Not a URL", "The link is not a valid web address.", "Correct how it is written."),
     Reason.TIMEOUT: ("Timed out", "The server did not finish its answer in time.", _IF_IT_LASTS),
     Reason.CONNECT_TIMEOUT: ("No answer", "The server did not take the connection in time.", _IF_IT_LASTS),
@@ -163,7 +175,7 @@ _BY_REASON: dict[str, tuple[str, str, str]] = {
     Reason.OFFSITE: ("On another server", "It leads to another server.", "Set offsite=true to check it."),
     Reason.ACTION: (
         "May do something",
-        "Opening it while logged in may log out, delete or change something.",
+        "Opening it may log out, delete or change something.",
         "Set skip_actions=false if that is safe.",
     ),
     Reason.URL_TOO_LONG: ("URL too long", "The URL is over the length limit.", _raise("max_url_length")),

@@ -1,17 +1,21 @@
 """Makes the report from the store alone, so that a resumed run ends in the same one as an unbroken run."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import lru_cache
 
 from linkspider.config import Config
 from linkspider.extract.document import THIS_PAGE, Link
-from linkspider.judge.anchors import AnchorJudge, Anchors
+from linkspider.history.faults import Fault
+from linkspider.judge.anchors import AnchorJudge, Anchors, anchor_named
 from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
 from linkspider.judge.scope import Scope
 from linkspider.report.left_out import left_out_of
 from linkspider.report.maintainers import Maintainers, is_sitewide
 from linkspider.report.model import Page, Record, Report, Spot
+from linkspider.report.past import past_of
 from linkspider.store.database import Database
+from linkspider.store.faults import load_faults
 from linkspider.store.findings import StoredFindings
 from linkspider.store.runs import load_run
 
@@ -31,7 +35,10 @@ def is_shown(outcome: Outcome) -> bool:
 def assemble(database: Database, run_id: int) -> Report:
     run = load_run(database, run_id)
     config = Config.model_validate(run.settings | {"ca_file": None})
-    assembly = _Assembly(StoredFindings(database, run_id), config)
+    faults = {
+        fault.url: fault for fault in load_faults(database, run.site) if fault.mended_run in (None, run_id)
+    }
+    assembly = _Assembly(StoredFindings(database, run_id), config, faults)
     records = assembly.records()
     unfollowed = (page.url for page in assembly.stored_pages.values() if not page.followed)
     start_page = assembly.stored_pages.get(assembly.scope.start_urls[-1])
@@ -45,11 +52,13 @@ def assemble(database: Database, run_id: int) -> Report:
         only_in_sitemap=assembly.only_in_sitemap(),
         unrendered_shell=bool(start_page and start_page.scripted and config.render == "never"),
         addresses_refused=sorted(assembly.maintainers.refused),
+        past=past_of(database, run, config, records, faults, assembly.stored_pages.__contains__),
     )
 
 
 class _Assembly:
-    def __init__(self, stored: StoredFindings, config: Config) -> None:
+    def __init__(self, stored: StoredFindings, config: Config, faults: Mapping[str, Fault]) -> None:
+        self._faults = faults
         self._stored = stored
         self._config = config
         self._outcomes = stored.outcomes()
@@ -95,8 +104,16 @@ class _Assembly:
         for link in links:
             if link.url != THIS_PAGE:
                 self._add_parent(self._records.get(link.url) or self._record(link.url), page, link)
-            if link.fragment and (fault := self._anchors.fault(link.url or page.url, link.fragment)):
+            if link.fragment and (fault := self._anchor_fault(link.url or page.url, link.fragment)):
                 self._add_parent(self._records.get(fault[0]) or self._record(*fault), page, link)
+
+    def _anchor_fault(self, url: str, fragment: str) -> tuple[str, Outcome] | None:
+        """A page that was not due was not read, so its anchors keep their last verdict too."""
+        outcome = self._outcomes.get(url, _PENDING)
+        if not (outcome.recalled and outcome.verdict is Verdict.OK):
+            return self._anchors.fault(url, fragment)
+        known = self._faults.get(f"{url}#{anchor_named(fragment)}")
+        return known and (known.url, outcome._replace(reason=known.reason))
 
     def _add_parent(self, record: Record, page: Page, link: Link) -> None:
         if not record.parents or record.parents[-1] != page.url:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from linkspider.config import Config
 from linkspider.judge.scope import Scope
-from linkspider.patterns import Patterns
+from linkspider.patterns import Patterns, specificity
 
 _PAGES_OF_A_LARGE_SITE = 20
 
@@ -14,7 +14,7 @@ class Maintainers:
         self.refused: set[str] = set()
         self._administrator = config.maintainer
         # The longest pattern is the most specific, whatever the order in the file.
-        rules = sorted(config.maintainers.items(), key=lambda rule: -len(_path_part(rule[0])))
+        rules = sorted(config.maintainers.items(), key=lambda rule: -specificity(rule[0]))
         self._rules = [(Patterns([pattern]), address) for pattern, address in rules]
         self._domains = tuple(f".{domain}" for domain in config.mail_domains or scope.hosts)
 
@@ -27,10 +27,6 @@ class Maintainers:
                 return address
             self.refused.add(address)
         return self._administrator
-
-
-def _path_part(pattern: str) -> str:
-    return pattern if "://" not in pattern else "/" + pattern.partition("://")[2].partition("/")[2]
 
 
 def is_sitewide(pages_with_link: int, page_count: int) -> bool:

@@ -6,11 +6,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from linkspider import urls
+from linkspider.archives.lookup import Lookup
 from linkspider.config import Config
 from linkspider.crawl.ending import Ending
 from linkspider.extract.document import Link
+from linkspider.history.faults import Fault
+from linkspider.history.health import Health, State
+from linkspider.history.pins import Pin
+from linkspider.history.telling import often_passes
 from linkspider.judge.outcome import Outcome, Verdict
-from linkspider.store.runs import Run
+from linkspider.store.letters import Telling
+from linkspider.store.runs import EarlierRun, Run
 
 
 class Page(NamedTuple):
@@ -29,6 +36,16 @@ class Spot(NamedTuple):
 
 
 @dataclass(slots=True)
+class Background:
+    """What is known of a link from outside this run."""
+
+    health: Health = field(default_factory=Health)
+    pin: Pin | None = None
+    lookup: Lookup | None = None
+    fault: Fault | None = None
+
+
+@dataclass(slots=True)
 class Record:
     url: str
     outcome: Outcome
@@ -37,6 +54,46 @@ class Record:
     parents: list[str] = field(default_factory=list)
     spots: list[Spot] = field(default_factory=list)  # only for the links that people are shown
     sitewide: bool = False  # on most pages of a large site, as in a footer
+    state: State | None = None  # None for an anchor, and for what is no web address
+    background: Background | None = None  # only for failing links, and for those that may have a copy
+
+    @property
+    def is_offsite(self) -> bool:
+        """A href that is no URL is the site's own mistake."""
+        return not self.onsite and urls.is_web_url(self.url)
+
+    @property
+    def may_pass(self) -> bool:
+        return self.is_offsite and self.state is not State.DEAD and often_passes(self.outcome)
+
+    @property
+    def lookup(self) -> Lookup | None:
+        return self.background.lookup if self.background else None
+
+    @property
+    def archive_url(self) -> str | None:
+        return self.lookup.archive_url if self.lookup else None
+
+
+@dataclass
+class Past:
+    run_id: int
+    earlier_runs: list[EarlierRun]
+    faults: list[Fault]  # as they stand after this run
+    told: dict[Telling, float]
+
+    @cached_property
+    def new(self) -> set[str]:
+        """In a site's first run nothing is new, since all would be."""
+        return {
+            fault.url
+            for fault in self.faults
+            if self.earlier_runs and fault.first_run == self.run_id and not fault.mended_run
+        }
+
+    @cached_property
+    def mended(self) -> list[Fault]:
+        return sorted(fault for fault in self.faults if fault.mended_run)
 
 
 @dataclass
@@ -63,6 +120,11 @@ class Report:
     only_in_sitemap: list[Page]
     unrendered_shell: bool  # the start page is built by scripts that did not run
     addresses_refused: list[str]  # read from pages, but outside `mail_domains`
+    past: Past
+
+    @property
+    def time(self) -> float:
+        return self.run.finished_at or self.run.started_at
 
     @cached_property
     def counts(self) -> Counter[Verdict]:

@@ -3,11 +3,12 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import DontCloseSpider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
@@ -50,7 +51,9 @@ class BaseSpider(Spider):
         self.stopped_by: Ending | None = None
         self.error = ""  # why it failed, if the cause is not the site
         self.started = time.monotonic()
-        self._progress = Progress(checking)
+        self.progress = Progress(checking)
+        self.last_errand: Callable[[], Awaitable[None]] | None = None  # is run once all links are checked
+        self._errand: asyncio.Task[None] | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
     @classmethod
@@ -59,6 +62,7 @@ class BaseSpider(Spider):
         if spider.policy.config.render != "never":
             crawler.settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", launch_options(spider.policy.config), "spider")
         crawler.signals.connect(spider._begin_ticking, signals.spider_opened)
+        crawler.signals.connect(spider._on_idle, signals.spider_idle)
         # Scrapy only logs these, and a run that lost findings must not look clean.
         crawler.signals.connect(spider._on_error, signals.spider_error)
         crawler.signals.connect(spider._on_error, signals.item_error)
@@ -106,6 +110,20 @@ class BaseSpider(Spider):
         self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
         return [self.checking.take_findings()]
 
+    def _on_idle(self) -> None:
+        if self.last_errand and self.stopped_by is None:
+            self._errand = self._errand or asyncio.create_task(self._run_errand(self.last_errand))
+            raise DontCloseSpider
+
+    async def _run_errand(self, errand: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await errand()
+        except LinkspiderError as error:
+            self.fail(str(error))
+        except Exception:
+            self._on_error(Failure())  # type: ignore[no-untyped-call]
+        self._stop(Ending.FINISHED)
+
     def _on_error(self, failure: Failure) -> None:
         self.fail(f"a fault in linkspider itself: {failure.value!r}")
 
@@ -117,6 +135,8 @@ class BaseSpider(Spider):
         if self.stopped_by is None:
             self.stopped_by = ending
             self.checking.halted = True
+            if self._errand and self._errand is not asyncio.current_task():
+                self._errand.cancel()
             self.crawler.signals.send_catch_log(halting)
             if ending is not Ending.INTERRUPTED and self.crawler.engine:
                 self._tasks.append(asyncio.create_task(self._close(ending)))
@@ -132,7 +152,7 @@ class BaseSpider(Spider):
         max_time = self.policy.config.max_time or float("inf")
         while self.stopped_by is None:
             await asyncio.sleep(_TICK_SECONDS)
-            self._progress.update(time.monotonic())
+            self.progress.update(time.monotonic())
             if self.checking.halted:
                 self._stop(Ending.FAILED)
             # After Ctrl-C, Scrapy would wait for every request in flight.
@@ -143,6 +163,6 @@ class BaseSpider(Spider):
 
     def closed(self, reason: str) -> None:
         self._tasks[0].cancel()
-        self._progress.close()
+        self.progress.close()
         if self.stopped_by is None and reason != "finished":
             self.stopped_by = Ending.INTERRUPTED

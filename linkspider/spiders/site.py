@@ -15,6 +15,7 @@ class SiteSpider(BaseSpider):
         "ITEM_PIPELINES": {
             "linkspider.pipelines.parents.ParentsPipeline": 100,
             "linkspider.pipelines.errors.ErrorsPipeline": 200,
+            "linkspider.pipelines.archives.ArchivesPipeline": 300,
             "linkspider.pipelines.report.ReportPipeline": 900,
         }
     }
@@ -31,5 +32,6 @@ class SiteSpider(BaseSpider):
         if self.error:
             return Ending.FAILED, self.error
         if not (self.checking.pending or self.checking.runner.has_work):
-            return Ending.FINISHED, ""
-        return self.stopped_by or Ending.MAX_LINKS, ""
+            # Ctrl-C during the archive look-ups must keep the mails back too.
+            return Ending.INTERRUPTED if self.stopped_by is Ending.INTERRUPTED else Ending.FINISHED, ""
+        return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by, ""

@@ -1,7 +1,8 @@
-"""Opens the database, creating it if need be."""
+"""Opens the database, creating or upgrading it if need be."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,6 +13,7 @@ from linkspider.errors import LinkspiderError
 from linkspider.store import schema
 
 _SECONDS_TO_WAIT_FOR_OTHER_WRITERS = 120
+_VALUES_PER_QUERY = 900
 
 
 class Database:
@@ -33,6 +35,13 @@ class Database:
         with self._named_errors(), self._connection.begin():
             yield self._connection
 
+    @contextmanager
+    def exclusively(self) -> Iterator[Connection]:
+        """No other process writes meanwhile. Python's sqlite3 would begin only at the first change."""
+        with self.transaction() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
     def close(self) -> None:
         self._connection.close()
         self._connection.engine.dispose()
@@ -43,13 +52,16 @@ class Database:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
         if revision is None:
-            with self.transaction() as connection:
-                # Python's sqlite3 would commit each CREATE on its own.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            with self.exclusively() as connection:
                 schema.metadata.create_all(connection)
                 schema.version.create(connection)
-                connection.execute(insert(schema.version).values(version_num=schema.REVISION))
+                connection.execute(insert(schema.version).values(version_num=schema.REVISIONS[-1]))
             self.is_new = True
+        elif revision != schema.REVISIONS[-1]:
+            from linkspider.store.migrations import upgrade
+
+            with self.exclusively() as connection:
+                upgrade(connection)
 
     def _revision(self, connection: Connection) -> str | None:
         """None for an empty database. One that is not ours to change is refused before any write."""
@@ -59,7 +71,7 @@ class Database:
         if not {schema.version.name, schema.runs.name} <= tables:
             raise LinkspiderError(f"db: {self.path} is the database of another program")
         revision: str | None = connection.scalar(select(schema.version.c.version_num))
-        if revision != schema.REVISION:
+        if revision not in schema.REVISIONS:
             raise LinkspiderError(
                 f"db: {self.path} was written by a newer linkspider; upgrade, or set another db"
             )
@@ -73,3 +85,19 @@ class Database:
             raise LinkspiderError(f"db: cannot use {self.path}: {error.orig}") from None
         except OSError as error:
             raise LinkspiderError(f"db: cannot use {self.path}: {error.strerror}") from None
+
+
+@contextmanager
+def existing_database(path: Path) -> Iterator[Database | None]:
+    """For commands that have no reason to create one."""
+    if not path.exists():
+        yield None
+        return
+    with closing(Database(path)) as database:
+        yield database
+
+
+def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(values)
+    while batch := list(islice(rest, _VALUES_PER_QUERY)):
+        yield batch

@@ -1,6 +1,6 @@
 """Reads back what a run found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -59,6 +59,15 @@ class StoredFindings:
                 return
             for last, packed in rows:
                 yield last, list(map(Link._make, unpack(packed)))
+
+    def dates_of_parents(self, wanted: Set[str]) -> dict[str, float]:
+        """For each of these URLs, the latest date that a page which holds it gives for itself."""
+        query = select(pages.c.dated, pages.c.links).where(pages.c.run_id == self._run_id, pages.c.dated > 0)
+        dates: dict[str, float] = {}
+        with self._database.transaction() as connection:
+            for dated, packed in connection.execute(query) if wanted else ():
+                dates |= {url: max(dated, dates.get(url, 0)) for url, *_ in unpack(packed) if url in wanted}
+        return dates
 
     def anchors(self, page: StoredPage) -> Anchors:
         query = select(pages.c.anchors).where(pages.c.run_id == self._run_id, pages.c.url == page.url)

@@ -1,5 +1,6 @@
 """Writes a run's findings in batches."""
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,7 +35,8 @@ class Journal:
 
     def add_outcomes(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
         self._links += [
-            {"run_id": self._run_id, "url": url, **outcome._asdict()} for url, outcome in outcomes
+            {"run_id": self._run_id, "url": url, "checked_at": time.time(), **outcome._asdict()}
+            for url, outcome in outcomes
         ]
 
     def add_requests(self, requests: Iterable[RequestSent]) -> None:
@@ -63,6 +65,7 @@ def _row_of(page: PageRead) -> dict[str, Any]:
         "followed": page.followed,
         "scripted": document.scripted,
         "refresh": document.refresh,
+        "dated": document.dated,
         "contacts": document.contacts,
         "anchors": pack([list(document.anchors), list(document.script_anchors)]),
         "links": pack(document.links if page.followed else []),

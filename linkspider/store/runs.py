@@ -1,7 +1,7 @@
 """The runs of each site."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import insert, select, update
 
@@ -22,6 +22,13 @@ class Run:
     ending: str | None
     message: str
     notes: list[str]
+    broken: int | None
+
+
+class EarlierRun(NamedTuple):
+    started_at: float
+    broken: int
+    complete: bool
 
 
 def begin_run(database: Database, config: Config, now: float) -> int:
@@ -64,3 +71,19 @@ def end_run(
 def load_run(database: Database, run_id: int) -> Run:
     with database.transaction() as connection:
         return Run(**connection.execute(select(runs).where(runs.c.id == run_id)).mappings().one())
+
+
+def note_broken(database: Database, run_id: int, broken: int) -> None:
+    with database.transaction() as connection:
+        connection.execute(update(runs).where(runs.c.id == run_id).values(broken=broken))
+
+
+def broken_in_earlier_runs(database: Database, run: Run, most: int) -> list[EarlierRun]:
+    """Oldest first."""
+    query = select(runs.c.started_at, runs.c.broken, runs.c.ending == Ending.FINISHED).where(
+        runs.c.site == run.site, runs.c.id < run.id, runs.c.broken.is_not(None)
+    )
+    with database.transaction() as connection:
+        return list(map(EarlierRun._make, connection.execute(query.order_by(runs.c.id.desc()).limit(most))))[
+            ::-1
+        ]

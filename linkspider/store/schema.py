@@ -12,9 +12,10 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    false,
 )
 
-REVISION = "0001"
+REVISIONS = ("0001", "0002")  # as in `migrations`; the tables below are the last
 
 metadata = MetaData()
 
@@ -30,6 +31,7 @@ runs = Table(
     Column("ending", Text),  # empty while it runs, and after a kill
     Column("message", Text, nullable=False),
     Column("notes", JSON, nullable=False),
+    Column("broken", Integer),  # empty unless it ended in a report and did not fail
 )
 
 # A URL that a followed page links to, and that has no row here, is pending.
@@ -47,6 +49,8 @@ links = Table(
     Column("asks_login", Boolean, nullable=False),
     Column("offers_login", Boolean, nullable=False),
     Column("keeps_fragment", Boolean, nullable=False),
+    Column("recalled", Boolean, nullable=False, server_default=false()),
+    Column("checked_at", Float),
 )
 
 # The parents of every link. A page's links are one packed value: a row each would be fifty times the rows.
@@ -64,6 +68,7 @@ pages = Table(
     Column("contacts", JSON, nullable=False),
     Column("anchors", LargeBinary, nullable=False),
     Column("links", LargeBinary, nullable=False),
+    Column("dated", Float),
 )
 
 requests = Table(
@@ -74,6 +79,80 @@ requests = Table(
     Column("method", Text, nullable=False),
     Column("url", Text, nullable=False),
     Column("outcome", Text, nullable=False),
+)
+
+# The tables below outlast the runs. Their columns are the fields of Health, Pin, Fault, Letter and Lookup.
+history = Table(
+    "history",
+    metadata,
+    Column("url", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("since", Float),
+    Column("last_good", Float),
+    Column("failures", Integer, nullable=False),
+    Column("first_failure", Float, nullable=False),
+    Column("last_counted", Float, nullable=False),
+    Column("needs_body", Boolean, nullable=False),
+    Column("scans", JSON, nullable=False),
+    Column("scanned_at", Float, nullable=False),
+    Column("outcome", JSON, nullable=False),
+)
+
+pins = Table(
+    "pins",
+    metadata,
+    Column("target", Text, primary_key=True),
+    Column("reach", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("at", Float, nullable=False),
+    Column("why", Text, nullable=False),
+)
+
+faults = Table(
+    "faults",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("url", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("page", Text, nullable=False),
+    Column("first_seen", Float, nullable=False),
+    Column("first_run", Integer, nullable=False),
+    Column("mended_run", Integer),
+    Column("works", Boolean, nullable=False),
+)
+
+# Mails that were written and that no server has accepted yet. Once one has, its findings move to `told`.
+letters = Table(
+    "letters",
+    metadata,
+    Column("message_id", Text, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("written_at", Float, nullable=False),
+    Column("tellings", JSON, nullable=False),
+)
+
+told = Table(
+    "told",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("url", Text, primary_key=True),
+    Column("page", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("url", Text, primary_key=True),
+    Column("result", Text, nullable=False),
+    Column("asked_at", Float, nullable=False),
+    Column("sources", Text, nullable=False),
+    Column("archive_url", Text),
+    Column("captured_at", Float),
+    Column("detail", Text, nullable=False),
 )
 
 # Alembic's own table, which we read and stamp without the cost of importing Alembic.

@@ -16,7 +16,7 @@ import pytest
 
 PROJECT = Path(__file__).parents[2]
 GUARD = Path(__file__).parent / "guard"
-QUICK = {"host_delay": 0, "retries": 0, "timeout": 10}
+QUICK = {"host_delay": 0, "retries": 0, "timeout": 10, "archive_delay": 0}
 
 
 class Terminal:
@@ -49,8 +49,9 @@ class Terminal:
         shutil.copy(PROJECT / "scrapy.cfg", self.folder)
         return self.run(*words, env=env, program=(sys.executable, "-m", "scrapy"))
 
-    def start_check(self, start, env=None, popen=None, **settings):
-        """`start` is a URL or a server. A setting of None keeps the product's default."""
+    def start_check(self, start, env=None, popen=None, day=0, **settings):
+        """`start` is a URL or a server; `day` counts from today. A setting of None keeps the default."""
+        env = on_day(day) | (env or {})
         chosen = {
             key: value for key, value in ({"out": "out"} | QUICK | settings).items() if value is not None
         }
@@ -61,6 +62,14 @@ class Terminal:
 
     def check(self, start, **settings):
         return self.finish(self.start_check(start, **settings), settings.get("out") or "out")
+
+
+def on_day(day):
+    return {"CLOCK_SHIFT": str(day * 24 * 3600)}
+
+
+def date_on(day):
+    return time.strftime("%Y-%m-%d", time.gmtime(time.time() + day * 24 * 3600))
 
 
 def _steers_the_crawl(name):

@@ -3,6 +3,7 @@ const ENTRIES_AT_A_TIME = 50;
 const ROWS_AT_FIRST = 4;
 const ROWS_AT_A_TIME = 200;
 const LONGEST_URL = 400;
+const MARKS = { ok: "✓", broken: "✗", unsure: "?" };
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const form = document.getElementById("controls");
@@ -19,7 +20,7 @@ const maintainers = data.maintainers.map((address) => ({ address, words: searcha
 const causes = data.causes.map(([label, cause, advice, code]) => ({ label, cause, advice, code }));
 for (const link of Object.values(data.sections).flat()) {
   link.cause = causes[link.cause];
-  link.words = searchable(link.url, decoded(link.url), link.target, link.cause.label, link.cause.code);
+  link.words = searchable(link.url, decoded(link.url), link.target, link.cause.label, link.cause.code, link.state);
   link.spots = link.spots.map(([page, place, maintainer]) => (
     { link, page: pages[page], place: places[place], maintainer: maintainers[maintainer] }));
 }
@@ -65,12 +66,25 @@ const head = (title, note) => element("div", "head", title, element("span", "qui
 const pageName = (page) => page.title || page.url;
 const spotLink = (spot, text) => anchor(spot.page.url + spot.place.fragment, text);
 
-function explanation({ cause, target }) {
+function scanList(numbers) {
+  const scans = numbers.map((number) => data.scans[number]);
+  const marks = element("span", "marks", ...scans.map(([, verdict]) => element("span", verdict, MARKS[verdict])));
+  marks.ariaHidden = "true";
+  return element("details", "scans", element("summary", "", `Last ${counted(scans.length, "scan")} `, marks),
+    ...scans.reverse().map(([time, , label]) => element("div", "", `${time}: ${label}`)));
+}
+
+function explanation({ cause, target, isNew, standing, scans, archive }) {
+  const [aboutCopy, copy] = archive ?? [];
   return [
-    element("p", "", element("span", "badge", cause.label), ` ${cause.cause}`),
+    element("p", "", isNew && element("span", "badge new", "New"), isNew && " ",
+      element("span", "badge", cause.label), ` ${cause.cause}`),
     element("p", "", element("b", "", "To do: "), cause.advice),
+    copy && element("p", "", element("b", "", `${aboutCopy}: `), element("span", "url", anchor(copy))),
     target && element("p", "quiet", "Redirects to ", element("span", "url", anchor(target))),
-  ];
+    (standing || (archive && !copy)) && element("p", "quiet", standing, !copy && archive && ` ${aboutCopy}`),
+    scans.length > 1 && scanList(scans),
+  ].filter(Boolean);
 }
 
 function whereRow(spot) {
@@ -132,10 +146,11 @@ const views = {
 };
 
 function matching(links, words) {
-  const { cause, target } = form.elements;
+  const { cause, state, target } = form.elements;
   const matches = [];
   for (const link of links) {
     if (cause.value && link.cause.label !== cause.value) continue;
+    if (state.value && !(state.value === "new" ? link.isNew : link.state?.endsWith(state.value))) continue;
     if (target.value && link.onsite !== (target.value === "onsite")) continue;
     const missing = words.filter((word) => !link.words.includes(word));
     const spots = !missing.length ? link.spots : link.spots.filter((spot) => missing.every((word) => (
@@ -160,6 +175,12 @@ function show() {
     const matches = matching(links, words);
     const cards = paged(element("div"), view.entries(matches), card, ENTRIES_AT_A_TIME, ENTRIES_AT_A_TIME);
     fill(id, matches.length, links.length, cards);
+  }
+  if (data.mended.length) {
+    const found = data.mended.filter(([url]) => words.every((word) => searchable(url).includes(word)));
+    const row = ([url, how, cause]) => element("li", "", element("div", "url", anchor(url)),
+      element("div", "quiet", `${how} The cause was: ${cause}.`));
+    fill("mended", found.length, data.mended.length, [element("article", "plain", ...rows(found, row, 10))]);
   }
   if (data.onlyInSitemap.length) {
     const found = data.onlyInSitemap.map((n) => pages[n]).filter((page) => words.every((word) => page.words.includes(word)));

@@ -1,0 +1,38 @@
+"""What came of asking the archives for a URL, and how long that holds."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from linkspider.history.health import DAY, has_passed
+
+_NONE_HOLDS = 30 * DAY
+
+
+class Result(StrEnum):
+    FOUND = "found"
+    NONE = "none"
+    COULD_NOT_ASK = "could-not-ask"
+    WITHHELD = "withheld"  # the URL is not for a public archive's eyes
+
+
+class Snapshot(NamedTuple):
+    url: str
+    time: float
+
+
+class Lookup(NamedTuple):
+    result: Result
+    asked_at: float
+    sources: str  # who was asked: "none" says nothing about an archive that was added since
+    archive_url: str | None = None
+    captured_at: float | None = None
+    detail: str = ""  # why an archive could not be asked, or did not save the page
+
+
+def needs_asking(last: Lookup | None, sources: str, now: float) -> bool:
+    if last is None or last.result not in (Result.FOUND, Result.NONE):
+        return True
+    is_stale = not set(sources.split()) <= set(last.sources.split()) or has_passed(
+        _NONE_HOLDS, last.asked_at, now
+    )
+    return last.result is Result.NONE and is_stale

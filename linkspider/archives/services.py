@@ -1,0 +1,249 @@
+"""The known archive services, as one table."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Standing(StrEnum):
+    LIVE = "live"
+    MOVED = "moved"  # its long form is on its successor
+    DEPRECATED = "deprecated"
+    DEFUNCT = "defunct"
+
+
+class Lookup(NamedTuple):
+    """Where a service tells what a short link stands for, and patterns that find it in the reply."""
+
+    url: str
+    original: str = ""
+    time: str = ""
+    long_url: str = ""
+
+
+class Service(NamedTuple):
+    """`hosts` and `shapes` are regular expressions; a shape matches all that follows the host.
+
+    In a shape, {time} and {url} stand for the capture's time and the original. Any named group can be
+    used in `long_form` and in the lookup's URL.
+    """
+
+    name: str
+    hosts: str
+    shapes: tuple[str, ...]
+    long_form: str
+    standing: Standing = Standing.LIVE
+    lookup: Lookup | None = None
+
+
+def _wayback_style(
+    name: str, hosts: str, folder: str, base: str, standing: Standing = Standing.LIVE
+) -> Service:
+    return Service(name, hosts, (folder + "/{time}/{url}",), base + "/{time}/{url}", standing)
+
+
+def own_service(name: str, hosts: str, folder: str, base: str) -> Service:
+    """The one that the setting `archive` names."""
+    return _wayback_style(name, hosts, f"{folder}(/web)?", f"{base}/web")
+
+
+def _input_value(attribute: str) -> str:
+    return rf"<input(?=[^>]*\b{attribute})[^>]*\bvalue=\"([^\"]+)"
+
+
+_CANADA = "https://webarchiveweb.wayback.bac-lac.canada.ca/web"
+_ARCHIVE_IT = "https://wayback.archive-it.org"
+
+SERVICES = (
+    Service(
+        "Wayback Machine",
+        r"((www|web|wayback|liveweb|web-beta|classic-web|replay\.web|replay)\.)?(archive|waybackmachine)\.org",
+        # Without a time it is the archive's URL still, but no snapshot.
+        ("(/web)?/{time}(/_embed)?/{url}", r"/web/(?P<url>(https?:|[\w-]+\.).+)"),
+        "https://web.archive.org/web/{time}/{url}",
+    ),
+    Service(
+        "archive.today",
+        r"(www\.)?archive\.(today|is|ph|fo|li|md|vn)",
+        ("/{time}/{url}", r"/(?P<time>\d{4}\.\d\d\.\d\d-\d{6})/{url}", r"/(?P<id>[A-Za-z0-9]{4,6})/?"),
+        "https://archive.today/{time}/{url}",
+        Standing.DEPRECATED,  # its snapshots were found altered
+        Lookup("https://{host}/{id}", long_url=_input_value('(?:id|name)="SHARE_LONGLINK"')),
+    ),
+    Service(
+        "WebCite",
+        r"(www\.)?webcitation\.org",
+        (
+            r"/(query\?id=)?(?P<id>(?P<base62>[0-9A-Za-z]{9})|(?P<microseconds>\d{16}))([?&]url={url})?",
+            r"/query\?url=(?P<url>.+?)(&date=(?P<time>[^&]*))?",
+            r"/query\?date=(?P<time>[^&]*)&url={url}",
+        ),
+        "https://www.webcitation.org/{webcite_id}?url={url}",
+        Standing.DEPRECATED,
+        Lookup(
+            "https://www.webcitation.org/query?returnxml=true&id={id}",
+            original="<original_url>([^<]+)",
+            time="<timestamp>([^<]+)",
+        ),
+    ),
+    Service(
+        "Perma.cc",
+        r"(www\.)?(perma\.cc|perma-archives\.org)",
+        ("/warc/{time}/{url}", r"/(?P<id>[0-9A-Za-z]{4}-[0-9A-Za-z]{4})/?(\?.*)?"),
+        "https://perma-archives.org/warc/{time}/{url}",
+        lookup=Lookup(
+            "https://api.perma.cc/v1/public/archives/{id}/",
+            original=r'"url":\s*("(?:[^"\\]|\\.)+")',
+            time=r'^(?:.*"capture_time":\s*"|.*"creation_timestamp":\s*")([^"]+)',
+        ),
+    ),
+    Service(
+        "Ghostarchive",
+        r"(www\.)?ghostarchive\.org",
+        ("/archive/{time}/{url}", r"/archive/(?P<id>[A-Za-z0-9]{4,6})(\?.*)?"),
+        "https://ghostarchive.org/archive/{time}/{url}",
+        lookup=Lookup(
+            "https://ghostarchive.org/archive/{id}",
+            original=_input_value('name="term"'),
+            time=r"Archived on:?\s*(?:<[^>]*>\s*)*([^<]+)",
+        ),
+    ),
+    Service(
+        "Wikiwix",
+        r"archive\.wikiwix\.com",
+        ("/cache/{time}/{url}", r"/cache/((index|display)2?\.php)?\?url=(?P<url>(?P<id>.+?))(&title=.*)?"),
+        "http://archive.wikiwix.com/cache/{time}/{url}",
+        lookup=Lookup(
+            "http://archive.wikiwix.com/cache/?url={id}&apiresponse=1",
+            time=r'"timestamp":\s*"?([^",}]+)',
+        ),
+    ),
+    Service(
+        "FreezePage",
+        r"(www\.)?freezepage\.com",
+        (r"/(?P<id>\d{9,10}[A-Z]{6,12})(\?url={url})?",),
+        "http://www.freezepage.com/{id}?url={url}",
+        lookup=Lookup(
+            "http://www.freezepage.com/{id}",
+            original=r'<a\b[^>]*\bhref="([^"]+)"[^>]*>[^<]*</a>\s*(?:<[^>]*>\s*)*as of',
+            time=r"</a>\s*(?:<[^>]*>\s*)*as of\s*(?:<[^>]*>\s*)*([^<]+)",
+        ),
+    ),
+    Service(
+        "Google cache",
+        r"webcache\.googleusercontent\.com",
+        (r"/search\?(.*&)?q=cache(:|%3A)([\w-]{12}(:|%3A))?(?P<url>[^+&]+).*",),
+        "https://webcache.googleusercontent.com/search?q=cache:{url}",
+        Standing.DEFUNCT,
+    ),
+    _wayback_style(
+        "Memento Time Travel",
+        r"timetravel\.mementoweb\.org",
+        "/(memento|api/json)",
+        "https://timetravel.mementoweb.org/memento",
+        Standing.DEFUNCT,
+    ),
+    _wayback_style(
+        "Webrecorder",
+        r"(www\.)?webrecorder\.io",
+        r"/(?P<collection>[^/]+/[^/]+)",
+        "https://webrecorder.io/{collection}",
+        Standing.DEPRECATED,  # its successor, Conifer, is being wound down
+    ),
+    _wayback_style(
+        "Archive-It",
+        r"((www|wayback)\.)?archive-it\.org",
+        r"/(?P<collection>\d+|all|org-\d+)",
+        _ARCHIVE_IT + "/{collection}",
+    ),
+    _wayback_style(
+        "Europarchive",
+        r"collections?\.(europarchive|internetmemory)\.org",
+        "/nli",
+        _ARCHIVE_IT + "/10702",
+        Standing.MOVED,
+    ),
+    _wayback_style("PRONI", r"webarchive\.proni\.gov\.uk", "", _ARCHIVE_IT + "/11112", Standing.MOVED),
+    _wayback_style(
+        "UK Web Archive",
+        r"(www\.)?webarchive\.org\.uk",
+        "/wayback/archive",
+        "https://www.webarchive.org.uk/wayback/archive",
+    ),
+    _wayback_style(
+        "UK National Archives",
+        r"(webarchive|yourarchives)\.nationalarchives\.gov\.uk",
+        "(?P<collection>(/ukgwa)?)",
+        "https://webarchive.nationalarchives.gov.uk{collection}",
+    ),
+    _wayback_style("UK Parliament", r"webarchive\.parliament\.uk", "", "http://webarchive.parliament.uk"),
+    _wayback_style(
+        "Library of Congress",
+        r"webarchive\.loc\.gov",
+        r"/(?P<collection>all|lcwa\d{4})",
+        "https://webarchive.loc.gov/{collection}",
+    ),
+    _wayback_style(
+        "US National Archives",
+        r"(www\.)?webharvest\.gov",
+        "/(?P<collection>[^/]+)",
+        "https://www.webharvest.gov/{collection}",
+    ),
+    _wayback_style("Stanford", r"(sul-)?swap(-prod)?\.stanford\.edu", "(/was)?", "https://swap.stanford.edu"),
+    _wayback_style(
+        "York University",
+        r"digital\.library\.yorku\.ca",
+        "/wayback",
+        "https://digital.library.yorku.ca/wayback",
+    ),
+    _wayback_style(
+        "Library and Archives Canada",
+        r"webarchive\.bac-lac\.gc\.ca(:8080)?|webarchiveweb\.wayback\.bac-lac\.canada\.ca",
+        "/(wayback|web)",
+        _CANADA,
+    ),
+    _wayback_style(
+        "Collections Canada",
+        r"(www\.)?collectionscanada(\.gc)?\.ca",
+        "/(webarchives|archivesweb)",
+        _CANADA,
+        Standing.MOVED,
+    ),
+    _wayback_style(
+        "Arquivo.pt",
+        r"(www\.)?arquivo\.pt",
+        "((/wayback){1,2}|/noFrame/replay)",
+        "https://arquivo.pt/wayback",
+    ),
+    _wayback_style(
+        "Bibliotheca Alexandrina",
+        r"(web\.)?(archive|petabox)\.bibalex\.org",
+        "(/web)?",
+        "http://web.archive.bibalex.org/web",
+    ),
+    _wayback_style("Estonian Web Archive", r"veebiarhiiv\.digar\.ee", "/a", "http://veebiarhiiv.digar.ee/a"),
+    _wayback_style(
+        "Icelandic Web Archive", r"(wayback\.)?vefsafn\.is", "(/wayback|/is)?", "https://vefsafn.is"
+    ),
+    _wayback_style(
+        "Slovenian Web Archive",
+        r"nukrobi2\.nuk\.uni-lj\.si(:8080)?",
+        "/wayback",
+        "http://nukrobi2.nuk.uni-lj.si:8080/wayback",
+    ),
+    _wayback_style(
+        "Web Archive Singapore",
+        r"eresources\.nlb\.gov\.sg",
+        "/webarchives/wayback",
+        "http://eresources.nlb.gov.sg/webarchives/wayback",
+    ),
+    Service(
+        "Australian Web Archive",
+        r"(pandora|trove|(content\.)?webarchive)\.nla\.gov\.au|web\.archive\.org\.au",
+        (
+            r"/(awa|gov|gov/wayback|wayback|nph-wb|nph-arch/\d{4}|pan/\d{4,7})"
+            r"/[A-Za-z]?(?P<time>\d{14}|\d{8}(-\d{4})?|\d{4}-[A-Za-z]{3}-\d\d)([a-z]{2}_)?/{url}",
+        ),
+        "https://webarchive.nla.gov.au/awa/{time}/{url}",
+    ),
+    _wayback_style("PADICAT", r"(www\.)?padi\.cat(:8080)?", "/wayback", "http://padi.cat:8080/wayback"),
+)

@@ -1,0 +1,117 @@
+"""`linkspider state`."""
+
+import getpass
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+
+from linkspider import urls
+from linkspider.config import Config, load_config
+from linkspider.config.values import web_url
+from linkspider.errors import LinkspiderError, SettingsError
+from linkspider.history.health import Health, State, is_due, next_scan
+from linkspider.history.pins import Pin, Reach
+from linkspider.render.history import health_sentence, lookup_sentence, minute, pin_sentence
+from linkspider.render.screen import Line, show
+from linkspider.store.database import Database, existing_database
+from linkspider.store.history import History
+from linkspider.store.pins import listed_pins, load_pins, release_pin, set_pin
+from linkspider.store.snapshots import load_lookups
+
+
+def run(arguments: Namespace) -> int:
+    config = load_config(arguments.settings)
+    target = _target_of(arguments)
+    if arguments.state not in (None, "auto"):
+        _pin(config, target, arguments)
+    with existing_database(config.db) as database:
+        if arguments.state == "auto":
+            was_pinned = database and release_pin(database, target)
+            show(
+                [
+                    (
+                        f"Released the pin on {target}."
+                        if was_pinned
+                        else f"{config.db} has no pin on {target}.",
+                        "",
+                    )
+                ]
+            )
+        if not target:
+            show(_all_pins(database, config))
+        elif arguments.domain:
+            show(_about_domain(database, config, target))
+        else:
+            show(list(_about_url(database, config, target)))
+    return 0
+
+
+def _target_of(arguments: Namespace) -> str:
+    if arguments.target is None:
+        return ""
+    try:
+        url = web_url(arguments.target)
+    except ValueError as error:
+        raise SettingsError(f"URL: {error}") from None
+    host = urls.host_of(url)
+    if "*" in host:
+        raise SettingsError("URL: a domain is one exact host; for a pattern, use the setting pins")
+    return host if arguments.domain else url
+
+
+def _pin(config: Config, target: str, arguments: Namespace) -> None:
+    reach = Reach.DOMAIN if arguments.domain else Reach.URL
+    pin = Pin(reach, target, State(arguments.state), arguments.by or _user(), time.time(), arguments.why)
+    with closing(Database(config.db)) as database:
+        if database.is_new:
+            show([(f"Created the database {config.db}", "")])
+        set_pin(database, pin)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise LinkspiderError("this account has no name; say who you are with --by") from None
+
+
+def _all_pins(database: Database | None, config: Config) -> list[Line]:
+    lines = [
+        (f"{pin.target}  {pin_sentence(pin._replace(reach=Reach.URL))}", "")
+        for pin in listed_pins(database, config)
+    ]
+    return lines or [(f"There are no pins, in {config.db} or in the settings.", "")]
+
+
+def _about_domain(database: Database | None, config: Config, host: str) -> list[Line]:
+    pin = load_pins(database, config).of_domain(host)
+    return (
+        [(f"{host}: {pin.state}", "bold"), (pin_sentence(pin), "")]
+        if pin
+        else [(f"{host}: not pinned", "bold")]
+    )
+
+
+def _about_url(database: Database | None, config: Config, url: str) -> Iterator[Line]:
+    pin = load_pins(database, config).of(url)
+    remembered = History(database).recall(url) if database else None
+    health = remembered.health if remembered else Health()
+    yield f"{url}: {pin.state if pin else health.state}", "bold"
+    if pin:
+        yield pin_sentence(pin), ""
+    if health.scans:
+        yield ("Without the pin: " if pin else "") + health_sentence(health), ""
+    elif not pin:
+        yield f"{config.db} has no scan of it." if database else f"There is no database {config.db}.", ""
+    if health.scans and not pin:
+        yield (
+            "It is due now."
+            if is_due(health, time.time())
+            else f"It is due on {minute(next_scan(health) or 0)}.",
+            "",
+        )
+    for scan in reversed(health.scans):
+        yield f"  {minute(scan.at)}  {scan.verdict:<7} {scan.reason} ({scan.method})", ""
+    if database and (lookup := load_lookups(database, [url]).get(url)):
+        yield lookup_sentence(lookup) + (f": {lookup.archive_url}" if lookup.archive_url else ""), ""

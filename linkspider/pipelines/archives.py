@@ -1,0 +1,74 @@
+"""When the last link is checked: looks for archive copies, for as long as `archive_time` allows."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from scrapy.crawler import Crawler
+
+from linkspider import urls
+from linkspider.archives.desk import Desk
+from linkspider.archives.lookup import Lookup, Result, needs_asking
+from linkspider.fetch.errands import Errands
+from linkspider.judge.outcome import Verdict
+from linkspider.pipelines import SitePipeline
+from linkspider.store.findings import StoredFindings
+from linkspider.store.history import History
+from linkspider.store.snapshots import load_lookups, store_lookup
+
+
+class ArchivesPipeline(SitePipeline):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._errands = Errands(crawler)
+        self.spider.last_errand = self._look_up
+
+    async def _look_up(self) -> None:
+        job, config = self.job, self.job.config
+        job.crawl.finish()
+        wanted = self._wanted()
+        if job.crawl.failure or not wanted or config.archive == "off":
+            return
+        is_private = config.logged_in or await self._errands.is_private(urls.host_of(config.start_url))
+        desk = Desk(config, not is_private, self._errands.fetch, self._errands.is_private, time.time)
+        if not desk.is_open:
+            return
+        known = load_lookups(job.database, wanted)
+        left = [url for url in wanted if needs_asking(known.get(url), desk.sources(wanted[url]), time.time())]
+        # Broken links first, and of those the ones that have waited longest. They are taken from the end.
+        left.sort(
+            key=lambda url: (wanted[url], known[url].asked_at if url in known else 0, url), reverse=True
+        )
+        job.lookups_left = left
+        with suppress(TimeoutError):
+            async with asyncio.timeout(config.archive_time):
+                await self._ask(desk, left if config.archive_time else [], wanted)
+
+    def _wanted(self) -> dict[str, bool]:
+        """Each URL to find a copy of, and whether it is live."""
+        config, scope = self.job.config, self.spider.policy.scope
+        verdicts = (Verdict.BROKEN, Verdict.OK) if config.archives_live_links else (Verdict.BROKEN,)
+        return {
+            url: outcome.verdict is Verdict.OK
+            for url, outcome in self.job.crawl.runner.done.items()
+            if outcome.verdict in verdicts and urls.is_web_url(url) and not scope.is_onsite(url)
+        }
+
+    async def _ask(self, desk: Desk, left: list[str], is_live: dict[str, bool]) -> None:
+        last_good = self._last_known_good([url for url in left if not is_live[url]])
+        while left and desk.is_open:
+            url = left[-1]
+            self.spider.progress.errand = f"asking the archives: {len(left):,} to go"
+            # Should the time run out, this one goes to the back: it must not use up every run's.
+            unfinished = Lookup(Result.COULD_NOT_ASK, time.time(), "", detail="archive_time ran out")
+            store_lookup(self.job.database, url, unfinished)
+            store_lookup(self.job.database, url, await desk.look_up(url, last_good.get(url), is_live[url]))
+            left.pop()
+
+    def _last_known_good(self, broken: list[str]) -> dict[str, float]:
+        """From the history, or else from the date of a page that holds the link."""
+        self.job.journal.flush()
+        health = History(self.job.database).health_of(broken)
+        seen_good = {url: each.last_good for url, each in health.items() if each.last_good}
+        stored = StoredFindings(self.job.database, self.job.run_id)
+        return stored.dates_of_parents(set(broken) - seen_good.keys()) | seen_good

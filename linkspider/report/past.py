@@ -1,0 +1,100 @@
+"""Adds to a run's records what outlasts the run: states, pins, snapshots, and what has changed."""
+
+from collections.abc import Callable, Mapping
+
+from linkspider import urls
+from linkspider.config import Config
+from linkspider.crawl.ending import Ending
+from linkspider.history.faults import Fault
+from linkspider.history.health import State
+from linkspider.judge.outcome import Verdict, may_pass
+from linkspider.report.model import Background, Past, Record
+from linkspider.store.database import Database
+from linkspider.store.history import History
+from linkspider.store.letters import load_told
+from linkspider.store.pins import load_pins
+from linkspider.store.runs import Run, broken_in_earlier_runs
+from linkspider.store.snapshots import load_lookups
+
+_RUNS_IN_TREND = 30
+
+
+def past_of(
+    database: Database,
+    run: Run,
+    config: Config,
+    records: list[Record],
+    known: Mapping[str, Fault],
+    was_read: Callable[[str], bool],
+) -> Past:
+    """`known` holds the faults that were not mended before this run."""
+    _add_states(database, run, config, records)
+    earlier = broken_in_earlier_runs(database, run, _RUNS_IN_TREND - 1)
+    faults = [] if run.ending == Ending.FAILED else _Comparison(run, records, was_read).faults(known)
+    by_url = {fault.url: fault for fault in faults}
+    for record in records:
+        if record.background and record.outcome.verdict is Verdict.BROKEN:
+            record.background.fault = by_url.get(record.url)
+    return Past(run.id, earlier, faults, load_told(database, run.site))
+
+
+def _add_states(database: Database, run: Run, config: Config, records: list[Record]) -> None:
+    history, pins = History(database), load_pins(database, config)
+    states = history.states_in_run(run.id)
+    failing, with_copy = [], []
+    for record in records:
+        verdict = record.outcome.verdict
+        pin = None
+        if "#" not in record.url and urls.is_web_url(record.url):
+            pin = pins.of(record.url)
+            record.state = pin.state if pin else states.get(record.url, State.UNKNOWN)
+        is_live = verdict is Verdict.OK and config.archives_live_links
+        if record.state and not record.onsite and (verdict is Verdict.BROKEN or is_live):
+            record.background = Background(pin=pin)
+            with_copy.append(record)
+        if verdict in (Verdict.BROKEN, Verdict.UNSURE):
+            record.background = Background(pin=pin)
+            failing.append(record)
+    health = history.health_of(record.url for record in failing)
+    lookups = load_lookups(database, (record.url for record in with_copy))
+    for record in (*failing, *with_copy):
+        assert record.background
+        record.background.health = health.get(record.url, record.background.health)
+        record.background.lookup = lookups.get(record.url)
+
+
+class _Comparison:
+    """A fault is mended only on evidence: a link that this run did not get to see stays on the list."""
+
+    def __init__(self, run: Run, records: list[Record], was_read: Callable[[str], bool]) -> None:
+        self._run = run
+        self._records = {record.url: record for record in records}
+        self._was_read = was_read
+        self._saw_whole_site = not any(map(_may_hide_pages, records))
+
+    def faults(self, known: Mapping[str, Fault]) -> list[Fault]:
+        faults = {url: self._after_this_run(fault) for url, fault in known.items()}
+        for url, record in self._records.items():
+            if record.outcome.verdict is Verdict.BROKEN:
+                page = record.parents[0] if record.parents else ""
+                first = known.get(url) or Fault(url, "", "", self._run.started_at, self._run.id)
+                faults[url] = Fault(url, record.outcome.reason, page, first.first_seen, first.first_run)
+        return list(faults.values())
+
+    def _after_this_run(self, fault: Fault) -> Fault:
+        record = self._records.get(fault.url)
+        if record is not None:
+            works = record.outcome.verdict is Verdict.OK
+            return fault._replace(mended_run=self._run.id if works else None, works=works)
+        is_gone = self._run.ending == Ending.FINISHED and (self._saw_whole_site or self._was_read(fault.page))
+        # An anchor has a record only if its page was read, and found to lack it.
+        target = self._records.get(fault.url.partition("#")[0]) if urls.is_web_url(fault.url) else None
+        if target and not self._was_read(target.outcome.final_url or target.url):
+            is_gone = False
+        return fault._replace(mended_run=self._run.id) if is_gone else fault
+
+
+def _may_hide_pages(record: Record) -> bool:
+    outcome = record.outcome
+    is_page = record.onsite and "#" not in record.url
+    return is_page and (outcome.verdict is Verdict.UNSURE or may_pass(outcome.reason))

@@ -1,0 +1,25 @@
+"""Each site's broken links over its runs."""
+
+from collections.abc import Collection
+
+from sqlalchemy import delete, insert, select
+
+from linkspider.history.faults import Fault
+from linkspider.store.database import Database
+from linkspider.store.schema import faults, told
+
+
+def load_faults(database: Database, site: str) -> list[Fault]:
+    query = select(*(faults.c[name] for name in Fault._fields)).where(faults.c.site == site)
+    with database.transaction() as connection:
+        return list(map(Fault._make, connection.execute(query)))
+
+
+def replace_faults(database: Database, site: str, current: Collection[Fault]) -> None:
+    """A link that was mended and breaks again is news, so who was told of it is forgotten."""
+    unmended = select(faults.c.url).where(faults.c.site == site, faults.c.mended_run.is_(None))
+    with database.transaction() as connection:
+        connection.execute(delete(faults).where(faults.c.site == site))
+        if current:
+            connection.execute(insert(faults), [{"site": site, **fault._asdict()} for fault in current])
+        connection.execute(delete(told).where(told.c.site == site, told.c.url.not_in(unmended)))

@@ -1,0 +1,93 @@
+"""Each URL's health, shared by all sites."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select
+
+from linkspider import urls
+from linkspider.history.health import Health, Remembered, Scan, State, after, is_news, is_scan
+from linkspider.judge.outcome import Outcome, Reason, Verdict
+from linkspider.store.database import Database, in_batches
+from linkspider.store.journal import upsert
+from linkspider.store.schema import history, links, runs
+
+_COLUMNS = [history.c[name] for name in ("url", "outcome", *Health._fields)]
+_ONE = select(*_COLUMNS).where(history.c.url == bindparam("url"))
+_SOME = select(*_COLUMNS).where(history.c.url.in_(bindparam("urls", expanding=True)))
+_LINKS_PER_TRANSACTION = 900
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def recall(self, url: str) -> Remembered | None:
+        with self._database.transaction() as connection:
+            row = connection.execute(_ONE, {"url": url}).first()
+        return None if row is None else _remembered(row)
+
+    def health_of(self, wanted: Iterable[str]) -> dict[str, Health]:
+        with self._database.transaction() as connection:
+            rows = (row for some in in_batches(wanted) for row in connection.execute(_SOME, {"urls": some}))
+            return {row.url: _remembered(row).health for row in rows}
+
+    def states_in_run(self, run_id: int) -> dict[str, State]:
+        query = select(history.c.url, history.c.state).join(links, links.c.url == history.c.url)
+        with self._database.transaction() as connection:
+            return {
+                url: State(state) for url, state in connection.execute(query.where(links.c.run_id == run_id))
+            }
+
+    def limited_hosts(self, site: str) -> set[str]:
+        """Those that limited our rate in the site's runs that are still on record."""
+        query = (
+            select(links.c.url).join(runs).where(runs.c.site == site, links.c.reason == Reason.RATE_LIMITED)
+        )
+        with self._database.transaction() as connection:
+            return set(map(urls.host_of, connection.scalars(query)))
+
+    def add_run(self, run_id: int, now: float, count_failures: bool) -> None:
+        """Adding a run twice changes nothing."""
+        for checked in self._checked_in(run_id):
+            scans = {
+                url: (Scan(at, outcome.reason, outcome.method or ""), outcome)
+                for url, at, outcome in checked
+                if is_scan(outcome) and (count_failures or outcome.verdict is Verdict.OK)
+            }
+            with self._database.exclusively() as connection:
+                known = {
+                    row.url: _remembered(row).health for row in connection.execute(_SOME, {"urls": [*scans]})
+                }
+                rows = [
+                    _row(url, after(health, scan), outcome)
+                    for url, (scan, outcome) in scans.items()
+                    if is_news(health := known.get(url, Health()), scan, now)
+                ]
+                if rows:
+                    connection.execute(upsert(history), rows)
+
+    def _checked_in(self, run_id: int) -> Iterator[list[tuple[str, float, Outcome]]]:
+        query = select(links.c.url, links.c.checked_at, *(links.c[name] for name in Outcome._fields))
+        query = query.where(links.c.run_id == run_id, links.c.checked_at.is_not(None)).order_by(links.c.url)
+        last = ""
+        while True:
+            with self._database.transaction() as connection:
+                rows = connection.execute(query.where(links.c.url > last).limit(_LINKS_PER_TRANSACTION)).all()
+            if not rows:
+                return
+            last = rows[-1].url
+            yield [(row[0], row[1], Outcome._make(row[2:])) for row in rows]
+
+
+def _remembered(row: Row[Any]) -> Remembered:
+    health = Health._make(row[2:])
+    scans = tuple(map(Scan._make, row.scans))
+    return Remembered(health._replace(state=State(row.state), scans=scans), Outcome(**row.outcome))
+
+
+def _row(url: str, health: Health, outcome: Outcome) -> dict[str, Any]:
+    said = {
+        name: value for name, value in outcome._asdict().items() if value != Outcome._field_defaults.get(name)
+    }
+    return {"url": url, "scanned_at": health.scans[-1].at, "outcome": said, **health._asdict()}

@@ -1,0 +1,6 @@
+"""Alembic runs this, within the transaction that `upgrade` was given."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+context.run_migrations()

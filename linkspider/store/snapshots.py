@@ -1,0 +1,26 @@
+"""What the archives said about each URL."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+
+from linkspider.archives.lookup import Lookup, Result
+from linkspider.store.database import Database, in_batches
+from linkspider.store.journal import upsert
+from linkspider.store.schema import snapshots
+
+
+def load_lookups(database: Database, wanted: Iterable[str]) -> dict[str, Lookup]:
+    query = select(snapshots.c.url, *(snapshots.c[name] for name in Lookup._fields))
+    with database.transaction() as connection:
+        rows = (
+            row
+            for some in in_batches(wanted)
+            for row in connection.execute(query.where(snapshots.c.url.in_(some)))
+        )
+        return {row.url: Lookup(Result(row.result), *row[2:]) for row in rows}
+
+
+def store_lookup(database: Database, url: str, lookup: Lookup) -> None:
+    with database.transaction() as connection:
+        connection.execute(upsert(snapshots), {"url": url, **lookup._asdict()})

@@ -1,0 +1,287 @@
+"""Finding and saving archive copies."""
+
+import time
+from itertools import pairwise
+
+import pytest
+
+from support.cases import ARTICLE
+from support.pywb import pywb
+from support.running import text_of
+from support.wayback import GOOD, Wayback
+from support.web import Reply, closed_port, hang, html, redirect
+
+DATED = '<meta property="article:published_time" content="2016-06-01T08:00:00Z">'
+NOT_FOUND, FOR_SALE = html("<h1>Page not found</h1>"), html("<h1>This domain is for sale</h1>")
+JUNK = {
+    "soft-404": NOT_FOUND,
+    "for-sale": FOR_SALE,
+    "members-only": html('<h1>Sign in</h1><input type="password">'),
+    "refresh": html(head='<meta http-equiv="refresh" content="0; url=/">'),
+    "archived-404": Reply(404),
+    "archived-500": Reply(500),
+    "archived-redirect": redirect("http://gone.example.org/"),
+    "missing": 404,
+    "blocked": 403,
+    "unplayable": 503,
+}
+KEYS = {"LINKSPIDER_ARCHIVE_KEYS": "me:hunter7"}
+
+
+@pytest.fixture
+def wayback(web):
+    return Wayback(web.server("archive.test"))
+
+
+@pytest.fixture(scope="module")
+def chosen(module_web, module_terminal):
+    """For each case: the snapshot that was offered, and the right one. The links' page is from mid-2016."""
+    site, lost, archive = module_web.server(), module_web.server(), Wayback(module_web.server())
+    right = {}
+
+    def case(name, best, others):
+        url = lost.url(f"/{name}")
+        for stamp, reply in others.items():
+            archive.capture(url, stamp, reply)
+        right[name] = best and archive.capture(url, *best)
+
+    case("nearest-before", [2015], {2012: GOOD, 201607: GOOD})
+    case("else-nearest-after", [2018], {2015: NOT_FOUND, 2020: GOOD})
+    case("query?a=1&b=%20", [2015], {})
+    case("article-about-errors", [2015, html(f"<h1>Why a page not found matters</h1>{ARTICLE}")], {})
+    case("sent-on-to-another-capture", [2012], {2015: "20120101000000", 2014: NOT_FOUND})
+    case(
+        "years-of-parking",
+        [2004],
+        {2002: GOOD, 2003: GOOD}
+        | {
+            f"{2005 + n // 12}{n % 12 + 1:02}": html(f"<h1>This domain is for sale</h1>{n}")
+            for n in range(130)
+        },
+    )
+    case("page-in-place-of.pdf", [2014, Reply(body="%PDF", type="application/pdf")], {2015: GOOD})
+    case("only-junk", None, {2015: FOR_SALE, 2020: NOT_FOUND})
+    for name, reply in JUNK.items():
+        case(name, [2014], {2015: reply})
+    site.page(head=DATED, links=[lost.url(f"/{name}") for name in right])
+
+    report = module_terminal.check(site, archive=archive.base)
+
+    assert len([path for path in archive.server.paths() if "id_" in path and "parking" in path]) < 30
+    return {name: (report[lost.url(f"/{name}")].archive_url, right[name]) for name in right}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("nearest-before", "else-nearest-after", "query?a=1&b=%20", "article-about-errors", "only-junk"),
+        *("sent-on-to-another-capture", "years-of-parking", "page-in-place-of.pdf", *JUNK),
+    ],
+)
+def test_the_snapshot_that_is_chosen(chosen, name):
+    offered, right = chosen[name]
+    assert offered == right
+
+
+def test_the_copy_is_from_when_it_last_worked_and_is_shown_everywhere_and_kept(
+    site, elsewhere, wayback, check
+):
+    link = elsewhere.serve("/paper", [200, 404])
+    site.page(head=DATED, links=[link, "/dead", "/#nowhere"])
+    check(site, archive=wayback.base)
+    copy = wayback.capture(link, 2020)
+    for other in (2015, time.strftime("%Y%m%d", time.gmtime(time.time() + 2 * 86400))):
+        wayback.capture(link, other)
+
+    reports = [check(site, day=day, archive=wayback.base, maintainer="admin@site.test") for day in (5, 100)]
+
+    mail = reports[-1].mails["admin@site.test"]
+    assert [report[link].archive_url for report in reports] == [copy, copy]
+    for text in (
+        reports[-1].text("index.html"),
+        reports[-1].text("broken.csv"),
+        text_of(mail),
+        text_of(mail, "html"),
+    ):
+        assert copy in text
+    assert wayback.asked == [link]
+
+
+def test_none_is_believed_for_a_month(site, elsewhere, wayback, check):
+    site.page(links=[elsewhere.url("/dead")])
+    assert check(site, archive=wayback.base).summary["lookups"] == {"none": 1}
+    copy = wayback.capture(elsewhere.url("/dead"), 2015)
+
+    found = [
+        check(site, day=day, archive=wayback.base)[elsewhere.url("/dead")].archive_url for day in (20, 31)
+    ]
+
+    assert found == [None, copy]
+
+
+@pytest.mark.parametrize(
+    ("fault", "requests"),
+    [(429, 1), (503, 3), (hang, 3), (Reply(body="<h1>Temporarily offline</h1>"), 5)],
+    ids=["429", "503", "hang", "html"],
+)
+def test_an_archive_that_cannot_be_asked_fails_no_crawl_and_is_asked_again(
+    site, elsewhere, wayback, check, fault, requests
+):
+    links = [elsewhere.url(f"/{n}") for n in range(5)]
+    copies = [wayback.capture(link, 2015) for link in links]
+    site.page(links=links)
+    wayback.index_fault = fault
+
+    report = check(site, archive=wayback.base, timeout=2)
+
+    assert (report.status, report.summary["complete"], list(report.summary["lookups"])) == (
+        1,
+        True,
+        ["could-not-ask"],
+    )
+    assert len(wayback.asked) == requests
+    wayback.index_fault = None
+    assert [record.archive_url for record in check(site, archive=wayback.base).records[1:]] == copies
+
+
+def test_a_site_that_the_archive_excludes_has_no_copy(site, elsewhere, wayback, check):
+    site.page(links=[elsewhere.url("/dead")])
+    wayback.index_fault = Reply(403, "AdministrativeAccessControlException: Blocked Site Error")
+
+    assert check(site, archive=wayback.base).summary["lookups"] == {"none": 1}
+
+
+def test_look_ups_are_paced_and_those_past_the_budget_wait_for_the_next_run(site, elsewhere, wayback, check):
+    links = [elsewhere.url(f"/{n}") for n in range(8)]
+    site.page(links=links)
+
+    report = check(site, archive=wayback.base, archive_delay=0.5, archive_time=1.8)
+
+    assert "look-ups left for the next run" in report.stdout and 0 < len(wayback.asked) <= 4
+    assert all(later.at - earlier.at >= 0.5 for earlier, later in pairwise(wayback.server.seen))
+    assert check(site, archive=wayback.base).summary["lookups"] == {"none": 8}
+
+
+def test_a_public_archive_hears_of_nothing_private(site, elsewhere, web, check):
+    proxy = web.server("127.0.0.1")
+    proxy.otherwise = lambda request: Reply(body="[]") if "/cdx/" in request.path else 404
+    public = "http://gone.example.org/page"
+    secret = [
+        "http://me:word@gone.example.org/",
+        "http://gone.example.org/?access_token=1",
+        "http://gone.corp/",
+    ]
+    site.page(links=[public, *secret, elsewhere.url("/dead"), "http://web.example.org/dead"])
+    env = {"http_proxy": proxy.origin, "no_proxy": "site.test"}
+
+    report = check(site, archive="http://gone-archive.example.org", env=env)
+
+    [asked] = [path for path in proxy.paths() if "/cdx/" in path]
+    assert "gone.example.org%2Fpage" in asked
+    assert report.summary["lookups"] == {"none": 1, "withheld": 5}
+
+
+def test_a_private_site_has_no_archive_unless_one_is_named(site, check):
+    site.page(links=["http://gone.example.org/"])
+
+    assert check(site).summary["lookups"] == {}
+
+
+def test_live_links_are_looked_up_and_saved_on_request(site, elsewhere, wayback, check, tmp_path):
+    copied, fresh, refused, busy = links = [elsewhere.serve(f"/{name}") for name in "abcd"]
+    site.page(links=links)
+    copy = wayback.capture(copied, 2015)
+    done = {"status": "success", "timestamp": "20260102030405", "original_url": fresh}
+    wayback.save_replies = {
+        fresh: [{"job_id": "spn2-1"}, {"status": "pending"}, done],
+        refused: [{"job_id": "spn2-2"}, {"status": "error", "status_ext": "error:no-access"}],
+        busy: [{"status": "error", "status_ext": "error:user-session-limit"}],
+    }
+    assert (check(site, archive=wayback.base, archive_live=True)[copied].archive_url, wayback.saved) == (
+        copy,
+        [],
+    )
+    assert "LINKSPIDER_ARCHIVE_KEYS" in check(site, archive=wayback.base, archive_save=True).error
+
+    report = check(site, archive=wayback.base, archive_save=True, env=KEYS)
+
+    assert report[fresh].archive_url == f"{wayback.base}/web/20260102030405/{fresh}"
+    assert report.summary["lookups"] == {"found": 2, "none": 1, "could-not-ask": 1}
+    assert sorted(wayback.saved) == [fresh, refused, busy]
+    assert not any(b"hunter" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [("me:hunter7", "archive_time ran out"), ("me:wrong", "does not accept archive_keys")],
+)
+def test_a_capture_that_never_ends_and_wrong_keys_fail_no_crawl(
+    site, elsewhere, wayback, check, keys, problem
+):
+    site.page(links=[elsewhere.serve("/a")])
+    wayback.save_replies = {elsewhere.url("/a"): [{"job_id": "spn2-1"}, {"status": "pending"}]}
+
+    report = check(site, archive=wayback.base, archive_save=True, archive_time=2, archive_keys=keys)
+
+    assert report.status == 0 and problem in report.stdout
+
+
+def test_a_link_that_would_start_a_capture_is_not_opened(site, check):
+    site.page(links=["https://web.archive.org/save/https://example.org/"])
+
+    assert check(site).summary["reasons"] == {"ok": 1, "action": 1}
+
+
+def test_timemaps_are_asked_next_in_a_real_pywb(site, elsewhere, terminal):
+    paper, never = elsewhere.url("/paper?part=1,2"), elsewhere.url("/never")
+    years = {
+        2012: (200, GOOD),
+        2013: (200, GOOD),
+        2014: (404, GOOD),
+        2015: (200, FOR_SALE),
+        2020: (200, GOOD),
+    }
+    captures = [
+        (paper, f"{year}-03-04", status, f"{reply.body}{year}") for year, (status, reply) in years.items()
+    ]
+    site.page(head=DATED, links=[paper, never])
+
+    with pywb(terminal, captures) as collection:
+        timemaps = f"{collection}/timemap/link/"
+        alone = terminal.check(site, timemaps=timemaps, db="alone.db")
+        second = terminal.check(site, timemaps=timemaps, archive=f"http://127.0.0.1:{closed_port()}")
+
+    assert alone[paper].archive_url == second[paper].archive_url == f"{collection}/20130304000000/{paper}"
+    assert alone.summary["lookups"] == {"found": 1, "none": 1}
+    assert second.summary["lookups"] == {"found": 1, "could-not-ask": 1}
+
+
+def test_a_timemaps_copy_in_a_deprecated_service_is_not_offered(site, elsewhere, web, check):
+    aggregator, link = web.server(), elsewhere.url("/dead")
+    entry = f'<https://archive.today/20150304050607/{link}>; rel="memento"; datetime="4 Mar 2015 05:06 GMT"'
+    aggregator.otherwise = Reply(body=entry, type="application/link-format")
+    site.page(links=[link])
+
+    assert check(site, timemaps=aggregator.url("/timemap/link/")).summary["lookups"] == {"none": 1}
+
+
+def test_the_archive_command_finds_a_copy_and_explains_it(elsewhere, wayback, terminal):
+    link, flags = elsewhere.url("/a"), ("--archive", wayback.base, "--archive-delay", 0)
+    copy, _ = wayback.capture(link, 2015), wayback.capture(link, 2020)
+
+    found = terminal.run("archive", link, "--near", "2016-01-01", *flags)
+    other = terminal.run("archive", copy, "--of", elsewhere.url("/b"), *flags)
+
+    assert (found.status, found.stdout) == (0, f"Archive copy from 2015-01-01: {copy}\n")
+    assert other.status == 1 and f"Original:  {link}\n" in other.stdout and "Valid:     yes" in other.stdout
+
+
+def test_the_archive_command_resolves_a_short_link_by_a_request(web, terminal):
+    proxy = web.server("127.0.0.1")
+    page = '<a href="http://example.org/a">a</a> as of 04-Mar-2015 05:06:07 UTC'
+    short = "http://www.freezepage.com/1425445567ABCDEFGHIJ"
+    proxy.serve(short, Reply(body=page))
+
+    said = terminal.run("archive", short, "--allow-private", env={"http_proxy": proxy.origin})
+
+    assert said.status == 0 and f"Long form: {short}?url=http://example.org/a\n" in said.stdout

@@ -1,0 +1,85 @@
+"""The database over the years: upgrades, and a size that levels off."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from linkspider.config import Config
+from linkspider.store import schema
+from linkspider.store.database import Database
+from linkspider.store.migrations import upgrade
+from linkspider.store.packing import pack
+
+
+def database_at(path, revision):
+    engine = create_engine(f"sqlite:///{path}")
+    with engine.begin() as connection:
+        upgrade(connection, revision)
+    engine.dispose()
+    return path
+
+
+def query(path, statement, *values):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+@pytest.mark.parametrize("revision", schema.REVISIONS)
+def test_every_format_is_upgraded_to_the_schema_of_a_new_database(tmp_path, revision):
+    with (
+        closing(Database(database_at(tmp_path / "old.db", revision))) as database,
+        database.transaction() as connection,
+    ):
+        context = MigrationContext.configure(connection)
+
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == schema.REVISIONS[-1]
+
+
+def test_a_run_that_was_stopped_in_the_first_format_is_resumed(site, check, tmp_path):
+    path = database_at(tmp_path / "old.db", "0001")
+    settings = json.dumps(Config(url=site.url()).without_secrets())
+    query(path, "INSERT INTO runs VALUES (1, ?, ?, 1e9, NULL, 0, NULL, '', '[]')", site.name, settings)
+    query(path, "INSERT INTO links VALUES (1, ?, 'ok', '', 200, 'GET', NULL, 0, 0, 0, 1)", site.url())
+    links = pack([[site.url("/dead"), "", "Old words", "link", ""]])
+    query(
+        path,
+        "INSERT INTO pages VALUES (1, ?, 'html', '', 0, 1, 0, NULL, '[]', ?, ?)",
+        site.url(),
+        pack([[], []]),
+        links,
+    )
+
+    report = check(site, db=path, resume=True)
+
+    assert [(row["url"], row["link_text"]) for row in report.rows] == [(site.url("/dead"), "Old words")]
+    assert site.paths() == ["/dead"]
+
+
+def test_a_database_from_a_newer_version_is_refused_untouched(site, terminal):
+    path = database_at(terminal.folder / "new.db", "head")
+    query(path, "UPDATE alembic_version SET version_num = '9999'")
+    before = path.read_bytes()
+
+    assert "newer linkspider" in terminal.check(site, db=path).error
+    assert "newer linkspider" in terminal.run("state", site.url(), "permadead", "--db", path).error
+    assert (path.read_bytes(), site.seen) == (before, [])
+
+
+def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewhere, check, tmp_path):
+    for each in (site, elsewhere):
+        each.page(links=["/dead"])
+    check(elsewhere)
+
+    for day in range(4):
+        check(site, day=day)
+
+    path = tmp_path / "reports/linkspider.db"
+    for table in ("pages", "links", "requests"):
+        assert query(path, f"SELECT DISTINCT run_id FROM {table} ORDER BY 1") == [(1,), (4,), (5,)]
+    assert query(path, "SELECT broken FROM runs") == [(1,)] * 5

@@ -1,0 +1,126 @@
+"""The rules of a URL's history, as functions of the scans and the time."""
+
+from functools import reduce
+from itertools import accumulate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linkspider.history.health import DAY, HOUR, Health, Scan, State, after, earliest_death, is_due
+from linkspider.history.pins import Pin, Pins, Reach
+from linkspider.history.telling import failed_on_two_days
+
+START = 20_000 * DAY + 3 * HOUR
+FAILURES, DOUBTS = ["http-404", "timeout", "parked"], ["bot-wall", "forbidden", "rate-limited"]
+gaps = st.sampled_from([60, HOUR, DAY, 3 * DAY - HOUR - 1, 3 * DAY - HOUR, 3 * DAY, 7 * DAY, 30 * DAY])
+steps = st.tuples(gaps, st.sampled_from(["ok", *FAILURES, *FAILURES, *DOUBTS]))
+
+
+@st.composite
+def scans(draw):
+    drawn = draw(st.lists(steps, min_size=1, max_size=20))
+    times = accumulate(gap for gap, _ in drawn)
+    return [Scan(START + at, reason) for at, (_, reason) in zip(times, drawn, strict=True)]
+
+
+def health_after(scans):
+    return reduce(after, scans, Health())
+
+
+def failing_on(*days, reason="http-404"):
+    return health_after(Scan(START + day * DAY, reason) for day in days)
+
+
+@pytest.mark.parametrize(
+    ("days", "state"),
+    [
+        ((0,), "dying"),
+        ((0, 3, 6), "dying"),
+        ((0, 30), "dying"),
+        ((0, 1, 2, 9), "dying"),
+        ((0, 3, 9), "dead"),
+        ((0, 3, 6, 9), "dead"),
+        ((0, 2.97, 5.94, 8.97), "dead"),
+        ((0, 3, 6, 8.9), "dying"),
+        (range(9), "dying"),
+        (range(10), "dead"),
+    ],
+)
+def test_dying_and_dead(days, state):
+    assert failing_on(*days).state == state
+
+
+@given(scans())
+def test_dead_means_three_failures_three_days_apart_over_nine_days(scans):
+    last_good = max((scan.at for scan in scans if scan.reason == "ok"), default=0)
+    failures = [scan.at for scan in scans if scan.reason in FAILURES and scan.at > last_good]
+    counted = failures[:1]
+    for at in failures:
+        counted += [at] * (at - counted[-1] >= 3 * DAY - HOUR)
+    is_dead = len(counted) >= 3 and failures[-1] - failures[0] >= 9 * DAY - HOUR
+
+    expected = "dead" if is_dead else "dying" if failures else "alive" if last_good else "unknown"
+    assert health_after(scans).state == expected
+
+
+@given(scans())
+def test_unsure_scans_change_nothing_but_the_list_of_scans(scans):
+    sure = [scan for scan in scans if scan.reason not in DOUBTS]
+
+    assert health_after(scans)._replace(scans=()) == health_after(sure)._replace(scans=())
+
+
+@given(scans())
+def test_a_link_that_goes_on_failing_dies_on_the_day_that_was_foretold(scans):
+    health = health_after([*scans, Scan(scans[-1].at + 60, "http-404")])
+    foretold, now = earliest_death(health), health.scans[-1].at
+    while health.state is State.DYING:
+        now += HOUR
+        health = after(health, Scan(now, "http-404"))
+
+    assert foretold is None or foretold - 3 * HOUR <= now <= max(foretold, scans[-1].at) + 2 * HOUR
+
+
+@pytest.mark.parametrize(
+    ("health", "days"),
+    [
+        (failing_on(0, reason="ok"), 7),
+        (failing_on(0), 3),
+        (failing_on(-9, -5, 0), 7),
+        (failing_on(0, reason="forbidden"), 7),
+    ],
+)
+def test_when_a_url_is_due(health, days):
+    due = START + days * DAY - HOUR
+
+    assert (is_due(health, due - 1), is_due(health, due)) == (False, True)
+
+
+def test_a_url_that_was_never_scanned_or_was_turned_away_is_due():
+    assert is_due(Health(), START) and is_due(failing_on(0, reason="rate-limited"), START)
+
+
+@pytest.mark.parametrize(
+    ("failure", "method", "state"),
+    [("parked", "HEAD", "dying"), ("parked", "GET", "alive"), ("http-404", "HEAD", "alive")],
+)
+def test_head_does_not_clear_what_only_the_body_showed(failure, method, state):
+    assert after(failing_on(0, reason=failure), Scan(START + DAY, "ok", method)).state == state
+
+
+@pytest.mark.parametrize(
+    ("days", "seen"), [((0,), False), ((0, 0.5), False), ((0.87, 0.88), False), ((0, 1), True)]
+)
+def test_two_days_are_more_than_both_sides_of_midnight(days, seen):
+    assert failed_on_two_days(failing_on(*days)) == seen
+
+
+@given(st.permutations(["permalive", "permadead", "subscription"]), st.sets(st.integers(0, 2), min_size=1))
+def test_permadead_beats_any_pin_and_else_the_narrowest_holds(states, chosen):
+    targets = [(Reach.URL, "https://a.test/b"), (Reach.PATTERN, "https://a.test/*"), (Reach.DOMAIN, "a.test")]
+    pins = [Pin(*targets[n], State(states[n])) for n in sorted(chosen)]
+    expected = "permadead" if "permadead" in {pin.state for pin in pins} else pins[0].state
+
+    assert Pins(reversed(pins)).of("https://a.test/b").state == expected
+    assert Pins(pins).of("https://www.a.test/b") is None

@@ -1,0 +1,143 @@
+"""What one run remembers for the next."""
+
+import pytest
+
+from support.running import date_on, on_day
+from support.web import Reply, html
+
+GONE = [f"http://gone{n}.example.org/" for n in range(6)]
+
+
+def test_a_link_dies_over_nine_days_and_one_success_revives_it(site, elsewhere, terminal):
+    link = elsewhere.serve("/paper")
+    site.page(links=[link, "/#nowhere", "mailto:a@site.test"])
+    states = [terminal.check(site)[link].state]
+    elsewhere.serve("/paper", 404)
+
+    reports = [terminal.check(site, day=day) for day in (1, 4, 7, 10)]
+    shown = terminal.run("state", link, env=on_day(10)).stdout
+    elsewhere.serve("/paper")
+    reports.append(terminal.check(site, day=11))
+
+    assert states + [report[link].state for report in reports] == ["alive", *["dying"] * 3, "dead", "alive"]
+    assert [record.state for record in reports[0].records if record.url != link] == ["alive", None, None]
+    assert f"Dead since {date_on(10)}; failing since {date_on(1)}. It last worked on {date_on(0)}." in shown
+    assert f"It is due on {date_on(17)}" in shown and shown.count("http-404") == 4
+    assert [report.summary["new"] for report in reports[:2]] == [[link], []]
+    assert reports[-1].summary["mended"] == [link]
+
+
+def test_due_only_keeps_the_last_verdict_whichever_site_found_it(site, web, elsewhere, check):
+    fine, dead = elsewhere.page("/fine"), elsewhere.url("/dead")
+    other = web.server()
+    for each in (site, other):
+        each.page(links=[fine + "#nowhere", dead, "/own"])
+    check(site, deep=True)
+    asked = []
+
+    for start, day in ((site, 2), (other, 2), (site, 3), (site, 7)):
+        elsewhere.seen.clear()
+        report = check(start, day=day, due_only=True, deep=True)
+        asked.append(sorted(elsewhere.paths()))
+        assert (report[fine].verdict, report[dead].reason) == ("ok", "http-404")
+        assert (fine + "#nowhere" in report, report.summary["mended"]) == (start is site, [])
+
+    assert asked == [[], [], ["/dead"], ["/dead", "/fine"]]
+    assert site.methods("/own") == ["GET"] * 4
+
+
+def test_a_parked_domain_is_read_again_though_the_run_is_not_deep(site, elsewhere, check):
+    elsewhere.otherwise = html("<h1>This domain is for sale</h1>")
+    site.page(links=[elsewhere.url("/old")])
+    check(site, deep=True)
+
+    still = check(site, day=1)[elsewhere.url("/old")]
+    elsewhere.page("/old", "<h1>We are back</h1>")
+    back = check(site, day=2)[elsewhere.url("/old")]
+
+    assert (still.reason, still.state, back.state) == ("parked", "dying", "alive")
+
+
+def test_a_rate_limit_leaves_other_links_unchecked_each_night(site, elsewhere, check):
+    links = [elsewhere.url(f"/{n}") for n in range(6)]
+    site.page(links=[*links[:4], site.serve("/later", Reply(body=html(links=links[4:]).body, delay=0.5))])
+    elsewhere.otherwise = lambda _: (
+        200 if len(elsewhere.seen) <= 2 else Reply(429, headers={"Retry-After": "3600"})
+    )
+    checked = []
+
+    for day in range(4):
+        elsewhere.seen.clear()
+        checked.append(check(site, day=day, host_delay=0.01).urls("ok") & set(links))
+
+    assert checked[0] | checked[1] | checked[2] == set(links)
+    assert checked[3] == checked[0]
+
+
+def test_pinned_links_are_never_requested(site, web, terminal):
+    paywall, lost, quiet = (web.server(host) for host in ("paywall.test", "lost.test", "quiet.test"))
+    links = [paywall.url("/a"), paywall.url("/b"), lost.url("/a"), quiet.url("/docs/a")]
+    site.page(links=links)
+    terminal.run("state", "paywall.test", "--domain", "subscription")
+    terminal.run("state", links[1], "permadead", "--why", "Withdrawn by its author", "--by", "editor")
+    terminal.run("state", links[2], "permalive")
+
+    report = terminal.check(site, pins={"lost.test": "permadead", quiet.url("/docs/*"): "permalive"})
+
+    assert [(report[link].verdict, report[link].state) for link in links] == [
+        *(("unsure", "subscription"), ("broken", "permadead"), ("broken", "permadead"), ("ok", "permalive"))
+    ]
+    assert f"Pinned permadead by editor on {date_on(0)}: Withdrawn by its author" in report.text("index.html")
+    assert "still broken" in terminal.run("recheck", "out", "--pins", '{"lost.test": "permadead"}').stdout
+    assert not paywall.seen + lost.seen + quiet.seen
+    assert len(terminal.run("state").stdout.splitlines()) == 3
+    assert f"{links[1]}: subscription" in terminal.run("state", links[1], "auto").stdout
+
+
+def test_a_pinned_start_page_is_a_clear_failure(site, check):
+    assert "is pinned permalive" in check(site, pins={"site.test": "permalive"}).error
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("a.test/b dead", "invalid choice"),
+        ("ftp://a.test/", "expected an http"),
+        ("*.a.test permadead --domain", "one exact host"),
+    ],
+)
+def test_a_wrong_state_command_creates_nothing(terminal, words, message):
+    assert message in terminal.run("state", *words.split()).error
+    assert not (terminal.folder / "reports").exists()
+
+
+def test_when_our_network_is_down_nothing_counts_and_nothing_is_mailed(site, terminal):
+    site.page(links=[*GONE, "/dead"])
+
+    report = terminal.check(site, maintainer="admin@site.test")
+
+    assert "network seems to be down" in report.error
+    assert {(report[url].reason, report[url].state) for url in GONE} == {("network-down", "unknown")}
+    assert (report[site.url("/dead")].state, report.mails) == ("unknown", {})
+    assert terminal.check(site, resume=True, outage_hosts=0).urls("broken") == {*GONE, site.url("/dead")}
+
+
+def test_many_dead_servers_are_no_outage_if_others_answer_or_they_were_dead_before(site, elsewhere, check):
+    site.page(links=[*GONE, elsewhere.serve("/fine")])
+
+    assert check(site).urls("broken") == set(GONE)
+    assert check(site, day=3, due_only=True).urls("broken") == set(GONE)
+
+
+def test_a_link_is_not_mended_by_being_out_of_sight(site, check):
+    site.page(links=["/a"])
+    site.page("/a", links=["/dead", "/removed"])
+    check(site)
+    site.serve("/a", 500)
+    hidden = check(site)
+    site.page("/a", links=["/dead"])
+
+    again = check(site)
+
+    assert hidden.summary["mended"] == []
+    assert (again.summary["new"], again.summary["mended"]) == ([], [site.url("/a"), site.url("/removed")])

@@ -1,0 +1,89 @@
+"""When a finding is mailed, over several runs."""
+
+import shutil
+
+import pytest
+
+from support.running import text_of
+from support.smtp import mail_server
+
+ADMIN, AUTHOR = "admin@site.test", "author@site.test"
+
+
+@pytest.fixture
+def inbox():
+    with mail_server() as received:
+        yield received
+
+
+@pytest.fixture
+def nightly(site, check, inbox):
+    """Runs a check, and gives the texts of the mails that arrived, by recipient."""
+
+    def run(day, **settings):
+        inbox.received.clear()
+        check(site, day=day, maintainer=ADMIN, smtp=f"smtp://127.0.0.1:{inbox.port}", **settings)
+        return {to: f"{mail['Subject']}\n{text_of(mail)}" for [to], mail in inbox.received}
+
+    return run
+
+
+def test_a_finding_is_mailed_once_then_as_a_reminder_and_again_if_it_breaks_anew(site, nightly):
+    site.page(links=["/first"])
+    assert "/first" in nightly(0)[ADMIN]
+    site.page(links=["/first", "/second"])
+
+    news = nightly(1)[ADMIN]
+
+    assert "/second" in news and "/first" not in news and "1 link from earlier mails" in news
+    assert nightly(2, remind_after=7) == {}
+    assert nightly(8, remind_after=7)[ADMIN].startswith("Reminder: 2 broken links")
+    site.serve("/first", [200, 404])
+    assert nightly(9) == {}
+    assert nightly(10)[ADMIN].startswith("1 broken link")
+
+
+def test_it_counts_as_told_only_for_whom_the_server_accepted(site, nightly, inbox):
+    site.page(head=f'<meta name="author" content="{AUTHOR}">', links=["/dead"])
+    inbox.refuses = {AUTHOR}
+    assert list(nightly(0)) == [ADMIN]
+    inbox.refuses = set()
+
+    assert list(nightly(1)) == [AUTHOR]
+
+
+@pytest.mark.parametrize("with_database", [True, False])
+def test_mails_sent_by_hand_count_as_told(site, terminal, nightly, inbox, with_database):
+    site.page(links=["/dead"])
+    terminal.check(site, maintainer=ADMIN, db="own.db", out="first")
+    terminal.run(
+        "mail", "first", "--smtp", f"smtp://127.0.0.1:{inbox.port}", *["--db", "own.db"] * with_database
+    )
+    assert inbox.recipients == [ADMIN]
+    if with_database:
+        shutil.rmtree(terminal.folder / "first")
+
+    assert nightly(1, db="own.db") == {}
+
+
+def test_an_offsite_failure_that_often_passes_is_mailed_on_its_second_day(site, elsewhere, nightly):
+    passing = elsewhere.serve("/busy", 503)
+    site.page(links=[passing, elsewhere.url("/dead"), site.serve("/ours", 500)])
+
+    first = nightly(0)[ADMIN]
+
+    assert passing not in first and "/dead" in first and "/ours" in first
+    assert nightly(0) == {}
+    assert passing in nightly(1)[ADMIN]
+
+
+def test_offsite_findings_can_wait_until_they_are_dead(site, elsewhere, nightly):
+    site.page(links=[elsewhere.url("/dead"), "/ours"])
+
+    mails = [nightly(day, wait_until_dead=True).get(ADMIN, "") for day in (0, 4, 9)]
+
+    assert [("/ours" in mail, "/dead" in mail) for mail in mails] == [
+        (True, False),
+        (False, False),
+        (False, True),
+    ]
