@@ -8,7 +8,7 @@ import pytest
 from support.cases import ARTICLE
 from support.pywb import pywb
 from support.running import text_of
-from support.wayback import GOOD, Wayback
+from support.wayback import GOOD, OwnPage, Wayback
 from support.web import Reply, closed_port, hang, html, redirect
 
 DATED = '<meta property="article:published_time" content="2016-06-01T08:00:00Z">'
@@ -22,7 +22,15 @@ JUNK = {
     "archived-500": Reply(500),
     "archived-redirect": redirect("http://gone.example.org/"),
     "missing": 404,
-    "blocked": 403,
+    "blocked": 451,
+    "server-error": html("<h1>500 Internal Server Error</h1>"),
+    "database-error": html("<h1>Error establishing a database connection</h1>"),
+    "suspended": html("<p>This account has been suspended.</p>"),
+    "empty": Reply(),
+    "parking-stub": Reply(body='<script>location.href="/lander"</script>'),
+    "plain-404": Reply(body="404 Not Found", type="text/plain"),
+    "excluded": OwnPage(200, "This URL has been excluded from the Wayback Machine."),
+    "offline": OwnPage(200, "<title>Internet Archive: Temporarily Offline</title><p>Sorry."),
     "unplayable": 503,
 }
 KEYS = {"LINKSPIDER_ARCHIVE_KEYS": "me:hunter7"}
@@ -60,6 +68,7 @@ def chosen(module_web, module_terminal):
         },
     )
     case("page-in-place-of.pdf", [2014, Reply(body="%PDF", type="application/pdf")], {2015: GOOD})
+    case("several-unplayable", [2010], dict.fromkeys((2012, 2013, 2014, 2015), 503))
     case("only-junk", None, {2015: FOR_SALE, 2020: NOT_FOUND})
     for name, reply in JUNK.items():
         case(name, [2014], {2015: reply})
@@ -75,7 +84,13 @@ def chosen(module_web, module_terminal):
     "name",
     [
         *("nearest-before", "else-nearest-after", "query?a=1&b=%20", "article-about-errors", "only-junk"),
-        *("sent-on-to-another-capture", "years-of-parking", "page-in-place-of.pdf", *JUNK),
+        *(
+            "several-unplayable",
+            "sent-on-to-another-capture",
+            "years-of-parking",
+            "page-in-place-of.pdf",
+            *JUNK,
+        ),
     ],
 )
 def test_the_snapshot_that_is_chosen(chosen, name):
@@ -170,6 +185,11 @@ def test_a_public_archive_hears_of_nothing_private(site, elsewhere, web, check):
         "http://me:word@gone.example.org/",
         "http://gone.example.org/?access_token=1",
         "http://gone.corp/",
+        *(
+            f"http://gone.example.org/?{query}"
+            for query in ("jwt=1", "a=1;token[0]=1", "u=http://me:word@a/")
+        ),
+        "http://gone.home.arpa/",
     ]
     site.page(links=[public, *secret, elsewhere.url("/dead"), "http://web.example.org/dead"])
     env = {"http_proxy": proxy.origin, "no_proxy": "site.test"}
@@ -178,7 +198,7 @@ def test_a_public_archive_hears_of_nothing_private(site, elsewhere, web, check):
 
     [asked] = [path for path in proxy.paths() if "/cdx/" in path]
     assert "gone.example.org%2Fpage" in asked
-    assert report.summary["lookups"] == {"none": 1, "withheld": 5}
+    assert report.summary["lookups"] == {"none": 1, "withheld": 9}
 
 
 def test_a_private_site_has_no_archive_unless_one_is_named(site, check):
@@ -213,7 +233,7 @@ def test_live_links_are_looked_up_and_saved_on_request(site, elsewhere, wayback,
 
 @pytest.mark.parametrize(
     ("keys", "problem"),
-    [("me:hunter7", "archive_time ran out"), ("me:wrong", "does not accept archive_keys")],
+    [("me:hunter7", "the time ran out"), ("me:wrong", "does not accept archive_keys")],
 )
 def test_a_capture_that_never_ends_and_wrong_keys_fail_no_crawl(
     site, elsewhere, wayback, check, keys, problem
@@ -285,3 +305,18 @@ def test_the_archive_command_resolves_a_short_link_by_a_request(web, terminal):
     said = terminal.run("archive", short, "--allow-private", env={"http_proxy": proxy.origin})
 
     assert said.status == 0 and f"Long form: {short}?url=http://example.org/a\n" in said.stdout
+
+
+def test_the_target_of_a_sites_own_redirect_and_the_original_of_a_dead_snapshot_are_looked_up(
+    site, elsewhere, wayback, check
+):
+    paper, book, walled = (elsewhere.url(path) for path in ("/paper", "/book", "/walled"))
+    copies = [wayback.capture(url, 2012) for url in (paper, book)]
+    wayback.capture(walled, 2012, 403)
+    links = [site.serve("/go", redirect(paper)), wayback.capture(book, 2015, 404), walled]
+    site.page(links=links)
+
+    report = check(site, archive=wayback.base, maintainer="admin@site.test", wait_until_dead=True)
+
+    assert [report[link].archive_url for link in links] == [*copies, None]
+    assert (report.summary["lookups"], report.mails) == ({"found": 2, "could-not-ask": 1}, {})

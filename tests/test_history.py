@@ -129,15 +129,33 @@ def test_many_dead_servers_are_no_outage_if_others_answer_or_they_were_dead_befo
     assert check(site, day=3, due_only=True).urls("broken") == set(GONE)
 
 
-def test_a_link_is_not_mended_by_being_out_of_sight(site, check):
-    site.page(links=["/a"])
-    site.page("/a", links=["/dead", "/removed"])
+def test_new_dead_domains_are_no_outage_when_the_healthy_links_are_not_due(site, elsewhere, check):
+    site.page(links=[elsewhere.serve("/fine")])
     check(site)
-    site.serve("/a", 500)
+    site.page(links=[elsewhere.url("/fine"), *GONE])
+
+    assert check(site, day=1, due_only=True).urls("broken") == set(GONE)
+
+
+def test_an_outage_is_seen_in_a_resumed_run(site, elsewhere, check):
+    site.page(
+        links=[elsewhere.serve("/fine"), site.serve("/later", Reply(body=html(links=GONE).body, delay=0.5))]
+    )
+    check(site, max_links=3)
+
+    assert "network seems to be down" in check(site, resume=True).error
+
+
+@pytest.mark.parametrize("hidden_by", [500, 404])
+def test_a_link_is_not_mended_by_being_out_of_sight(site, check, hidden_by):
+    site.page(links=[site.page("/a", links=["/dead"]), site.page("/b", links=["/dead", "/removed"])])
+    check(site)
+    site.page("/a")
+    site.serve("/b", hidden_by)
     hidden = check(site)
-    site.page("/a", links=["/dead"])
+    site.page("/b", links=["/dead"])
 
     again = check(site)
 
     assert hidden.summary["mended"] == []
-    assert (again.summary["new"], again.summary["mended"]) == ([], [site.url("/a"), site.url("/removed")])
+    assert (again.summary["new"], again.summary["mended"]) == ([], [site.url("/b"), site.url("/removed")])

@@ -87,3 +87,19 @@ def test_offsite_findings_can_wait_until_they_are_dead(site, elsewhere, nightly)
         (False, False),
         (False, True),
     ]
+
+
+def test_a_link_in_a_template_is_no_news_to_a_partial_run(site, nightly):
+    site.page(links=["/dead", *(site.page(f"/{n}", links=["/dead"]) for n in range(30))])
+
+    assert (list(nightly(0)), nightly(1, max_links=12)) == ([ADMIN], {})
+
+
+def test_runs_of_one_site_at_the_same_time_send_one_mail(site, terminal, inbox):
+    site.page(links=["/dead"])
+    settings = {"maintainer": ADMIN, "smtp": f"smtp://127.0.0.1:{inbox.port}"}
+
+    for process in [terminal.start_check(site, **settings) for _ in range(3)]:
+        assert terminal.finish(process).status == 1
+
+    assert inbox.recipients == [ADMIN]

@@ -77,7 +77,8 @@ class Caller:
             self._failures[key] = 0
             return answer
         problem = problem_in(answer)
-        self._failures[key] = self._failures.get(key, 0) + 1
+        # An archive that is up has captures that it cannot play.
+        self._failures[key] = self._failures.get(key, 0) + (pace is not Pace.PLAYBACK or not answer.status)
         if answer.status == 429 or self._failures[key] >= _FAILURES_THAT_SHOW_IT_DOWN:
             self._stopped[server] = problem
         raise CannotAskError(problem)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from urllib.parse import parse_qsl
+from urllib.parse import unquote
 
 from linkspider import urls
 from linkspider.archives.addresses import ArchiveUrl, KnownServices
@@ -14,9 +14,9 @@ from linkspider.archives.search import Search
 from linkspider.config import Config
 
 WAYBACK_MACHINE = "https://web.archive.org"
-_SECRET_KEY = re.compile(
-    r".*(token|secret|passw(or)?d|pwd|signature|credential|api[-_]?key|access[-_]?key|sess(ion)?_?id)"
-    r"|sig|auth|pass|key",
+_SECRET = re.compile(
+    r"[?&;]([\w.-]*(token|secret|passw(or)?d|pwd|signature|credentials?|(api|access|auth)[-_]?key|sess(ion)?_?id)"
+    r"|sig|auth|pass|pw|key|jwt)(\[\w*\])?=[^&]|//[^/?@]+:[^/?@]+@",
     re.IGNORECASE,
 )
 
@@ -65,6 +65,7 @@ class Desk:
 
     async def look_up(self, url: str, last_good: float | None, is_live: bool = False) -> Lookup:
         blank = Lookup(Result.NONE, self._now(), self.sources(is_live))
+        link = url
         # For a dead link into an archive, another copy of its original will do.
         if (archived := self.services.read(url)) and archived.original:
             url, last_good = archived.original, archived.time
@@ -72,9 +73,8 @@ class Desk:
         if not allowed:
             return blank._replace(result=Result.WITHHELD)
         try:
-            snapshot = await self._find(
-                url, min(last_good or blank.asked_at, blank.asked_at), allowed, blank.asked_at
-            )
+            search = Search(url, self._caller, self.services, blank.asked_at, broken=link)
+            snapshot = await _find(search, min(last_good or blank.asked_at, blank.asked_at), allowed)
             if snapshot is None and is_live and self._saver and await self._may_tell(self._saver.base, url):
                 snapshot = await self._saver.save(url)
         except CannotAskError as problem:
@@ -85,20 +85,6 @@ class Desk:
             return blank
         return blank._replace(result=Result.FOUND, archive_url=snapshot.url, captured_at=snapshot.time)
 
-    async def _find(self, url: str, time: float, indexes: list[Index], now: float) -> Snapshot | None:
-        """None only if every index has said so."""
-        search = Search(url, self._caller, self.services, now)
-        problems = []
-        for index in indexes:
-            try:
-                if snapshot := await search.nearest(index, time):
-                    return snapshot
-            except CannotAskError as problem:
-                problems.append(problem)
-        if problems:
-            raise problems[0]
-        return None
-
     async def _may_tell(self, archive: str, url: str) -> bool:
         if _holds_credentials(url):
             return False
@@ -108,7 +94,19 @@ class Desk:
         return not is_secret or await self._is_private(urls.host_of(archive))
 
 
+async def _find(search: Search, time: float, indexes: list[Index]) -> Snapshot | None:
+    """None only if every index has said so."""
+    problems = []
+    for index in indexes:
+        try:
+            if snapshot := await search.nearest(index, time):
+                return snapshot
+        except CannotAskError as problem:
+            problems.append(problem)
+    if problems:
+        raise problems[0]
+    return None
+
+
 def _holds_credentials(url: str) -> bool:
-    parsed = urls.parts(url)
-    parameters = parse_qsl(parsed.search[1:]) + re.findall(r";(\w+)=(.)", parsed.pathname)
-    return parsed.has_credentials() or any(_SECRET_KEY.fullmatch(key) for key, _ in parameters)
+    return urls.parts(url).has_credentials() or bool(_SECRET.search(unquote(url)))

@@ -10,7 +10,7 @@ from linkspider.archives import times
 from linkspider.archives.calls import Call, Caller, CannotAskError, Pace, problem_in
 
 _ROWS_ASKED = 1000
-_BLOCKED = re.compile(rb"AccessControlException|Blocked Site Error")
+BLOCKED = re.compile(rb"AccessControlException|Blocked Site Error|URL has been excluded")
 _ENTRY = re.compile(r'<([^<>]*)>((?:\s*;\s*[\w-]+\s*=\s*(?:"[^"]*"|[^,;\s]*))*)')
 _PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"([^"]*)"|([^,;\s]*))')
 
@@ -46,7 +46,7 @@ class CdxIndex:
         answer = await self._caller.get(Call(f"{self.base}/cdx/search/cdx?{urlencode(query)}"), Pace.INDEX)
         rows = _rows_in(answer.body) if answer.is_success else None
         if rows is None:
-            if _BLOCKED.search(answer.body):
+            if BLOCKED.search(answer.body):
                 return []
             raise CannotAskError(problem_in(answer))
         return [

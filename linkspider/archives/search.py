@@ -6,28 +6,33 @@ from collections.abc import Sequence
 from linkspider import urls
 from linkspider.archives import times
 from linkspider.archives.addresses import KnownServices
-from linkspider.archives.calls import Call, Caller, CannotAskError, Pace
-from linkspider.archives.indexes import Capture, Index
+from linkspider.archives.calls import Call, Caller, CannotAskError, Pace, problem_in
+from linkspider.archives.indexes import BLOCKED, Capture, Index
 from linkspider.archives.junk import is_junk
 from linkspider.archives.lookup import Snapshot
+from linkspider.judge.answers import REDIRECTS
+from linkspider.judge.impostors import BRIEF_TEXT
 from linkspider.judge.steps import Answer, Read
 
 _TIME_IN_PATH = re.compile(r"/(\d{14})(?:[a-z]{2}_)?/")
+_UNPLAYABLE_TRIED = 6
 _OPENED_IN_TURN = 8  # after these, ever longer strides lead through years of a parked domain
 
 
 class Search:
-    def __init__(self, url: str, caller: Caller, services: KnownServices, now: float) -> None:
+    def __init__(self, url: str, caller: Caller, services: KnownServices, now: float, broken: str) -> None:
+        """`broken` is the link itself, which may be a snapshot of `url`."""
         self._url = url
+        self._broken = broken
         self._caller = caller
         self._services = services
         self._now = now
         self._junk: set[str] = set()  # digests
-        self._problem: CannotAskError | None = None
+        self._problems: list[CannotAskError] = []
 
     async def nearest(self, index: Index, time: float) -> Snapshot | None:
         """The nearest good one up to `time`, else the nearest after."""
-        self._problem = None
+        self._problems.clear()
         for before in (True, False) if time < self._now else (True,):
             listed = await index.captures(self._url, time, before)
             fit = {
@@ -35,8 +40,8 @@ class Search:
             }
             if snapshot := await self._first_good(sorted(fit, reverse=before)):
                 return snapshot
-        if self._problem:
-            raise self._problem
+        if self._problems:
+            raise self._problems[0]
         return None
 
     async def _first_good(self, captures: Sequence[Capture]) -> Snapshot | None:
@@ -63,26 +68,43 @@ class Search:
         known = self._services.read(url)
         if known is None:
             return urls.is_web_url(url)
-        return known.flaw(self._now) is None and known.is_copy_of(self._url)
+        return url != self._broken and known.flaw(self._now) is None and known.is_copy_of(self._url)
 
     async def _open(self, capture: Capture) -> Snapshot | None:
         if capture.digest in self._junk:
             return None
         as_captured = urls.parts(_TIME_IN_PATH.sub(r"/\1id_/", capture.url, 1)).href.partition("#")[0]
         try:
-            answer = await self._caller.get(Call(as_captured, Read.PAGE), Pace.PLAYBACK)
+            answer = await self._play(as_captured)
         except CannotAskError as problem:
-            # One capture that will not play must not hide the others.
-            if self._caller.why_stopped(as_captured):
+            # A few captures that will not play must not hide the others.
+            self._problems.append(problem)
+            if self._caller.why_stopped(as_captured) or len(self._problems) >= _UNPLAYABLE_TRIED:
                 raise
-            self._problem = problem
             return None
-        if not answer.is_success:
+        if answer is None:
             return None
         if is_junk(self._url, answer):
             self._junk |= {capture.digest} - {"", "-"} if answer.url == as_captured else set()
             return None
         return self._snapshot_in(answer, capture)
+
+    async def _play(self, url: str) -> Answer | None:
+        """None if the archive has no page there to show."""
+        answer = await self._caller.get(Call(url, Read.PAGE), Pace.PLAYBACK)
+        length = answer.headers.get("content-length", "")
+        is_text = answer.headers.get("content-type", "").startswith("text/plain")
+        if answer.is_success and is_text and length.isdecimal() and int(length[:9]) < BRIEF_TEXT:
+            answer = await self._caller.get(Call(answer.url), Pace.PLAYBACK)
+        if "memento-datetime" in answer.headers:
+            return answer if answer.is_success else None
+        # Without that header it may be the archive's own page.
+        said = answer.headers.get("x-archive-wayback-runtime-error", "").encode() + answer.body
+        if answer.status in (404, 410, 451, *REDIRECTS) or BLOCKED.search(said):
+            return None
+        if not answer.is_success or b"temporarily offline" in said.lower():
+            raise CannotAskError(problem_in(answer))
+        return answer
 
     def _snapshot_in(self, answer: Answer, capture: Capture) -> Snapshot | None:
         """The archive may have sent us on to another capture."""

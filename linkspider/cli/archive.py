@@ -49,10 +49,10 @@ class _Inquiry(BaseSpider):
         super().__init__(Checking(Policy(config, bool(config.allow_private), 0, time.time), time.monotonic))
         self.status = CANNOT_DO_JOB
         self.last_errand = self._inquire
+        self.progress.errand = "asking the archives"
         self._asked = arguments
 
     async def _inquire(self) -> None:
-        self.progress.errand = "asking the archives"
         errands = Errands(self.crawler)
         desk = Desk(self.policy.config, True, errands.fetch, errands.is_private, time.time)
         archived = desk.services.read(self._asked.url)

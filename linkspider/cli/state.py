@@ -55,6 +55,12 @@ def _target_of(arguments: Namespace) -> str:
     except ValueError as error:
         raise SettingsError(f"URL: {error}") from None
     host = urls.host_of(url)
+    if arguments.target in (*State, "auto"):
+        raise SettingsError("the URL comes first: linkspider state URL STATE")
+    if url.endswith("*") and not arguments.domain:
+        raise SettingsError(
+            "URL: this pins one URL, or with --domain one host; for a pattern, use the setting pins"
+        )
     if "*" in host:
         raise SettingsError("URL: a domain is one exact host; for a pattern, use the setting pins")
     return host if arguments.domain else url

@@ -22,6 +22,7 @@ class Memory:
     def cut_off_by_outage(self, outcomes: Mapping[str, Outcome], policy: Policy) -> list[str]:
         """The URLs that failed because our own network is down, if it is."""
         lost, failed, reached = [], dict[str, int](), set()
+        is_fair_sample = not any(outcome.recalled for outcome in outcomes.values())
         for url, outcome in outcomes.items():
             end = outcome.final_url or url
             if outcome.recalled or not outcome.method or not urls.is_web_url(end):
@@ -33,12 +34,14 @@ class Memory:
                 reached.add(server)
                 continue
             lost.append(url)
-            failed[server] = max(failed.get(server, 0), weight_of(self.health_of(url)))
+            failed[server] = max(failed.get(server, 0), weight_of(self.health_of(url), is_fair_sample))
         return lost if is_outage(failed, reached, policy.config.outage_hosts) else []
 
 
 def can_stand_in(remembered: Remembered, policy: Policy) -> bool:
     """Whether an offsite URL keeps its last verdict without a request."""
     destination = remembered.outcome.final_url
-    leads_to_site = destination is not None and policy.scope.is_onsite(destination)
-    return policy.config.due_only and not leads_to_site and not is_due(remembered.health, policy.now())
+    # A redirect into the site leads the crawl on, and one to a pinned URL follows the pin.
+    if destination and (policy.scope.is_onsite(destination) or policy.pinned(destination)):
+        return False
+    return policy.config.due_only and not is_due(remembered.health, policy.now())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 
 from linkspider import urls
 from linkspider.crawl.checking import Checking
@@ -28,6 +29,7 @@ class SiteCrawl(Checking):
         super().__init__(policy, clock)
         self._memory = memory
         self._is_finished = False
+        self._resumed = 0  # URLs that were done in an earlier sitting, which come first in `runner.done`
         self.failure: tuple[Failure, str, Outcome] | None = None
         self._unreadable_robots: list[str] = []
         self._scope = policy.scope
@@ -53,6 +55,7 @@ class SiteCrawl(Checking):
             if self._stands(url, outcome):
                 self.runner.done[url] = outcome
                 self.counts[outcome.verdict] += 1
+        self._resumed = len(self.runner.done)
         self._open_origin(urls.origin_of(self._scope.start_urls[-1]))
         for source, links in pages:
             if self._is_good_page(source.url):
@@ -95,7 +98,8 @@ class SiteCrawl(Checking):
         if self.failure or self._is_finished:
             return
         self._is_finished = True
-        if lost := self._memory.cut_off_by_outage(self.runner.done, self.policy):
+        this_sitting = dict(islice(self.runner.done.items(), self._resumed, None))
+        if lost := self._memory.cut_off_by_outage(this_sitting, self.policy):
             self._fail(Failure.NETWORK_DOWN, lost[0], self.runner.done[lost[0]])
             for url in lost:
                 self.settle(url, self.runner.done[url]._replace(reason=Reason.NETWORK_DOWN, detail=""))

@@ -39,6 +39,6 @@ class Errands:
 
     async def is_private(self, host: str) -> bool:
         if host not in self._private_hosts:
-            is_local_name = not (urls.is_address(host) or has_public_suffix(host))
+            is_local_name = host.endswith(".arpa") or not (urls.is_address(host) or has_public_suffix(host))
             self._private_hosts[host] = is_local_name or await asyncio.to_thread(has_private_address, host)
         return self._private_hosts[host]

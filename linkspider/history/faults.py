@@ -8,7 +8,7 @@ class Fault(NamedTuple):
 
     url: str
     reason: str
-    page: str  # one that holds it
+    pages: list[str]  # the first few that hold it
     first_seen: float
     first_run: int
     mended_run: int | None = None

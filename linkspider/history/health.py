@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from linkspider.judge.outcome import Outcome, Reason, Verdict, verdict_of
+from linkspider.judge.outcome import PINNED, Outcome, Reason, Verdict, verdict_of
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -62,7 +62,7 @@ def is_scan(outcome: Outcome) -> bool:
         or (outcome.reason == Reason.RATE_LIMITED and not outcome.status)
     )
     is_judged = outcome.verdict in (Verdict.OK, Verdict.BROKEN, Verdict.UNSURE)
-    return is_judged and not was_not_asked and outcome.reason != Reason.NETWORK_DOWN
+    return is_judged and not was_not_asked and outcome.reason not in (Reason.NETWORK_DOWN, *PINNED)
 
 
 def has_passed(interval: float, start: float, now: float) -> bool:

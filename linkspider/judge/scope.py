@@ -34,6 +34,10 @@ class Scope:
         server = urls.server_of(url)
         return server in self._servers or server.endswith(self._parent_domains)
 
+    def is_offsite(self, url: str, final_url: str | None) -> bool:
+        """Whether another server decides about the link. An href that is no URL is the site's own mistake."""
+        return any(each and urls.is_web_url(each) and not self.is_onsite(each) for each in (url, final_url))
+
     def includes(self, url: str) -> bool:
         if url in self.start_urls:
             return True

@@ -10,7 +10,7 @@ from linkspider import urls
 from linkspider.archives.desk import Desk
 from linkspider.archives.lookup import Lookup, Result, needs_asking
 from linkspider.fetch.errands import Errands
-from linkspider.judge.outcome import Verdict
+from linkspider.judge.outcome import Outcome, Verdict
 from linkspider.pipelines import SitePipeline
 from linkspider.store.findings import StoredFindings
 from linkspider.store.history import History
@@ -51,18 +51,20 @@ class ArchivesPipeline(SitePipeline):
         return {
             url: outcome.verdict is Verdict.OK
             for url, outcome in self.job.crawl.runner.done.items()
-            if outcome.verdict in verdicts and urls.is_web_url(url) and not scope.is_onsite(url)
+            if outcome.verdict in verdicts and scope.is_offsite(url, _target_of(outcome))
         }
 
     async def _ask(self, desk: Desk, left: list[str], is_live: dict[str, bool]) -> None:
         last_good = self._last_known_good([url for url in left if not is_live[url]])
         while left and desk.is_open:
             url = left[-1]
+            is_onsite = self.spider.policy.scope.is_onsite(url)
+            page = (is_onsite and _target_of(self.job.crawl.runner.done[url])) or url
             self.spider.progress.errand = f"asking the archives: {len(left):,} to go"
             # Should the time run out, this one goes to the back: it must not use up every run's.
-            unfinished = Lookup(Result.COULD_NOT_ASK, time.time(), "", detail="archive_time ran out")
+            unfinished = Lookup(Result.COULD_NOT_ASK, time.time(), "", detail="the time ran out")
             store_lookup(self.job.database, url, unfinished)
-            store_lookup(self.job.database, url, await desk.look_up(url, last_good.get(url), is_live[url]))
+            store_lookup(self.job.database, url, await desk.look_up(page, last_good.get(url), is_live[url]))
             left.pop()
 
     def _last_known_good(self, broken: list[str]) -> dict[str, float]:
@@ -72,3 +74,8 @@ class ArchivesPipeline(SitePipeline):
         seen_good = {url: each.last_good for url, each in health.items() if each.last_good}
         stored = StoredFindings(self.job.database, self.job.run_id)
         return stored.dates_of_parents(set(broken) - seen_good.keys()) | seen_good
+
+
+def _target_of(outcome: Outcome) -> str | None:
+    """The page that a redirect of the site's own, such as /go/paper, stands for."""
+    return outcome.final_url if outcome.redirects == 1 else None

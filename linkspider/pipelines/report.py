@@ -33,8 +33,10 @@ class ReportPipeline(SitePipeline):
     def _finish(self) -> None:
         try:
             self._end_run()
-            report = self._write_report()
-            delivery = self._mail(report)
+            # Two runs of one site would both find that nobody has been told.
+            with self._database.lock_for(self._site):
+                report = self._write_report()
+                delivery = self._mail(report)
         except LinkspiderError as error:
             complain(error)
             return

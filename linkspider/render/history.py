@@ -59,7 +59,7 @@ def health_sentence(health: Health) -> str:
 
 
 def mending_of(fault: Fault) -> str:
-    how = "It works again." if fault.works else "It was corrected or removed."
+    how = "It works again." if fault.works else "It was corrected, removed or pinned."
     return f"{how} It was first found broken on {day(fault.first_seen)}."
 
 

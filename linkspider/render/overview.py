@@ -41,6 +41,8 @@ def completeness(report: Report) -> str:
         return f"The crawl is complete: it checked {done} in {duration(report.run.seconds)}."
     if report.run.ending == Ending.FAILED:
         return f"The crawl is incomplete: {report.run.message}"
+    if not report.counts[Verdict.PENDING] and report.run.ending == Ending.INTERRUPTED:
+        return f"The run is incomplete: it was interrupted after it checked {done}. Go on with resume=true."
     cause = (
         "was interrupted" if report.run.ending == Ending.INTERRUPTED else f"stopped at {report.run.ending}"
     )
@@ -104,6 +106,10 @@ def caveats(report: Report) -> list[str]:
         )
     elif report.complete and len(report.records) == 1:
         lines.append("The start page has no links, so nothing else was checked.")
+    if report.run.ending == Ending.MAX_TIME and any(
+        each.is_offsite and not each.lookup for each in report.broken
+    ):
+        lines.append("No archive was asked, since max_time was used up; max_links leaves time for that.")
     return lines + report.run.notes
 
 

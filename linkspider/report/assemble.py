@@ -92,7 +92,9 @@ class _Assembly:
 
     def _record(self, url: str, outcome: Outcome | None = None) -> Record:
         outcome = outcome or self._outcomes.get(url, _PENDING)
-        record = self._records[url] = Record(url, outcome, self.scope.is_onsite(url))
+        record = self._records[url] = Record(
+            url, outcome, self.scope.is_onsite(url), self.scope.is_offsite(url, outcome.final_url)
+        )
         if record.onsite and outcome.verdict is Verdict.OK:
             page = self._pages.get(outcome.final_url or url)
             record.maintainer = page.maintainer if page else self.maintainers.of(url)

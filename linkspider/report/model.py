@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from linkspider import urls
 from linkspider.archives.lookup import Lookup
 from linkspider.config import Config
 from linkspider.crawl.ending import Ending
@@ -50,17 +49,13 @@ class Record:
     url: str
     outcome: Outcome
     onsite: bool
+    is_offsite: bool  # it is, or redirects to, a web address on another server
     maintainer: str | None = None
     parents: list[str] = field(default_factory=list)
     spots: list[Spot] = field(default_factory=list)  # only for the links that people are shown
     sitewide: bool = False  # on most pages of a large site, as in a footer
     state: State | None = None  # None for an anchor, and for what is no web address
     background: Background | None = None  # only for failing links, and for those that may have a copy
-
-    @property
-    def is_offsite(self) -> bool:
-        """A href that is no URL is the site's own mistake."""
-        return not self.onsite and urls.is_web_url(self.url)
 
     @property
     def may_pass(self) -> bool:

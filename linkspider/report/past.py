@@ -7,7 +7,7 @@ from linkspider.config import Config
 from linkspider.crawl.ending import Ending
 from linkspider.history.faults import Fault
 from linkspider.history.health import State
-from linkspider.judge.outcome import Verdict, may_pass
+from linkspider.judge.outcome import Reason, Verdict, may_pass
 from linkspider.report.model import Background, Past, Record
 from linkspider.store.database import Database
 from linkspider.store.history import History
@@ -17,6 +17,7 @@ from linkspider.store.runs import Run, broken_in_earlier_runs
 from linkspider.store.snapshots import load_lookups
 
 _RUNS_IN_TREND = 30
+_PAGES_REMEMBERED = 20
 
 
 def past_of(
@@ -30,7 +31,7 @@ def past_of(
     """`known` holds the faults that were not mended before this run."""
     _add_states(database, run, config, records)
     earlier = broken_in_earlier_runs(database, run, _RUNS_IN_TREND - 1)
-    faults = [] if run.ending == Ending.FAILED else _Comparison(run, records, was_read).faults(known)
+    faults = [] if run.ending == Ending.FAILED else _Comparison(run, records, known, was_read).faults()
     by_url = {fault.url: fault for fault in faults}
     for record in records:
         if record.background and record.outcome.verdict is Verdict.BROKEN:
@@ -49,7 +50,7 @@ def _add_states(database: Database, run: Run, config: Config, records: list[Reco
             pin = pins.of(record.url)
             record.state = pin.state if pin else states.get(record.url, State.UNKNOWN)
         is_live = verdict is Verdict.OK and config.archives_live_links
-        if record.state and not record.onsite and (verdict is Verdict.BROKEN or is_live):
+        if record.state and record.is_offsite and (verdict is Verdict.BROKEN or is_live):
             record.background = Background(pin=pin)
             with_copy.append(record)
         if verdict in (Verdict.BROKEN, Verdict.UNSURE):
@@ -66,35 +67,45 @@ def _add_states(database: Database, run: Run, config: Config, records: list[Reco
 class _Comparison:
     """A fault is mended only on evidence: a link that this run did not get to see stays on the list."""
 
-    def __init__(self, run: Run, records: list[Record], was_read: Callable[[str], bool]) -> None:
+    def __init__(
+        self, run: Run, records: list[Record], known: Mapping[str, Fault], was_read: Callable[[str], bool]
+    ) -> None:
         self._run = run
         self._records = {record.url: record for record in records}
+        self._known = known
         self._was_read = was_read
-        self._saw_whole_site = not any(map(_may_hide_pages, records))
+        self._saw_whole_site = not any(map(self._may_hide_pages, records))
 
-    def faults(self, known: Mapping[str, Fault]) -> list[Fault]:
-        faults = {url: self._after_this_run(fault) for url, fault in known.items()}
+    def faults(self) -> list[Fault]:
+        faults = {url: self._after_this_run(fault) for url, fault in self._known.items()}
         for url, record in self._records.items():
             if record.outcome.verdict is Verdict.BROKEN:
-                page = record.parents[0] if record.parents else ""
-                first = known.get(url) or Fault(url, "", "", self._run.started_at, self._run.id)
-                faults[url] = Fault(url, record.outcome.reason, page, first.first_seen, first.first_run)
+                first = self._known.get(url) or Fault(url, "", [], self._run.started_at, self._run.id)
+                pages = [*record.parents, *filter(self._is_out_of_sight, first.pages)][:_PAGES_REMEMBERED]
+                faults[url] = Fault(url, record.outcome.reason, pages, first.first_seen, first.first_run)
         return list(faults.values())
 
     def _after_this_run(self, fault: Fault) -> Fault:
-        record = self._records.get(fault.url)
-        if record is not None:
-            works = record.outcome.verdict is Verdict.OK
-            return fault._replace(mended_run=self._run.id if works else None, works=works)
-        is_gone = self._run.ending == Ending.FINISHED and (self._saw_whole_site or self._was_read(fault.page))
+        if record := self._records.get(fault.url):
+            is_ok = record.outcome.verdict is Verdict.OK
+            works = is_ok and record.outcome.reason != Reason.PERMALIVE
+            return fault._replace(mended_run=self._run.id if is_ok else None, works=works)
         # An anchor has a record only if its page was read, and found to lack it.
-        target = self._records.get(fault.url.partition("#")[0]) if urls.is_web_url(fault.url) else None
-        if target and not self._was_read(target.outcome.final_url or target.url):
-            is_gone = False
+        target = fault.url.partition("#")[0] if urls.is_web_url(fault.url) else ""
+        places = [*fault.pages, *[target] * (target in self._records)]
+        is_gone = self._run.ending == Ending.FINISHED and not any(map(self._is_out_of_sight, places))
         return fault._replace(mended_run=self._run.id) if is_gone else fault
 
+    def _is_out_of_sight(self, page: str) -> bool:
+        record = self._records.get(page)
+        if self._was_read(page) or (record and self._was_read(record.outcome.final_url or "")):
+            return False
+        return record is not None or not self._saw_whole_site
 
-def _may_hide_pages(record: Record) -> bool:
-    outcome = record.outcome
-    is_page = record.onsite and "#" not in record.url
-    return is_page and (outcome.verdict is Verdict.UNSURE or may_pass(outcome.reason))
+    def _may_hide_pages(self, record: Record) -> bool:
+        outcome = record.outcome
+        if not record.onsite or "#" in record.url:
+            return False
+        has_just_broken = outcome.verdict is Verdict.BROKEN and record.url not in self._known
+        is_withheld = outcome.reason == Reason.PERMALIVE or outcome.verdict is Verdict.UNSURE
+        return has_just_broken or is_withheld or may_pass(outcome.reason)

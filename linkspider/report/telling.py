@@ -32,7 +32,12 @@ def news_by_address(report: Report) -> dict[str, News]:
 
 
 def _add(news: News, telling: Telling, finding: Finding, report: Report) -> None:
-    told_at = report.past.told.get(telling)
+    # A partial run, or a site that grows, can change whether a link counts as part of a template.
+    told = report.past.told
+    told_at = max(
+        filter(None, (told.get(telling._replace(page=page)) for page in ("", finding[1].page.url))),
+        default=None,
+    )
     if not is_time_to_tell(told_at, report.config.remind_after, report.time):
         news.told_before.add(telling.url)
         return

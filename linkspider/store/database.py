@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
@@ -41,6 +42,12 @@ class Database:
         with self.transaction() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def lock_for(self, site: str) -> Iterator[None]:
+        name = f".{self.path.name}.{sha256(site.encode()).hexdigest()[:12]}.lock"
+        with self._named_errors(), FileLock(self.path.with_name(name)):
+            yield
 
     def close(self) -> None:
         self._connection.close()

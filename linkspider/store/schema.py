@@ -115,7 +115,7 @@ faults = Table(
     Column("site", Text, primary_key=True),
     Column("url", Text, primary_key=True),
     Column("reason", Text, nullable=False),
-    Column("page", Text, nullable=False),
+    Column("pages", JSON, nullable=False),
     Column("first_seen", Float, nullable=False),
     Column("first_run", Integer, nullable=False),
     Column("mended_run", Integer),

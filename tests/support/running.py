@@ -16,6 +16,8 @@ import pytest
 
 PROJECT = Path(__file__).parents[2]
 GUARD = Path(__file__).parent / "guard"
+# Without the bytecode cache, each of the many runs would compile the product anew.
+_OWN_VARIABLES = ("LINKSPIDER_", "SCRAPY_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
 QUICK = {"host_delay": 0, "retries": 0, "timeout": 10, "archive_delay": 0}
 
 
@@ -73,7 +75,7 @@ def date_on(day):
 
 
 def _steers_the_crawl(name):
-    return name.lower().endswith("_proxy") or name.startswith(("LINKSPIDER_", "SCRAPY_", "FORCE_COLOR"))
+    return name.lower().endswith("_proxy") or name.startswith(_OWN_VARIABLES)
 
 
 def _as_text(value):

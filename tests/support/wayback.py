@@ -10,6 +10,10 @@ from support.web import Reply, html, redirect
 GOOD = html("<h1>Lime trees</h1><p>The council agreed to plant them along the river.</p>", "Lime trees")
 
 
+class OwnPage(Reply):
+    """What the archive itself answers in a capture's place."""
+
+
 def as_json(value):
     return Reply(body=json.dumps(value), type="application/json")
 
@@ -69,7 +73,7 @@ class Wayback:
         _, reply = self._captures.get(url, {}).get(timestamp, (None, 404))
         if isinstance(reply, str):
             return redirect(f"/web/{reply}id_/{url}")
-        if not isinstance(reply, Reply):
+        if type(reply) is not Reply:
             return reply
         body = reply.body if as_captured else f"<div>Wayback toolbar</div>{reply.body}"
         return Reply(

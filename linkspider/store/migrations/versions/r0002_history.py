@@ -31,7 +31,8 @@ def upgrade() -> None:
     op.create_table(
         "faults",
         *(Column(name, Text, primary_key=True) for name in ("site", "url")),
-        *(Column(name, Text, nullable=False) for name in ("reason", "page")),
+        Column("reason", Text, nullable=False),
+        Column("pages", JSON, nullable=False),
         Column("first_seen", Float, nullable=False),
         Column("first_run", Integer, nullable=False),
         Column("mended_run", Integer),
