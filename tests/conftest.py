@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.bot import Bot
 from support.guard import loopback_guard
+from support.mediawiki import mediawiki
 from support.running import Terminal
 from support.web import Web
 
@@ -47,3 +49,16 @@ def module_web():
 @pytest.fixture(scope="module")
 def module_terminal(tmp_path_factory):
     return Terminal(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture(scope="module")
+def wiki(tmp_path_factory):
+    """It has the English Wikipedia's templates."""
+    with mediawiki(tmp_path_factory.mktemp("wiki")) as running:
+        running.add_templates("Cite web", "Webarchive", "Dead link", "Subscription required")
+        yield running
+
+
+@pytest.fixture
+def bot(wiki, terminal, web):
+    return Bot(wiki, terminal, web)

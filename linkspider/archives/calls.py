@@ -2,26 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
 from enum import Enum
-from typing import NamedTuple
 
 from linkspider import urls
 from linkspider.judge.answers import REDIRECTS, failure_of
-from linkspider.judge.steps import Answer, Read
+from linkspider.judge.steps import Answer, Errand, Fetch
 
 _FAILURES_THAT_SHOW_IT_DOWN = 3
 _REDIRECTS_FOLLOWED = 5
-
-
-class Call(NamedTuple):
-    url: str
-    read: Read = Read.BYTES
-    headers: Mapping[str, str] = {}
-    form: Mapping[str, str] | None = None  # makes it a POST
-
-
-Fetch = Callable[[Call], Awaitable[Answer]]
 
 
 class Pace(Enum):
@@ -48,7 +36,7 @@ class Caller:
     def why_stopped(self, url: str) -> str | None:
         return self._stopped.get(urls.server_of(url))
 
-    async def get(self, call: Call, pace: Pace) -> Answer:
+    async def get(self, call: Errand, pace: Pace) -> Answer:
         """Follows redirects. The answer's URL is where they ended."""
         for _ in range(_REDIRECTS_FOLLOWED):
             answer = await self.send(call, pace)
@@ -60,7 +48,7 @@ class Caller:
             call = call._replace(url=target.partition("#")[0])
         return answer
 
-    async def send(self, call: Call, pace: Pace) -> Answer:
+    async def send(self, call: Errand, pace: Pace) -> Answer:
         """Any answer but the archive's own failure; an error that it has archived is an answer."""
         server = urls.server_of(call.url)
         if server in self._stopped:

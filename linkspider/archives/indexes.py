@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 
 from linkspider import urls
 from linkspider.archives import times
-from linkspider.archives.calls import Call, Caller, CannotAskError, Pace, problem_in
+from linkspider.archives.calls import Caller, CannotAskError, Pace, problem_in
+from linkspider.judge.steps import Errand
 
 _ROWS_ASKED = 1000
 BLOCKED = re.compile(rb"AccessControlException|Blocked Site Error|URL has been excluded")
@@ -43,7 +44,7 @@ class CdxIndex:
             "to" if before else "from": times.timestamp(time),
             "limit": -_ROWS_ASKED if before else _ROWS_ASKED,
         }
-        answer = await self._caller.get(Call(f"{self.base}/cdx/search/cdx?{urlencode(query)}"), Pace.INDEX)
+        answer = await self._caller.get(Errand(f"{self.base}/cdx/search/cdx?{urlencode(query)}"), Pace.INDEX)
         rows = _rows_in(answer.body) if answer.is_success else None
         if rows is None:
             if BLOCKED.search(answer.body):
@@ -84,7 +85,7 @@ class TimeMapIndex:
         return self._last[1]
 
     async def _read(self, url: str) -> list[Capture]:
-        call = Call(self.base + url, headers={"Accept": "application/link-format"})
+        call = Errand(self.base + url, headers={"Accept": "application/link-format"})
         answer = await self._caller.get(call, Pace.INDEX)
         text = answer.body.decode("utf-8", "replace")
         if answer.status == 404 or (answer.is_success and not text.strip()):
@@ -99,6 +100,13 @@ class TimeMapIndex:
             and (at := times.from_text(parameters.get("datetime", "")))
             and (target := urls.resolve(answer.url, href))
         ]
+
+
+def original_in(link_header: str) -> str:
+    entries = _ENTRY.findall(link_header)
+    return next(
+        (href for href, rest in entries if "original" in _parameters(rest).get("rel", "").split()), ""
+    )
 
 
 def _parameters(text: str) -> dict[str, str]:

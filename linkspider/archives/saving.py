@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from linkspider import urls
 from linkspider.archives import times
-from linkspider.archives.calls import Call, Caller, CannotAskError, Pace, problem_in
+from linkspider.archives.calls import Caller, CannotAskError, Pace, problem_in
 from linkspider.archives.lookup import Snapshot
+from linkspider.judge.steps import Errand
 
 _SECONDS_PER_CAPTURE = 150  # the service cuts one off after about two minutes
 _LEAST_BETWEEN_POLLS = 0.2
@@ -42,8 +43,8 @@ class Saver:
     async def save(self, url: str) -> Snapshot:
         if self._stopped:
             raise CannotAskError(self._stopped)
-        reply = await self._call(Call(f"{self.base}/save", form={"url": url}), Pace.SAVE)
-        status = Call(f"{self.base}/save/status/{quote(str(reply.get('job_id')), safe='')}")
+        reply = await self._call(Errand(f"{self.base}/save", form={"url": url}), Pace.SAVE)
+        status = Errand(f"{self.base}/save/status/{quote(str(reply.get('job_id')), safe='')}")
         deadline = time.monotonic() + _SECONDS_PER_CAPTURE
         while "job_id" in reply and reply.get("status", "pending") == "pending":
             if time.monotonic() > deadline:
@@ -52,7 +53,7 @@ class Saver:
             reply = {"job_id": None} | await self._call(status, Pace.POLL)
         return self._snapshot_in(reply, url)
 
-    async def _call(self, call: Call, pace: Pace) -> dict[str, Any]:
+    async def _call(self, call: Errand, pace: Pace) -> dict[str, Any]:
         # No redirect is followed: the keys go to this server alone.
         answer = await self._caller.send(call._replace(headers=self._headers), pace)
         if answer.status in (401, 403):

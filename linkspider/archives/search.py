@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from linkspider import urls
 from linkspider.archives import times
 from linkspider.archives.addresses import KnownServices
-from linkspider.archives.calls import Call, Caller, CannotAskError, Pace, problem_in
+from linkspider.archives.calls import Caller, CannotAskError, Pace, problem_in
 from linkspider.archives.indexes import BLOCKED, Capture, Index
 from linkspider.archives.junk import is_junk
 from linkspider.archives.lookup import Snapshot
 from linkspider.judge.answers import REDIRECTS
 from linkspider.judge.impostors import BRIEF_TEXT
-from linkspider.judge.steps import Answer, Read
+from linkspider.judge.steps import Answer, Errand, Read
 
 _TIME_IN_PATH = re.compile(r"/(\d{14})(?:[a-z]{2}_)?/")
 _UNPLAYABLE_TRIED = 6
@@ -91,11 +91,11 @@ class Search:
 
     async def _play(self, url: str) -> Answer | None:
         """None if the archive has no page there to show."""
-        answer = await self._caller.get(Call(url, Read.PAGE), Pace.PLAYBACK)
+        answer = await self._caller.get(Errand(url, Read.PAGE), Pace.PLAYBACK)
         length = answer.headers.get("content-length", "")
         is_text = answer.headers.get("content-type", "").startswith("text/plain")
         if answer.is_success and is_text and length.isdecimal() and int(length[:9]) < BRIEF_TEXT:
-            answer = await self._caller.get(Call(answer.url), Pace.PLAYBACK)
+            answer = await self._caller.get(Errand(answer.url), Pace.PLAYBACK)
         if "memento-datetime" in answer.headers:
             return answer if answer.is_success else None
         # Without that header it may be the archive's own page.

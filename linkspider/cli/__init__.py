@@ -15,7 +15,7 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse_arguments(sys.argv[1:] if words is None else words)
-        status: int = import_module(f"{__name__}.{arguments.command}").run(arguments)
+        status: int = import_module(f"{__name__}.{arguments.command.replace('-', '_')}").run(arguments)
         sys.stdout.flush()
     except LinkspiderError as error:
         return complain(error)

@@ -13,7 +13,7 @@ from linkspider.errors import SettingsError
 
 _FIELDS = Config.model_fields
 _SWITCHES = {key for key, field in _FIELDS.items() if field.annotation in (bool, bool | None)}
-_LISTS = {key for key, field in _FIELDS.items() if isinstance(field.default, tuple)}
+_LISTS = {key for key, field in _FIELDS.items() if isinstance(field.default, tuple)} - {"titles"}
 _TRUTH_VALUES = {"true", "false", "yes", "no", "on", "off", "1", "0"}
 _FOR_MAIL = ("smtp", "mail_from", "ca_file", "timeout", "db")
 _FOR_REQUESTS = ("timeout", "user_agent", "allow_private", "ca_file")
@@ -22,6 +22,15 @@ _FOR_RECHECK = (
     *("domains", "exclude", "offsite", "deep", "render", "browser", "max_time", "retries", "max_wait"),
     *("host_delay", "concurrency", "site_concurrency", *_FOR_REQUESTS),
     *("auth", "cookie", "headers", "host_headers", "pins", "db"),
+)
+_ONLY_FOR_WIKIS = (
+    *("api", "wiki_user", "wiki_password", "profile", "namespaces", "titles", "apply", "mode", "edit_delay"),
+    *("scan", "tag_override", "convert_to_cites", "batch_size", "maxlag"),
+)
+_ONLY_FOR_SITES = (
+    *("url", "domains", "include", "ignore_selectors", "robots", "sitemaps", "render", "browser", "resume"),
+    *("site_concurrency", "skip_actions", "max_depth", "max_repeats", "max_variants", "calendar_past"),
+    "calendar_future",
 )
 _PINS = ("permalive", "permadead", "subscription", "auto")
 _NARROWEST = 20
@@ -43,7 +52,7 @@ def parse_arguments(words: Sequence[str]) -> Namespace:
     given = {key: value for key, value in vars(arguments).items() if key in (*_FIELDS, "config")}
     arguments.settings = {key: _joined(value) if key in _LISTS else value for key, value in given.items()}
     if start := getattr(arguments, "start", None):
-        arguments.settings["url"] = start
+        arguments.settings["url" if arguments.command == "check" else "api"] = start
     return arguments
 
 
@@ -60,7 +69,11 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, job: str, reads_report: bool = False, epilog: str | None = None) -> ArgumentParser:
-        usage = {"check": "%(prog)s [URL] [flags]", "recheck": "%(prog)s DIR [flags]"}.get(name)
+        usage = {
+            "check": "%(prog)s [URL] [flags]",
+            "recheck": "%(prog)s DIR [flags]",
+            "wiki": "%(prog)s [API] [flags]",
+        }.get(name)
         added = commands.add_parser(
             name, help=job, description=job, usage=usage, epilog=epilog, allow_abbrev=False
         )
@@ -71,7 +84,14 @@ def _parser() -> ArgumentParser:
     exits = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not do its job."
     check = command("check", "crawl a site, write its report and mail the maintainers", epilog=exits)
     check.add_argument("start", nargs="?", metavar="URL", help="the start page; else url in linkspider.toml")
-    _add_settings(check, _FIELDS)
+    _add_settings(check, (key for key in _FIELDS if key not in _ONLY_FOR_WIKIS))
+    wiki = command("wiki", "check a MediaWiki wiki's links, and with --apply repair the dead")
+    wiki.add_argument("start", nargs="?", metavar="API", help="its api.php; else api in linkspider.toml")
+    _add_settings(
+        wiki, dict.fromkeys(key for key in (*_ONLY_FOR_WIKIS, *_FIELDS) if key not in _ONLY_FOR_SITES)
+    )
+    _add_wiki_settings(command("wiki-settings", "show or change a wiki's stored settings and its off switch"))
+    _add_reviews(command("reviews", "list, accept or decline reports that the wiki bot was wrong"))
     tree = command("tree", "print the link structure of a checked site", reads_report=True)
     tree.add_argument("--root", metavar="URL", help="start at this URL or path instead of the start page")
     tree.add_argument(
@@ -101,6 +121,31 @@ def _add_state(parser: ArgumentParser) -> None:
     parser.add_argument("--why", "--reason", default="", metavar="TEXT", help="kept with the pin")
     parser.add_argument("--by", metavar="NAME", help="who pins it (default: your login name)")
     _add_settings(parser, ("db", "pins"))
+
+
+def _add_wiki_settings(parser: ArgumentParser) -> None:
+    parser.add_argument("start", nargs="?", metavar="API")
+    parser.add_argument(
+        "--off", dest="on", action="store_false", default=None, help="stop before the next edit"
+    )
+    parser.add_argument("--on", action="store_true", default=None, help="let the bot edit again")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="an empty value removes it"
+    )
+    parser.add_argument("--scan-again", metavar="HOST", help="forget that it needs a subscription")
+    _add_settings(parser, ("db", "site"))
+
+
+def _add_reviews(parser: ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", default="list", choices=("list", "accept", "decline", "report"))
+    parser.add_argument(
+        "subject", nargs="?", metavar="N|URL", help="a report's number; or the link to report"
+    )
+    parser.add_argument("--all", action="store_true", help="list those that are decided too")
+    parser.add_argument("--pin", action="store_true", help="on accepting, pin the link as permalive")
+    parser.add_argument("--why", default="", metavar="TEXT", help="kept with a new report")
+    parser.add_argument("--by", metavar="NAME", help="who does it (default: your login name)")
+    _add_settings(parser, ("db", "api", "site"))
 
 
 def _add_archive(parser: ArgumentParser) -> None:
@@ -146,7 +191,7 @@ def _spelled_out(words: Sequence[str]) -> Iterator[str]:
 def _refuse(unknown: list[str], command: str) -> None:
     """It never quotes a value, which may be a secret."""
     flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
-    if flag and command == "check":
+    if flag and command in ("check", "wiki"):
         raise SettingsError(f"{flag}: no such flag; the nearest is {_flag(nearest_key(flag.lstrip('-')))}")
     if unknown:
         problem = f"{flag}: no such flag" if flag else "too many arguments"

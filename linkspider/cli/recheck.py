@@ -69,7 +69,13 @@ def run(arguments: Namespace) -> int:
 
 def _config_for(start_url: str, failed: list[LogLine], flags: dict[str, str]) -> Config:
     config = load_config(flags)
-    changes: dict[str, object] = {"url": start_url, "robots": False, "sitemaps": False, "max_links": None}
+    changes: dict[str, object] = {
+        "url": start_url,
+        "api": "",
+        "robots": False,
+        "sitemaps": False,
+        "max_links": None,
+    }
     if config.url and not Scope(config).is_onsite(start_url):
         # The settings at hand are another site's, and so is their login.
         changes |= {key: "" for key in ("domains", "auth", "cookie", "headers") if key not in flags}

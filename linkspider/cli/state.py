@@ -68,16 +68,16 @@ def _target_of(arguments: Namespace) -> str:
 
 def _pin(config: Config, target: str, arguments: Namespace) -> None:
     reach = Reach.DOMAIN if arguments.domain else Reach.URL
-    pin = Pin(reach, target, State(arguments.state), arguments.by or _user(), time.time(), arguments.why)
+    pin = Pin(reach, target, State(arguments.state), who_is_it(arguments), time.time(), arguments.why)
     with closing(Database(config.db)) as database:
         if database.is_new:
             show([(f"Created the database {config.db}", "")])
         set_pin(database, pin)
 
 
-def _user() -> str:
+def who_is_it(arguments: Namespace) -> str:
     try:
-        return getpass.getuser()
+        return str(arguments.by or getpass.getuser())
     except (KeyError, OSError):
         raise LinkspiderError("this account has no name; say who you are with --by") from None
 

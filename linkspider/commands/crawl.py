@@ -4,15 +4,15 @@ import argparse
 
 from scrapy.commands import crawl
 
-from linkspider.config import load_config
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError, complain
-from linkspider.spiders.job import prepare_job
-from linkspider.spiders.site import SiteSpider
+from linkspider.spiders.site import SiteSpider, prepare_site_job, site_config
+from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
+from linkspider.wikibot.settings import wiki_config
 
 
 class Command(crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        if args != [SiteSpider.name]:
+        if args not in ([SiteSpider.name], [WikiSpider.name]):
             super().run(args, opts)
             return
         try:
@@ -20,7 +20,12 @@ class Command(crawl.Command):
                 raise SettingsError(
                     "-o is not supported: the records are in links.jsonl, in the folder 'out'"
                 )
-            job = prepare_job(load_config(opts.spargs))
+            is_wiki = args == [WikiSpider.name]
+            job = (
+                prepare_wiki_job(wiki_config(opts.spargs))
+                if is_wiki
+                else prepare_site_job(site_config(opts.spargs))
+            )
         except LinkspiderError as error:
             self.exitcode = complain(error)
             return

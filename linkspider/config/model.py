@@ -21,7 +21,9 @@ HEAD_EXTENSIONS = (
     *("whl", "xz", "zip", "zst"),
     *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "ps", "rtf", "xls", "xlsx"),
 )
-SECRET_KEYS = frozenset({"auth", "cookie", "headers", "host_headers", "smtp", "archive_keys"})
+SECRET_KEYS = frozenset(
+    {"auth", "cookie", "headers", "host_headers", "smtp", "archive_keys", "wiki_password"}
+)
 
 
 class Config(BaseModel):
@@ -85,6 +87,21 @@ class Config(BaseModel):
     archive_save: bool = Field(False, description="have live offsite links with no copy saved")
     archive_keys: v.ArchiveKeys | None = Field(None, description="access-key:secret-key, for saving")
 
+    api: v.ApiUrl | None = Field(None, description="the wiki's api.php")
+    wiki_user: v.Line | None = Field(None, description="the bot's login, as Special:BotPasswords gives it")
+    wiki_password: v.SecretLine | None = Field(None, description="the bot's password")
+    profile: str | None = Field(None, description="the wiki's conventions: en, de, plain or a file")
+    namespaces: v.Namespaces = Field(("0",), description="the namespaces to read, by number or name")
+    titles: v.Titles = Field((), description="read only these pages, separated by |")
+    apply: bool = Field(False, description="write to the wiki")
+    mode: Literal["edit", "talk", "both"] = Field("edit", description="edit, post on talk pages, or both")
+    edit_delay: v.Seconds = Field(10, description="seconds between edits")
+    scan: bool = Field(True, description="check the wiki's links")
+    tag_override: bool = Field(True, description="believe a dead tag over the scan")
+    convert_to_cites: bool = Field(True, description="make a citation of a reference that is only a link")
+    batch_size: v.Limit = Field(5000, description="articles read at a time")
+    maxlag: int = Field(5, description="seconds of database lag at which the bot waits")
+
     out: v.Place | None = Field(None, description="the report folder")
     db: v.SqlitePath = Field(Path("reports/linkspider.db"), description="the SQLite database")
 
@@ -99,14 +116,17 @@ class Config(BaseModel):
     @model_validator(mode="after")
     def _move_login_out_of_url(self) -> Self:
         """The URL is shown and stored everywhere; the login must not be."""
-        if self.url and (parsed := urls.parts(self.url)).has_credentials():
-            self.auth = SecretStr(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
-            parsed.username = parsed.password = ""
-            self.url = parsed.href
+        for key in ("api", "url"):
+            if (url := getattr(self, key)) and (parsed := urls.parts(url)).has_credentials():
+                self.auth = SecretStr(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
+                parsed.username = parsed.password = ""
+                setattr(self, key, parsed.href)
         return self
 
     @property
     def start_url(self) -> str:
+        if self.url is None and self.api:
+            return self.api
         if self.url is None:
             raise SettingsError(
                 "no url to check: run 'linkspider check URL' or 'scrapy crawl linkspider -a url=URL',"
@@ -131,6 +151,12 @@ class Config(BaseModel):
     @property
     def logged_in(self) -> bool:
         return bool(self.auth or self.cookie or self.headers)
+
+    @property
+    def bot_name(self) -> str:
+        """The account that the wiki's history names."""
+        name = (self.wiki_user or "").partition("@")[0].replace("_", " ").strip()
+        return name[:1].upper() + name[1:]
 
     @property
     def archives_live_links(self) -> bool:

@@ -106,6 +106,15 @@ def _archive_keys(secret: SecretStr) -> SecretStr:
     return SecretStr(secret.get_secret_value().strip())
 
 
+def _titles(value: object) -> object:
+    return [title.strip() for title in value.split("|") if title.strip()] if isinstance(value, str) else value
+
+
+def _as_texts(value: object) -> object:
+    listed = [value] if isinstance(value, int) else _split_commas(value)
+    return [str(item) for item in listed] if isinstance(listed, list) else listed
+
+
 def _mail_domain(text: str) -> str:
     return _server(text.lstrip("@")).removeprefix("*.")
 
@@ -214,3 +223,6 @@ PinTable = Annotated[
 Archive = Annotated[str, BeforeValidator(_archive)]
 ArchiveUrl = Annotated[str, AfterValidator(_archive_url)]
 ArchiveKeys = Annotated[SecretStr, AfterValidator(_archive_keys)]
+ApiUrl = Annotated[WebUrl, AfterValidator(lambda url: url.partition("?")[0])]
+Titles = Annotated[tuple[str, ...], BeforeValidator(_titles)]
+Namespaces = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]

@@ -51,7 +51,7 @@ class Runner:
         self._checker = checker
         self._clock = clock
         self._frontier = Frontier[Turn](policy.config.concurrency)
-        self._budget = policy.config.max_links or float("inf")
+        self.budget = policy.config.max_links or float("inf")
         self._shared_results: dict[Hashable, Any] = {}
         self._shared_tasks: dict[Hashable, Task] = {}
         self._runnable: deque[tuple[Task, Any]] = deque()
@@ -63,7 +63,7 @@ class Runner:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._open_tasks or (self.queued and self._budget > 0))
+        return bool(self._open_tasks or (self.queued and self.budget > 0))
 
     def next_wake(self) -> float | None:
         return self._frontier.next_wake()
@@ -77,7 +77,7 @@ class Runner:
 
     def add(self, url: str, source: Source, last_scan: float = 0) -> None:
         self.queued[url] = source
-        if self.traffic.server_of(url).given_up and self._budget > 0:
+        if self.traffic.server_of(url).given_up and self.budget > 0:
             self._begin(url, source)
         else:
             self._frontier.add_url(self.traffic.lane_of(url), url, last_scan)
@@ -128,7 +128,7 @@ class Runner:
 
     def _first_turn(self, url: str) -> Turn | None:
         # A redirect may have started the check while the URL stood in the queue.
-        if url not in self.queued or self._budget <= 0:
+        if url not in self.queued or self.budget <= 0:
             return None
         task = self._begin(url, self.queued[url])
         self._runnable.pop()
@@ -143,7 +143,7 @@ class Runner:
         if task.url is not None:
             self.queued.pop(task.url, None)
             self.running[task.url] = task
-            self._budget -= 1
+            self.budget -= 1
         self._open_tasks += 1
         self._runnable.append((task, None))
         return task

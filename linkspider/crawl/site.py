@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from linkspider import urls
-from linkspider.crawl.checking import Checking
 from linkspider.crawl.ending import Failure
-from linkspider.crawl.memory import Memory, can_stand_in
+from linkspider.crawl.memory import Memory
+from linkspider.crawl.remembering import Remembering
 from linkspider.crawl.watch import REFUSALS, Watch
 from linkspider.extract.document import THIS_PAGE, Document, Link
-from linkspider.history.health import last_turn
 from linkspider.items import PageRead
 from linkspider.judge.check import Result, check, check_start
 from linkspider.judge.outcome import PINNED, TRAPS, Outcome, Reason, Verdict
@@ -24,13 +23,11 @@ from linkspider.text import counted
 _KINDS_THAT_LEAD_ON = frozenset({"link", "image-link", "listed", "frame", "refresh", "relation"})
 
 
-class SiteCrawl(Checking):
+class SiteCrawl(Remembering):
     def __init__(self, policy: Policy, clock: Callable[[], float], memory: Memory) -> None:
-        super().__init__(policy, clock)
-        self._memory = memory
+        super().__init__(policy, clock, memory)
         self._is_finished = False
         self._resumed = 0  # URLs that were done in an earlier sitting, which come first in `runner.done`
-        self.failure: tuple[Failure, str, Outcome] | None = None
         self._unreadable_robots: list[str] = []
         self._scope = policy.scope
         self._traps = Traps(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
@@ -78,7 +75,6 @@ class SiteCrawl(Checking):
         return bool(outcome and outcome.verdict is Verdict.OK and not outcome.asks_login)
 
     def notes(self) -> list[str]:
-        """What the user should know of this run, and the records do not show."""
         notes = [f"{url} could not be read, so it barred nothing." for url in self._unreadable_robots]
         if asked := self._watch.asked_for_login:
             notes.append(f"{counted(asked, 'page')} asked for a login though one was given; has it expired?")
@@ -94,16 +90,11 @@ class SiteCrawl(Checking):
         return outcome
 
     def finish(self) -> None:
-        """Looks back over the whole run."""
         if self.failure or self._is_finished:
             return
         self._is_finished = True
-        this_sitting = dict(islice(self.runner.done.items(), self._resumed, None))
-        if lost := self._memory.cut_off_by_outage(this_sitting, self.policy):
-            self._fail(Failure.NETWORK_DOWN, lost[0], self.runner.done[lost[0]])
-            for url in lost:
-                self.settle(url, self.runner.done[url]._replace(reason=Reason.NETWORK_DOWN, detail=""))
-        elif self._watch.never_had_a_session and not self.pending:
+        self._fail_if_network_is_down(dict(islice(self.runner.done.items(), self._resumed, None)))
+        if self._watch.never_had_a_session and not (self.failure or self.pending):
             refused = (each for each in self.runner.done.items() if each[1].reason == Reason.LOGIN_REQUIRED)
             self._fail(
                 Failure.SESSION_ENDED, *next(each for each in refused if self._scope.is_onsite(each[0]))
@@ -143,10 +134,6 @@ class SiteCrawl(Checking):
             return Failure.START_PAGE
         document = result.document
         return None if document and (document.kind != "sitemap" or document.links) else Failure.NOT_A_PAGE
-
-    def _fail(self, failure: Failure, url: str, outcome: Outcome) -> None:
-        self.failure = self.failure or (failure, url, outcome)
-        self.halted = True
 
     def _accept(self, url: str, result: Result, source: Source) -> None:
         outcome, page_url = result.outcome, result.document_url
@@ -204,20 +191,6 @@ class SiteCrawl(Checking):
             self.record(url, Outcome(reason))
         else:
             self.settle(url, Outcome(reason))
-
-    def _queue(self, url: str, source: Source) -> None:
-        onsite = self._scope.is_onsite(url)
-        if not onsite and urls.host_of(url) in self._memory.limited_hosts:
-            self.runner.hold_back(url)
-        # The site's own pages are read in any case, and in the order in which they are found.
-        is_read = (onsite and self.policy.is_page(url)) or url in self.policy.sitemaps
-        remembered = None if is_read else self._memory.recall(url)
-        if remembered and not onsite and can_stand_in(remembered, self.policy):
-            self.settle(url, remembered.outcome._replace(recalled=True))
-            return
-        if remembered and remembered.health.needs_body:
-            self.policy.suspects.add(url)
-        self.runner.add(url, source, last_turn(remembered.health) if remembered and not onsite else 0)
 
     def _open_origin(self, origin: str) -> None:
         if origin not in self._origins_opened:

@@ -6,14 +6,13 @@ from urllib.parse import urlencode
 from scrapy.crawler import Crawler
 
 from linkspider import urls
-from linkspider.archives.calls import Call
 from linkspider.fetch.faults import FetchError
 from linkspider.fetch.messages import answer_of, request_for
 from linkspider.fetch.resolver import has_private_address
 from linkspider.fetch.wiring import spider_of
 from linkspider.judge.answers import has_public_suffix
 from linkspider.judge.outcome import Reason
-from linkspider.judge.steps import Answer, Ask
+from linkspider.judge.steps import Answer, Ask, Errand
 
 
 class Errands:
@@ -22,7 +21,7 @@ class Errands:
         self._policy = spider_of(crawler).policy
         self._private_hosts: dict[str, bool] = {}
 
-    async def fetch(self, call: Call) -> Answer:
+    async def fetch(self, call: Errand) -> Answer:
         assert self._crawler.engine
         if urls.is_private_address(urls.host_of(call.url)) and not self._policy.may_be_private(call.url):
             return Answer(call.url, fault=Reason.PRIVATE_ADDRESS)

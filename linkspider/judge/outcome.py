@@ -64,6 +64,7 @@ class Reason(StrEnum):
     CDN_CGI = "cdn-cgi"
     OFFSITE = "offsite"
     ACTION = "action"
+    NOT_SCANNED = "not-scanned"
     URL_TOO_LONG = "url-too-long"
     TOO_DEEP = "too-deep"
     REPEATING_PATH = "repeating-path"
@@ -92,7 +93,7 @@ _REASONS_BY_VERDICT = {
     },
     Verdict.IGNORED: {
         *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),
-        *(Reason.OFFSITE, Reason.ACTION, Reason.URL_TOO_LONG, *TRAPS),
+        *(Reason.OFFSITE, Reason.ACTION, Reason.NOT_SCANNED, Reason.URL_TOO_LONG, *TRAPS),
     },
     Verdict.PENDING: {Reason.NOT_CHECKED},
 }

@@ -9,6 +9,7 @@ class Scope:
     def __init__(self, config: Config) -> None:
         start = urls.parts(config.start_url)
         self.start_urls = [start.href]
+        self._api = None if config.url else config.api  # of a wiki, whose server's other URLs are offsite
         self._servers = {start.host} | {name for name in config.domains if not name.startswith("*.")}
         self._parent_domains = tuple(name[1:] for name in config.domains if name.startswith("*."))
         self._servers |= {name[1:] for name in self._parent_domains}
@@ -18,6 +19,10 @@ class Scope:
         self._include = Patterns(config.include) if config.include else None
         limited_to_folder = start.pathname.endswith("/") and not config.domains
         self._folders = [start.pathname if limited_to_folder else "/"]
+
+    @property
+    def is_wiki(self) -> bool:
+        return bool(self._api)
 
     @property
     def servers(self) -> list[str]:
@@ -31,6 +36,8 @@ class Scope:
         """Takes any link target, valid or not."""
         if not urls.is_web_url(url):
             return False
+        if self._api:
+            return url.partition("?")[0] == self._api
         server = urls.server_of(url)
         return server in self._servers or server.endswith(self._parent_domains)
 

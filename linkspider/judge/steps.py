@@ -1,9 +1,9 @@
 """The language of a check: it yields steps, and is sent what came of each."""
 
-from collections.abc import Callable, Generator, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Generator, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from linkspider.extract.document import Document, Gist
 
@@ -80,5 +80,15 @@ class Share:
     steps: Callable[[], "Steps[Any]"]
 
 
+class Errand(NamedTuple):
+    """A request that is part of no check, such as one to an archive or to a wiki's API."""
+
+    url: str
+    read: Read = Read.BYTES
+    headers: Mapping[str, str] = {}
+    form: Mapping[str, str] | None = None  # makes it a POST
+
+
+Fetch = Callable[[Errand], Awaitable[Answer]]
 T = TypeVar("T")
 Steps = Generator[Ask | Pause | Join | Share, Any, T]

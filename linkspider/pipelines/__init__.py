@@ -4,12 +4,13 @@ from typing import Self, cast
 
 from scrapy.crawler import Crawler
 
-from linkspider.spiders.site import SiteSpider
+from linkspider.crawl.remembering import Remembering
+from linkspider.spiders.recording import RecordingSpider
 
 
 class SitePipeline:
     def __init__(self, crawler: Crawler) -> None:
-        self.spider = cast(SiteSpider, crawler.spider)
+        self.spider = cast(RecordingSpider[Remembering], crawler.spider)
         self.job = self.spider.job
 
     @classmethod

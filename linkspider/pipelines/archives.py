@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from scrapy.crawler import Crawler
 
@@ -34,15 +33,22 @@ class ArchivesPipeline(SitePipeline):
         if not desk.is_open:
             return
         known = load_lookups(job.database, wanted)
-        left = [url for url in wanted if needs_asking(known.get(url), desk.sources(wanted[url]), time.time())]
+        left = [
+            url
+            for url in wanted
+            if needs_asking(known.get(url), desk.sources(wanted[url] and config.archive_save), time.time())
+        ]
         # Broken links first, and of those the ones that have waited longest. They are taken from the end.
         left.sort(
             key=lambda url: (wanted[url], known[url].asked_at if url in known else 0, url), reverse=True
         )
-        job.lookups_left = left
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(config.archive_time):
                 await self._ask(desk, left if config.archive_time else [], wanted)
+        except TimeoutError:
+            pass
+        finally:
+            job.more_notes += [f"Archive look-ups left for the next run: {len(left):,}"] * bool(left)
 
     def _wanted(self) -> dict[str, bool]:
         """Each URL to find a copy of, and whether it is live."""
@@ -58,13 +64,14 @@ class ArchivesPipeline(SitePipeline):
         last_good = self._last_known_good([url for url in left if not is_live[url]])
         while left and desk.is_open:
             url = left[-1]
+            save = is_live[url] and self.job.config.archive_save
             is_onsite = self.spider.policy.scope.is_onsite(url)
             page = (is_onsite and _target_of(self.job.crawl.runner.done[url])) or url
             self.spider.progress.errand = f"asking the archives: {len(left):,} to go"
             # Should the time run out, this one goes to the back: it must not use up every run's.
             unfinished = Lookup(Result.COULD_NOT_ASK, time.time(), "", detail="the time ran out")
             store_lookup(self.job.database, url, unfinished)
-            store_lookup(self.job.database, url, await desk.look_up(page, last_good.get(url), is_live[url]))
+            store_lookup(self.job.database, url, await desk.look_up(page, last_good.get(url), save))
             left.pop()
 
     def _last_known_good(self, broken: list[str]) -> dict[str, float]:

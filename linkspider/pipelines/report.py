@@ -48,14 +48,19 @@ class ReportPipeline(SitePipeline):
     def _end_run(self) -> None:
         job = self.job
         ending, message = self.spider.ending()
-        last_findings = job.crawl.take_findings()
-        job.journal.add_outcomes(last_findings.outcomes)
-        job.journal.add_requests(last_findings.requests)
-        job.journal.flush()
+        job.commit()
         # In a run that failed, a failure may be ours.
         History(self._database).add_run(job.run_id, time.time(), count_failures=ending is not Ending.FAILED)
         seconds = time.monotonic() - self.spider.started
-        end_run(self._database, job.run_id, ending, message, job.notes(), seconds, time.time())
+        end_run(
+            self._database,
+            job.run_id,
+            ending,
+            message,
+            job.crawl.notes() + job.more_notes,
+            seconds,
+            time.time(),
+        )
         prune(self._database, self._site, job.run_id, time.time())
 
     def _write_report(self) -> Report:

@@ -6,6 +6,7 @@ from typing import TextIO
 
 from linkspider.items import RequestSent
 from linkspider.outbox import Outbox
+from linkspider.render.edits import diff_file
 from linkspider.render.folder import replacing
 from linkspider.render.logs import STATE_LOGS, request_log, state_log
 from linkspider.render.mails import mails_of
@@ -26,6 +27,8 @@ def publish(report: Report, requests: Iterable[RequestSent], folder: Path) -> li
         "LinkTest.log": request_log(requests),
         **{name: state_log(report, name) for name in STATE_LOGS},
     }
+    if report.config.api:
+        texts["edits.diff"] = diff_file(report)
     with replacing(folder) as stage:
         for name, pieces in texts.items():
             with _create(stage / name) as file:

@@ -5,10 +5,12 @@ from datetime import UTC, datetime
 
 from linkspider.archives.lookup import Result
 from linkspider.crawl.ending import Ending
+from linkspider.history.health import State
 from linkspider.judge.outcome import LIMITS, PINNED, Verdict
 from linkspider.render.history import day
 from linkspider.render.wording import wording_of
 from linkspider.report.model import Report
+from linkspider.store.edits import Fate
 from linkspider.text import counted
 
 _NAMES_LISTED = 5
@@ -30,7 +32,7 @@ def headline(report: Report) -> str:
     if report.broken:
         pages = {parent for record in report.broken for parent in record.parents}
         return f"{counted(len(report.broken), 'broken link')} on {counted(len(pages), 'page')}"
-    if not report.checked:
+    if not report.checked or (report.config.api and not report.page_count):
         return "Nothing was checked"
     return "No broken links" if report.complete else "No broken links so far"
 
@@ -41,15 +43,15 @@ def completeness(report: Report) -> str:
         return f"The crawl is complete: it checked {done} in {duration(report.run.seconds)}."
     if report.run.ending == Ending.FAILED:
         return f"The crawl is incomplete: {report.run.message}"
-    if not report.counts[Verdict.PENDING] and report.run.ending == Ending.INTERRUPTED:
+    if not (report.counts[Verdict.PENDING] or report.config.api) and report.run.ending == Ending.INTERRUPTED:
         return f"The run is incomplete: it was interrupted after it checked {done}. Go on with resume=true."
     cause = (
         "was interrupted" if report.run.ending == Ending.INTERRUPTED else f"stopped at {report.run.ending}"
     )
     return (
         f"The crawl is incomplete: it {cause} after {done},"
-        f" with {report.counts[Verdict.PENDING]:,} still to check."
-        " Run it again with resume=true to go on."
+        f" with {'more' if report.config.api else f'{report.counts[Verdict.PENDING]:,}'} still to check."
+        f" Run it again{'' if report.config.api else ' with resume=true'} to go on."
     )
 
 
@@ -59,6 +61,27 @@ def changes(report: Report) -> str:
         return ""
     since = f"Since the last run, on {day(past.earlier_runs[-1].started_at)}"
     return f"{since}: {len(past.new):,} newly broken, {len(past.mended):,} mended."
+
+
+def edits(report: Report) -> str:
+    if not report.config.api:
+        return ""
+    fates = Counter(edit.fate for edit in report.edits)
+    words = {
+        Fate.EDITED: "edited",
+        Fate.POSTED: "got a note on the talk page",
+        Fate.PROPOSED: "would be changed",
+        Fate.SKIPPED: "skipped",
+    }
+    listed = ", ".join(f"{fates[fate]:,} {word}" for fate, word in words.items() if fates[fate])
+    dry = "" if report.config.apply else " This was a dry run; apply=true writes to the wiki."
+    waiting = sum(
+        record.state is State.DYING and record.outcome.verdict is Verdict.BROKEN for record in report.records
+    )
+    dying = (
+        f" Not dead yet, which takes nine days of failures: {counted(waiting, 'link')}." if waiting else ""
+    )
+    return f"Articles: {listed or 'none to change'}.{dry}{dying}"
 
 
 def archives(report: Report) -> str:
@@ -104,7 +127,7 @@ def caveats(report: Report) -> list[str]:
         lines.append(
             "The start page is a shell that scripts fill in. Set render=auto to read its links in a browser."
         )
-    elif report.complete and len(report.records) == 1:
+    elif report.complete and len(report.records) == 1 and not report.config.api:
         lines.append("The start page has no links, so nothing else was checked.")
     if report.run.ending == Ending.MAX_TIME and any(
         each.is_offsite and not each.lookup for each in report.broken

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from linkspider import __version__
 from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
 from linkspider.render import history, overview, spots, trend
+from linkspider.render.edits import edit_data
 from linkspider.render.templating import asset, templates
 from linkspider.render.wording import wording_of
 from linkspider.report.model import Record, Report
@@ -37,6 +38,7 @@ def report_page(report: Report) -> Iterator[str]:
             started=datetime.fromtimestamp(report.run.started_at, UTC),
             headline=overview.headline(report),
             completeness=overview.completeness(report),
+            edits=overview.edits(report),
             changes=overview.changes(report),
             archives=overview.archives(report),
             trend=trend,
@@ -128,6 +130,7 @@ def _data(report: Report, sections: list[Section]) -> dict[str, object]:
             (printable(fault.url), history.mending_of(fault), wording_of(Outcome(fault.reason)).label)
             for fault in report.past.mended
         ],
+        "edits": list(map(edit_data, report.edits)),
         "scans": list(scans),
         "pages": list(pages),
         "places": list(places),

@@ -7,6 +7,7 @@ from linkspider.report.model import Spot
 
 _NAME_BY_KIND = {
     "link": "link",
+    "archived": "archived link",
     "image-link": "link without text",
     "image": "image",
     "media": "embedded media",

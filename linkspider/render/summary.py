@@ -7,6 +7,7 @@ from linkspider import __version__
 from linkspider.judge.outcome import Verdict
 from linkspider.render.overview import caveats, moment
 from linkspider.report.model import Report
+from linkspider.store.edits import Fate
 
 FORMAT_VERSION = 1
 
@@ -32,6 +33,7 @@ def summary_json(report: Report) -> str:
         "new": sorted(report.past.new),
         "mended": [fault.url for fault in report.past.mended],
         "lookups": Counter(record.lookup.result for record in report.records if record.lookup),
+        "edits": {fate: [edit.title for edit in report.edits if edit.fate is fate] for fate in Fate},
         "left_out": vars(report.left_out),
         "only_in_sitemap": [page.url for page in report.only_in_sitemap],
         "notes": caveats(report),

@@ -30,10 +30,15 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
     show(
         [
             *_findings(report),
-            *((line, "") for line in (overview.changes(report), overview.archives(report)) if line),
+            *(
+                (line, "")
+                for line in (overview.edits(report), overview.changes(report), overview.archives(report))
+                if line
+            ),
             (overview.completeness(report), "" if report.complete else "yellow"),
             *((caveat, "") for caveat in overview.caveats(report)),
             *_mail(report, folder, delivery),
+            *([(f"Diffs: {folder / 'edits.diff'}", "")] if report.edits else []),
             (f"Report: {folder / 'index.html'}", "bold"),
             (
                 f"Next: `linkspider tree {place}` shows the structure;"
@@ -68,7 +73,9 @@ def _mail(report: Report, folder: Path, delivery: Delivery) -> Iterator[Line]:
     if held := sum(is_held_back(record, report) for record in report.broken):
         until = "until dead" if report.config.wait_until_dead else "until seen to fail on a second day"
         yield f"Mail: {counted(held, 'offsite link')} held back {until}.", ""
-    if any(spot.maintainer is None for record in report.broken for spot in record.spots):
+    if not report.config.api and any(
+        spot.maintainer is None for record in report.broken for spot in record.spots
+    ):
         yield "Mail: some of these pages have no maintainer; set maintainer to the site's administrator.", ""
     if report.broken and (refused := report.addresses_refused):
         yield (

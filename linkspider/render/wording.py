@@ -35,7 +35,7 @@ _BY_REASON: dict[str, tuple[str, str, str]] = {
     Reason.PERMADEAD: ("Pinned as dead", "It is pinned as dead, so it is not requested.", _REPLACE),
     Reason.SUBSCRIPTION: (
         "For subscribers",
-        "It is pinned as needing a subscription, so it is not requested.",
+        "It is pinned or marked as needing a subscription, so it is not requested.",
         "Open it while you are logged in.",
     ),
     Reason.NETWORK_DOWN: (
@@ -178,6 +178,7 @@ _BY_REASON: dict[str, tuple[str, str, str]] = {
         "Opening it may log out, delete or change something.",
         "Set skip_actions=false if that is safe.",
     ),
+    Reason.NOT_SCANNED: ("Not scanned", "Scanning is switched off.", "Set scan=true to check it."),
     Reason.URL_TOO_LONG: ("URL too long", "The URL is over the length limit.", _raise("max_url_length")),
     Reason.TOO_DEEP: ("Too deep", "It lies too many links from the start page.", _raise("max_depth")),
     Reason.REPEATING_PATH: (

@@ -15,6 +15,7 @@ from linkspider.report.maintainers import Maintainers, is_sitewide
 from linkspider.report.model import Page, Record, Report, Spot
 from linkspider.report.past import past_of
 from linkspider.store.database import Database
+from linkspider.store.edits import load_edits
 from linkspider.store.faults import load_faults
 from linkspider.store.findings import StoredFindings
 from linkspider.store.runs import load_run
@@ -52,6 +53,7 @@ def assemble(database: Database, run_id: int) -> Report:
         only_in_sitemap=assembly.only_in_sitemap(),
         unrendered_shell=bool(start_page and start_page.scripted and config.render == "never"),
         addresses_refused=sorted(assembly.maintainers.refused),
+        edits=load_edits(database, run_id),
         past=past_of(database, run, config, records, faults, assembly.stored_pages.__contains__),
     )
 
@@ -70,7 +72,7 @@ class _Assembly:
         self._pages = {
             url: Page(url, page.kind, page.title, self.maintainers.of(url, page.contacts))
             for url, page in self.stored_pages.items()
-            if self.scope.is_onsite(url) or page.kind == "sitemap"
+            if self.scope.is_onsite(url) or page.followed
         }
         self.page_count = sum(page.followed and page.kind == "html" for page in self.stored_pages.values())
         self._anchors = AnchorJudge(self._outcomes, lru_cache(_PAGES_CACHED)(self._anchors_at))

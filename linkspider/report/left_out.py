@@ -25,7 +25,11 @@ def left_out_of(records: Iterable[Record], unfollowed_pages: Iterable[str], scop
         if reason in sections:
             sections[reason][_section(url, scope)] += 1
         left_out.offsite += reason == Reason.OFFSITE
-        if not scope.is_onsite(url) and f".{urls.host_of(url)}".endswith(own_domains) and _is_named(url):
+        if (
+            not (scope.is_wiki or scope.is_onsite(url))
+            and f".{urls.host_of(url)}".endswith(own_domains)
+            and _is_named(url)
+        ):
             left_out.subdomains[urls.server_of(url)] += 1
     left_out.not_included.update(_section(url, scope) for url in unfollowed_pages if scope.is_onsite(url))
     return left_out

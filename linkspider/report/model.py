@@ -15,6 +15,7 @@ from linkspider.history.health import Health, State
 from linkspider.history.pins import Pin
 from linkspider.history.telling import often_passes
 from linkspider.judge.outcome import Outcome, Verdict
+from linkspider.store.edits import Edit
 from linkspider.store.letters import Telling
 from linkspider.store.runs import EarlierRun, Run
 
@@ -115,6 +116,7 @@ class Report:
     only_in_sitemap: list[Page]
     unrendered_shell: bool  # the start page is built by scripts that did not run
     addresses_refused: list[str]  # read from pages, but outside `mail_domains`
+    edits: list[Edit]  # to a wiki
     past: Past
 
     @property
@@ -135,7 +137,11 @@ class Report:
 
     @property
     def did_its_job(self) -> bool:
-        return self.run.ending not in (Ending.FAILED, Ending.INTERRUPTED) and self.checked > 0
+        return (
+            self.run.ending not in (Ending.FAILED, Ending.INTERRUPTED)
+            and self.checked > 0
+            and (self.page_count > 0 or not self.config.api)
+        )
 
     @cached_property
     def broken(self) -> list[Record]:

@@ -7,7 +7,7 @@ from linkspider.config import Config
 from linkspider.crawl.ending import Ending
 from linkspider.history.faults import Fault
 from linkspider.history.health import State
-from linkspider.judge.outcome import Reason, Verdict, may_pass
+from linkspider.judge.outcome import Outcome, Reason, Verdict, may_pass
 from linkspider.report.model import Background, Past, Record
 from linkspider.store.database import Database
 from linkspider.store.history import History
@@ -49,6 +49,8 @@ def _add_states(database: Database, run: Run, config: Config, records: list[Reco
         if "#" not in record.url and urls.is_web_url(record.url):
             pin = pins.of(record.url)
             record.state = pin.state if pin else states.get(record.url, State.UNKNOWN)
+            if record.outcome == Outcome(Reason.SUBSCRIPTION) and not pin:  # by a mark on the wiki
+                record.state = State.SUBSCRIPTION
         is_live = verdict is Verdict.OK and config.archives_live_links
         if record.state and record.is_offsite and (verdict is Verdict.BROKEN or is_live):
             record.background = Background(pin=pin)
@@ -74,7 +76,7 @@ class _Comparison:
         self._records = {record.url: record for record in records}
         self._known = known
         self._was_read = was_read
-        self._saw_whole_site = not any(map(self._may_hide_pages, records))
+        self._saw_whole_site = not (run.settings.get("api") or any(map(self._may_hide_pages, records)))
 
     def faults(self) -> list[Fault]:
         faults = {url: self._after_this_run(fault) for url, fault in self._known.items()}

@@ -1,37 +1,58 @@
 """The spider that checks a site."""
 
-from linkspider.config import load_config
+import time
+from collections.abc import Mapping
+
+from linkspider.config import Config, load_config
 from linkspider.crawl.ending import Ending
-from linkspider.render.failures import failure_message
-from linkspider.spiders.base import BaseSpider
-from linkspider.spiders.job import Job, prepare_job
+from linkspider.crawl.site import SiteCrawl
+from linkspider.judge.traps import Source
+from linkspider.spiders.job import Job, open_store, say
+from linkspider.spiders.recording import PIPELINES, RecordingSpider
+from linkspider.store.findings import StoredFindings
+from linkspider.store.journal import Journal
+from linkspider.store.runs import begin_run, reopen_run
 
 
-class SiteSpider(BaseSpider):
+def site_config(arguments: Mapping[str, object]) -> Config:
+    """The same file may name a wiki too."""
+    return load_config({**arguments, "api": ""})
+
+
+def prepare_site_job(config: Config) -> Job[SiteCrawl]:
+    policy, database, memory = open_store(config)
+    crawl = SiteCrawl(policy, time.monotonic, memory)
+    run_id = reopen_run(database, config) if config.resume else None
+    if run_id is None:
+        say(f"{'There is no unfinished run to resume. ' * config.resume}Checking {config.url}")
+        run_id = begin_run(database, config, time.time())
+        crawl.start()
+    else:
+        say(f"Resuming the check of {config.url}")
+        _resume(crawl, StoredFindings(database, run_id))
+    return Job(config, crawl, database, run_id, Journal(database, run_id))
+
+
+def _resume(crawl: SiteCrawl, stored: StoredFindings) -> None:
+    pages = stored.pages()
+    crawl.resume(
+        stored.outcomes(), ((Source(url, pages[url].depth), links) for url, links in stored.links_by_page())
+    )
+
+
+class SiteSpider(RecordingSpider[SiteCrawl]):
     """Its arguments are the settings; or a `job` that was prepared from them."""
 
     name = "linkspider"
     custom_settings = {  # noqa: RUF012
-        "ITEM_PIPELINES": {
-            "linkspider.pipelines.parents.ParentsPipeline": 100,
-            "linkspider.pipelines.errors.ErrorsPipeline": 200,
-            "linkspider.pipelines.archives.ArchivesPipeline": 300,
-            "linkspider.pipelines.report.ReportPipeline": 900,
-        }
+        "ITEM_PIPELINES": PIPELINES | {"linkspider.pipelines.archives.ArchivesPipeline": 300}
     }
 
-    def __init__(self, job: Job | None = None, **arguments: str) -> None:
-        self.job = job or prepare_job(load_config(arguments))
-        super().__init__(self.job.crawl)
+    def __init__(self, job: Job[SiteCrawl] | None = None, **arguments: str) -> None:
+        super().__init__(job or prepare_site_job(site_config(arguments)))
 
-    def ending(self) -> tuple[Ending, str]:
-        """How the run ended and, if it failed, why."""
-        self.job.crawl.finish()
-        if self.job.crawl.failure:
-            return Ending.FAILED, failure_message(*self.job.crawl.failure)
-        if self.error:
-            return Ending.FAILED, self.error
+    def _unfailed_ending(self) -> Ending:
         if not (self.checking.pending or self.checking.runner.has_work):
             # Ctrl-C during the archive look-ups must keep the mails back too.
-            return Ending.INTERRUPTED if self.stopped_by is Ending.INTERRUPTED else Ending.FINISHED, ""
-        return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by, ""
+            return Ending.INTERRUPTED if self.stopped_by is Ending.INTERRUPTED else Ending.FINISHED
+        return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by

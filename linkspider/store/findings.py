@@ -1,6 +1,6 @@
 """Reads back what a run found."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -8,8 +8,8 @@ from sqlalchemy import select
 from linkspider.extract.document import Link
 from linkspider.items import RequestSent
 from linkspider.judge.anchors import Anchors
-from linkspider.judge.outcome import Outcome
-from linkspider.store.database import Database
+from linkspider.judge.outcome import Outcome, Reason
+from linkspider.store.database import Database, in_batches
 from linkspider.store.packing import unpack
 from linkspider.store.schema import links, pages, requests
 
@@ -40,6 +40,18 @@ class StoredFindings:
         with self._database.transaction() as connection:
             rows = ((row[0], Outcome._make(row[1:])) for row in connection.execute(query))
             return {url: distinct.setdefault(outcome, outcome) for url, outcome in rows}
+
+    def requested(self, wanted: Iterable[str]) -> set[str]:
+        """Those of these URLs that need no second check in this run."""
+        query = select(links.c.url).where(
+            links.c.run_id == self._run_id, links.c.method.is_not(None), links.c.reason != Reason.NETWORK_DOWN
+        )
+        with self._database.transaction() as connection:
+            return {
+                url
+                for some in in_batches(wanted)
+                for url in connection.scalars(query.where(links.c.url.in_(some)))
+            }
 
     def pages(self) -> dict[str, StoredPage]:
         query = select(*(pages.c[name] for name in StoredPage._fields)).where(pages.c.run_id == self._run_id)

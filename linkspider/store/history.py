@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Row, bindparam, delete, select
 
 from linkspider import urls
 from linkspider.history.health import Health, Remembered, Scan, State, after, is_news, is_scan
@@ -15,7 +15,6 @@ from linkspider.store.schema import history, links, runs
 _COLUMNS = [history.c[name] for name in ("url", "outcome", *Health._fields)]
 _ONE = select(*_COLUMNS).where(history.c.url == bindparam("url"))
 _SOME = select(*_COLUMNS).where(history.c.url.in_(bindparam("urls", expanding=True)))
-_LINKS_PER_TRANSACTION = 900
 
 
 class History:
@@ -47,9 +46,11 @@ class History:
         with self._database.transaction() as connection:
             return set(map(urls.host_of, connection.scalars(query)))
 
-    def add_run(self, run_id: int, now: float, count_failures: bool) -> None:
+    def add_run(
+        self, run_id: int, now: float, count_failures: bool, only: Iterable[str] | None = None
+    ) -> None:
         """Adding a run twice changes nothing."""
-        for checked in self._checked_in(run_id):
+        for checked in self._checked_in(run_id, only):
             scans = {
                 url: (Scan(at, outcome.reason, outcome.method or ""), outcome)
                 for url, at, outcome in checked
@@ -67,16 +68,21 @@ class History:
                 if rows:
                     connection.execute(upsert(history), rows)
 
-    def _checked_in(self, run_id: int) -> Iterator[list[tuple[str, float, Outcome]]]:
-        query = select(links.c.url, links.c.checked_at, *(links.c[name] for name in Outcome._fields))
-        query = query.where(links.c.run_id == run_id, links.c.checked_at.is_not(None)).order_by(links.c.url)
-        last = ""
-        while True:
+    def forget(self, url: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(history).where(history.c.url == url))
+
+    def _checked_in(
+        self, run_id: int, only: Iterable[str] | None
+    ) -> Iterator[list[tuple[str, float, Outcome]]]:
+        this_run = (links.c.run_id == run_id, links.c.checked_at.is_not(None))
+        if only is None:
             with self._database.transaction() as connection:
-                rows = connection.execute(query.where(links.c.url > last).limit(_LINKS_PER_TRANSACTION)).all()
-            if not rows:
-                return
-            last = rows[-1].url
+                only = connection.scalars(select(links.c.url).where(*this_run)).all()
+        query = select(links.c.url, links.c.checked_at, *(links.c[name] for name in Outcome._fields))
+        for some in in_batches(only):
+            with self._database.transaction() as connection:
+                rows = connection.execute(query.where(*this_run, links.c.url.in_(some))).all()
             yield [(row[0], row[1], Outcome._make(row[2:])) for row in rows]
 
 

@@ -29,7 +29,8 @@ def set_pin(database: Database, pin: Pin) -> None:
         connection.execute(upsert(pins), pin._asdict())
 
 
-def release_pin(database: Database, target: str) -> bool:
+def release_pin(database: Database, target: str, only: State | None = None) -> bool:
     """Whether there was one."""
+    this = delete(pins).where(pins.c.target == target)
     with database.transaction() as connection:
-        return connection.execute(delete(pins).where(pins.c.target == target)).rowcount > 0
+        return connection.execute(this.where(pins.c.state == only) if only else this).rowcount > 0

@@ -23,7 +23,7 @@ def prune(database: Database, site: str, run_id: int, now: float) -> None:
         last_finished = next((run.id for run in earlier if run.ending == Ending.FINISHED), None)
         over = (run.id for run in earlier if run.ending or run.started_at < now - _MAY_STILL_RUN)
         outdated = [each for each in over if each != last_finished]
-        for table in (schema.pages, schema.links, schema.requests):
+        for table in (schema.pages, schema.links, schema.requests, schema.edits):
             connection.execute(delete(table).where(table.c.run_id.in_(outdated)))
         connection.execute(delete(runs).where(runs.c.id.in_(outdated[_RUNS_KEPT:])))
         connection.execute(delete(letters).where(letters.c.written_at < now - _LETTERS_KEPT))

@@ -39,13 +39,15 @@ def begin_run(database: Database, config: Config, now: float) -> int:
     return run_id
 
 
-def reopen_run(database: Database, config: Config) -> int | None:
-    """The site's last run, if that is unfinished and started from the same page."""
+def reopen_run(database: Database, config: Config, only: int | None = None) -> int | None:
+    """The site's last run, if that is unfinished, has the same start, and is the `only` one wanted."""
     with database.transaction() as connection:
         last = connection.execute(
             select(runs).where(runs.c.site == config.site_name).order_by(runs.c.id.desc())
         ).first()
-        if last is None or last.ending == Ending.FINISHED or last.settings["url"] != config.url:
+        if last is None or only not in (None, last.id):
+            return None
+        if last.ending == Ending.FINISHED or last.settings["url"] != config.url:
             return None
         values = {"settings": config.without_secrets(), "ending": None, "finished_at": None}
         connection.execute(update(runs).where(runs.c.id == last.id).values(values))

@@ -15,7 +15,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISIONS = ("0001", "0002")  # as in `migrations`; the tables below are the last
+REVISIONS = ("0001", "0002", "0003")  # as in `migrations`; the tables below are the last
 
 metadata = MetaData()
 
@@ -81,7 +81,7 @@ requests = Table(
     Column("outcome", Text, nullable=False),
 )
 
-# The tables below outlast the runs. Their columns are the fields of Health, Pin, Fault, Letter and Lookup.
+# The tables below outlast the runs. Their columns are the fields of Health, Pin, Fault and their like.
 history = Table(
     "history",
     metadata,
@@ -153,6 +153,61 @@ snapshots = Table(
     Column("archive_url", Text),
     Column("captured_at", Float),
     Column("detail", Text, nullable=False),
+)
+
+wikis = Table(
+    "wikis",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("options", JSON, nullable=False),
+    Column("is_on", Boolean, nullable=False),
+    Column("cursor", JSON),
+)
+
+paywalls = Table(
+    "paywalls", metadata, Column("site", Text, primary_key=True), Column("host", Text, primary_key=True)
+)
+
+wiki_links = Table(
+    "wiki_links",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("title", Text, primary_key=True),
+    Column("url", Text, primary_key=True),
+    Column("entered", Float),
+    Column("posted", Float),
+)
+
+edits = Table(
+    "edits",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("title", Text, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("fate", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("notes", JSON, nullable=False),
+    Column("pieces", JSON, nullable=False),
+    Column("diff", Text, nullable=False),
+    Column("revision", Integer),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("url", Text, nullable=False, index=True),
+    Column("user", Text, nullable=False),
+    Column("filed_at", Float, nullable=False),
+    Column("comment", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("bot_revision", Integer),
+    Column("undo_revision", Integer),
+    Column("evidence", Text, nullable=False),
+    Column("standing", Text, nullable=False),
+    Column("reviewed_by", Text, nullable=False),
+    Column("reviewed_at", Float),
 )
 
 # Alembic's own table, which we read and stamp without the cost of importing Alembic.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 from support.running import PROJECT, require, wait_until
+from support.web import is_listening
 
 _HOW = "install pywb: python3 -m venv .venv-pywb && .venv-pywb/bin/pip install pywb 'setuptools<81'"
 
@@ -25,11 +26,6 @@ def _record(url, date, status, body):
     ).encode("ascii")
 
 
-def _listens(port):
-    with socket.socket() as trial:
-        return trial.connect_ex(("127.0.0.1", port)) == 0
-
-
 @contextmanager
 def pywb(terminal, captures):
     """Takes (URL, date, status, body) for each capture, and gives the URL of the collection."""
@@ -41,7 +37,7 @@ def pywb(terminal, captures):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = terminal.start("-b", "127.0.0.1", "-p", port, program=[_program("wayback")], **quiet)
     try:
-        wait_until(lambda: _listens(port))
+        wait_until(lambda: is_listening(port))
         yield f"http://127.0.0.1:{port}/c"
     finally:
         server.kill()

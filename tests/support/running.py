@@ -53,17 +53,16 @@ class Terminal:
 
     def start_check(self, start, env=None, popen=None, day=0, **settings):
         """`start` is a URL or a server; `day` counts from today. A setting of None keeps the default."""
-        env = on_day(day) | (env or {})
-        chosen = {
-            key: value for key, value in ({"out": "out"} | QUICK | settings).items() if value is not None
-        }
-        flags = (f"--{key.replace('_', '-')}={_as_text(value)}" for key, value in chosen.items())
-        return self.start(
-            "check", start if isinstance(start, str) else start.url(), *flags, env=env, **popen or {}
-        )
+        url = start if isinstance(start, str) else start.url()
+        return self.start("check", url, *flags_for(settings), env=on_day(day) | (env or {}), **popen or {})
 
     def check(self, start, **settings):
         return self.finish(self.start_check(start, **settings), settings.get("out") or "out")
+
+
+def flags_for(settings):
+    chosen = {key: value for key, value in ({"out": "out"} | QUICK | settings).items() if value is not None}
+    return [f"--{key.replace('_', '-')}={_as_text(value)}" for key, value in chosen.items()]
 
 
 def on_day(day):

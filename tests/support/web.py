@@ -190,8 +190,9 @@ def server_context(certificate):
 
 def closed_port():
     """One below the range that the system hands out, so that no other test's server can take it."""
-    for port in range(20_000, 20_100):
-        with socket.socket() as trial:
-            if trial.connect_ex(("127.0.0.1", port)):
-                return port
-    raise AssertionError("no closed port")
+    return next(port for port in range(20_000, 20_100) if not is_listening(port))
+
+
+def is_listening(port):
+    with socket.socket() as trial:
+        return trial.connect_ex(("127.0.0.1", port)) == 0

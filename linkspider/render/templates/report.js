@@ -98,6 +98,13 @@ function findingRow(spot, where) {
     element("div", "", element("bdi", "", spot.place.text), ...where), ...explanation(spot.link));
 }
 
+function editCard({ title, url, fate, summary, notes, pieces }) {
+  const piece = ([before, gone, added, after]) => element("li", "wikitext",
+    before, gone && element("del", "", gone), added && element("ins", "", added), after);
+  return element("article", "", element("div", "head", element("h3", "", anchor(url, title)), element("span", `badge ${fate}`, fate)),
+    element("p", "quiet", summary), ...notes.map((note) => element("p", "", note)), ...rows(pieces, piece, 10));
+}
+
 function grouped(spots, key) {
   const groups = new Map();
   for (const spot of spots) {
@@ -175,6 +182,11 @@ function show() {
     const matches = matching(links, words);
     const cards = paged(element("div"), view.entries(matches), card, ENTRIES_AT_A_TIME, ENTRIES_AT_A_TIME);
     fill(id, matches.length, links.length, cards);
+  }
+  if (data.edits.length) {
+    const found = data.edits.filter((edit) => words.every((word) => (
+      searchable(edit.title, edit.fate, ...edit.notes, ...edit.pieces.flat()).includes(word))));
+    fill("edits", found.length, data.edits.length, paged(element("div"), found, editCard, 10, ENTRIES_AT_A_TIME));
   }
   if (data.mended.length) {
     const found = data.mended.filter(([url]) => words.every((word) => searchable(url).includes(word)));

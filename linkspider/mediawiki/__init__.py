@@ -1,0 +1,1 @@
+"""The client of a MediaWiki wiki, over a fetch function that it is given."""

@@ -1,0 +1,154 @@
+"""The spider that repairs a wiki."""
+
+import asyncio
+import time
+
+from linkspider import urls
+from linkspider.archives.desk import Desk
+from linkspider.config import Config
+from linkspider.crawl.batches import BatchScan
+from linkspider.crawl.ending import Ending
+from linkspider.errors import LinkspiderError, SettingsError
+from linkspider.fetch.errands import Errands
+from linkspider.judge.outcome import Outcome, Reason
+from linkspider.mediawiki.api import Api
+from linkspider.mediawiki.session import Session
+from linkspider.render.failures import failure_message
+from linkspider.spiders.job import Job, open_store, say
+from linkspider.spiders.recording import PIPELINES, RecordingSpider
+from linkspider.store.findings import StoredFindings
+from linkspider.store.history import History
+from linkspider.store.journal import Journal
+from linkspider.store.runs import begin_run, reopen_run
+from linkspider.store.wikis import Cursor, WikiStore
+from linkspider.wikibot.bot import Bot
+from linkspider.wikibot.context import Context
+from linkspider.wikibot.opening import dialect_of, enter
+from linkspider.wikibot.repairs import switched_off
+from linkspider.wikibot.settings import pass_kind, wiki_config
+from linkspider.wikitext.loading import load_profile
+
+_POLL_SECONDS = 0.05
+
+
+def prepare_wiki_job(config: Config) -> Job[BatchScan]:
+    if bool(config.wiki_password) > bool(config.wiki_user) or (config.apply and not config.wiki_password):
+        raise SettingsError(
+            "editing needs a login: set wiki_user, and wiki_password in LINKSPIDER_WIKI_PASSWORD"
+        )
+    if config.profile:
+        load_profile(config.profile)
+    policy, database, memory = open_store(config)
+    store = WikiStore(database, config.site_name)
+    store.update(site=config.site_name)
+    if config.apply and not store.load().is_on:
+        raise LinkspiderError(switched_off(config.start_url))
+    cursor = _cursor_for(config, store)
+    run_id = cursor and reopen_run(database, config, cursor.run_id)
+    say(
+        f"Going on with {config.api} after {cursor.title or 'its start'}"
+        if cursor
+        else f"Checking the wiki {config.api}"
+    )
+    run_id = run_id or begin_run(database, config, time.time())
+    return Job(config, BatchScan(policy, time.monotonic, memory), database, run_id, Journal(database, run_id))
+
+
+def _cursor_for(config: Config, store: WikiStore) -> Cursor | None:
+    cursor = store.load().cursor
+    return cursor if cursor and not config.titles and cursor.kind == pass_kind(config) else None
+
+
+class WikiSpider(RecordingSpider[BatchScan]):
+    """Its arguments are the settings; or a `job` that was prepared from them."""
+
+    name = "wikibot"
+    custom_settings = {"ITEM_PIPELINES": PIPELINES}  # noqa: RUF012
+
+    def __init__(self, job: Job[BatchScan] | None = None, **arguments: str) -> None:
+        super().__init__(job or prepare_wiki_job(wiki_config(arguments)))
+        self.last_errand = self._run_bot
+        self.progress.errand = "reading the wiki"
+        self._is_finished = False
+
+    def _unfailed_ending(self) -> Ending:
+        if self._is_finished:
+            return Ending.FINISHED
+        return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by
+
+    async def _run_bot(self) -> None:
+        job, config, paywalls = self.job, self.job.config, set[str]()
+        by_hand = self.policy.pinned
+        self.policy.pinned = lambda url: (
+            by_hand(url) or (Reason.SUBSCRIPTION if paywalls and urls.host_of(url) in paywalls else None)
+        )
+        context = await self._context()
+        job.crawl.record(config.start_url, Outcome(Reason.OK, 200, "GET"))
+        bot = Bot(
+            context,
+            job.journal,
+            paywalls,
+            self._scan,
+            lambda errand: setattr(self.progress, "errand", errand),
+        )
+        self._is_finished = await bot.run(_cursor_for(config, context.store))
+
+    async def _context(self) -> Context:
+        job, config, errands = self.job, self.job.config, Errands(self.crawler)
+        api = Api(config, errands.fetch)
+        session = Session(api, config)
+        site, is_readable = await enter(api, session, config)
+        is_public = is_readable and not (
+            config.logged_in or await errands.is_private(urls.host_of(config.start_url))
+        )
+        desk = Desk(config, is_public, errands.fetch, errands.is_private, time.time)
+        profile, dialect = await dialect_of(api, site, config, desk.services)
+        store = WikiStore(job.database, config.site_name)
+        stored = "".join(
+            f"; stored: {key}={str(value).lower()}" for key, value in store.load().options.items()
+        )
+        say(f"Profile: {profile}{stored}")
+        if not desk.has_archives:
+            job.more_notes.append(
+                "There is no archive to ask (see archive), so dead links are neither mended nor tagged."
+            )
+        return Context(
+            config,
+            self.policy,
+            job.database,
+            job.run_id,
+            store,
+            api,
+            session,
+            site,
+            desk,
+            dialect,
+            self._scan_again,
+            job.more_notes,
+        )
+
+    async def _scan(self, links: list[str], scan: bool) -> bool:
+        job = self.job
+        # An earlier batch, or an earlier sitting, may have checked some. Any pin is applied afresh.
+        done = StoredFindings(job.database, job.run_id).requested(links)
+        job.crawl.begin((url for url in links if url not in done or self.policy.pinned(url)), scan)
+        await self._until_recorded(links)
+        return not job.crawl.pending
+
+    async def _scan_again(self, url: str) -> None:
+        self.job.crawl.check_again(url)
+        await self._until_recorded([url])
+
+    async def _until_recorded(self, links: list[str]) -> None:
+        job, engine = self.job, self.crawler.engine
+        assert engine
+        job.crawl.runner.run()
+        if request := self.next_request():
+            engine.crawl(request)
+        while job.crawl.has_work or not engine.spider_is_idle():
+            await asyncio.sleep(_POLL_SECONDS)
+        job.crawl.finish()
+        if job.crawl.failure:
+            raise LinkspiderError(failure_message(*job.crawl.failure))
+        job.commit()
+        History(job.database).add_run(job.run_id, time.time(), count_failures=True, only=links)

@@ -1,0 +1,40 @@
+"""What a run did, or would do, to each article."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from linkspider.store.database import Database
+from linkspider.store.journal import upsert
+from linkspider.store.schema import edits
+
+
+class Fate(StrEnum):
+    PROPOSED = "proposed"  # in a dry run
+    EDITED = "edited"
+    POSTED = "posted"  # only on the talk page
+    SKIPPED = "skipped"
+
+
+class Edit(NamedTuple):
+    title: str
+    url: str
+    fate: Fate
+    summary: str
+    notes: list[str]  # what was left alone, and why
+    pieces: list[tuple[str, str, str]]  # each with the text before it, the old text and the new
+    diff: str = ""
+    revision: int | None = None
+
+
+def store_edit(database: Database, run_id: int, edit: Edit) -> None:
+    with database.transaction() as connection:
+        connection.execute(upsert(edits), {"run_id": run_id, **edit._asdict()})
+
+
+def load_edits(database: Database, run_id: int) -> list[Edit]:
+    query = select(*(edits.c[name] for name in Edit._fields)).where(edits.c.run_id == run_id)
+    with database.transaction() as connection:
+        rows = connection.execute(query.order_by(edits.c.title))
+        return [Edit._make(row)._replace(fate=Fate(row.fate)) for row in rows]

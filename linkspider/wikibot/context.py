@@ -1,0 +1,51 @@
+"""What all parts of the bot work with."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from linkspider.archives.desk import Desk
+from linkspider.config import Config
+from linkspider.judge.policy import Policy
+from linkspider.mediawiki.api import Api
+from linkspider.mediawiki.session import Session
+from linkspider.mediawiki.site import Site
+from linkspider.store.database import Database
+from linkspider.store.wikis import WikiStore
+from linkspider.wikitext.dialect import Dialect
+from linkspider.wikitext.planning import Planner
+from linkspider.wikitext.profile import Options
+from linkspider.wikitext.reading import bars_bot, read_article
+from linkspider.wikitext.references import Article
+
+
+@dataclass
+class Context:
+    config: Config
+    policy: Policy
+    database: Database
+    run_id: int
+    store: WikiStore
+    api: Api
+    session: Session
+    site: Site
+    desk: Desk
+    dialect: Dialect
+    scan_again: Callable[[str], Awaitable[None]]
+    notes: list[str]  # for the report
+    options: Options = field(default_factory=Options)  # read anew before each batch
+
+    def read(self, text: str) -> Article:
+        return read_article(text, self.dialect, self._bot)
+
+    def bars_bot(self, text: str) -> bool:
+        return bars_bot(text, self.dialect, self._bot)
+
+    @property
+    def _bot(self) -> str:
+        return self.config.bot_name or "linkspider"
+
+    def planner(self) -> Planner:
+        now = datetime.fromtimestamp(time.time(), UTC)
+        return Planner(self.dialect, self.options, self._bot, now)

@@ -1,0 +1,25 @@
+"""An edit as people and programs see it."""
+
+from collections.abc import Iterable
+from difflib import unified_diff
+
+from linkspider.wikitext.planning import Change
+
+_CONTEXT = 120
+
+
+def unified(title: str, old: str, new: str) -> str:
+    lines = unified_diff(old.split("\n"), new.split("\n"), f"a/{title}", f"b/{title}", n=1, lineterm="")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def pieces_of(text: str, changes: Iterable[Change]) -> list[tuple[str, str, str]]:
+    """For each splice, what leads up to the difference, and the old and the new text from there."""
+    pieces = []
+    for span, new in sorted(splice for change in changes for splice in change.splices):
+        line_start = text.rfind("\n", max(0, span.start - _CONTEXT), span.start) + 1
+        start = line_start or max(0, span.start - _CONTEXT)
+        pieces.append(
+            (("…" if start and not line_start else "") + text[start : span.start], span.of(text), new)
+        )
+    return pieces

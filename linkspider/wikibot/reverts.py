@@ -1,0 +1,101 @@
+"""Keeps the bot from making a change again that a person has undone. The wiki's own history tells."""
+
+import time
+from collections.abc import Set
+from typing import NamedTuple
+
+from linkspider.history.health import State
+from linkspider.mediawiki.revisions import PageHistory, Revision
+from linkspider.store.history import History
+from linkspider.store.reviews import Review, Standing, find_reviews, save_review
+from linkspider.wikibot.context import Context
+from linkspider.wikitext.layout import UnparsableError
+from linkspider.wikitext.treatment import Trait, Treatment, treatment_of, undone_traits
+
+_OWN_EDITS_SEARCHED = 20
+
+
+class _Undone(NamedTuple):
+    edit: Revision
+    trait: Trait
+    number: int  # of such references, as the edit left it
+
+
+class Reverts:
+    def __init__(self, context: Context, title: str, revisions: PageHistory) -> None:
+        self._context = context
+        self._title = title
+        self._revisions = revisions
+
+    async def holds(self, changed: Set[str], now: Treatment, planned: Treatment) -> dict[str, Review]:
+        """Of the URLs that are to be `changed`, those that must wait, each with the report that says so."""
+        undone = await self._undone(now, planned)
+        held = {}
+        for url in sorted(changed):
+            if review := await self._hold_on(url, undone.get(url)):
+                held[url] = review
+        return held
+
+    async def _hold_on(self, url: str, undone: _Undone | None) -> Review | None:
+        context = self._context
+        reviews = find_reviews(context.database, site=context.config.site_name, url=url)
+        waiting = [
+            each for each in reviews if each.standing is Standing.OPEN and each.title in ("", self._title)
+        ]
+        if undone is None:
+            return next(iter(waiting), None)
+        filed = next((each for each in reviews if each.bot_revision == undone.edit.id), None)
+        if filed is None:
+            return await self._file(url, undone, waiting)
+        if filed.standing is Standing.DECLINED or (
+            filed.standing is Standing.ACCEPTED and self._died_since(filed)
+        ):
+            return next(iter(waiting), None)
+        return filed
+
+    def _died_since(self, review: Review) -> bool:
+        known = History(self._context.database).recall(review.url)
+        return bool(
+            known
+            and known.health.state is State.DEAD
+            and known.health.first_failure > (review.reviewed_at or 0)
+        )
+
+    async def _file(self, url: str, undone: _Undone, waiting: list[Review]) -> Review:
+        context = self._context
+        undo = await self._revisions.first_where(
+            lambda text: self._treatment_in(text)[undone.trait] != undone.number, after=undone.edit.id
+        )
+        user = undo.user if undo else "unknown"
+        if context.options.scan:
+            await context.scan_again(url)
+        known = History(context.database).recall(url)
+        evidence = context.policy.pinned(url) or (known.outcome.reason if known else "")
+        # Whoever has reported the link already need not be named in a second report.
+        own = next((each for each in waiting if each.user == user and each.bot_revision is None), None)
+        review = own or Review(
+            context.config.site_name, url, user, time.time(), undo.comment if undo else "", self._title
+        )
+        facts = review._replace(
+            bot_revision=undone.edit.id, undo_revision=undo.id if undo else None, evidence=evidence
+        )
+        return save_review(context.database, facts)
+
+    async def _undone(self, now: Treatment, planned: Treatment) -> dict[str, _Undone]:
+        """For each URL, the bot's latest edit that the planned one would repeat."""
+        found: dict[str, _Undone] = {}
+        bot = self._context.config.bot_name
+        for edit in await self._revisions.by(bot, _OWN_EDITS_SEARCHED) if bot else ():
+            texts = [await self._revisions.text_of(each) if each else None for each in (edit.parent, edit.id)]
+            if texts[0] is None or texts[1] is None:
+                continue
+            before, after = self._treatment_in(texts[0]), self._treatment_in(texts[1])
+            for trait in sorted(undone_traits(before, after, now, planned)):
+                found.setdefault(trait[0], _Undone(edit, trait, after[trait]))
+        return found
+
+    def _treatment_in(self, text: str) -> Treatment:
+        try:
+            return treatment_of(self._context.read(text).references)
+        except UnparsableError:
+            return Treatment()

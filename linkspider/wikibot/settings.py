@@ -1,0 +1,50 @@
+"""The settings of a wiki's run, and the profile and options that come of them."""
+
+import os
+from collections.abc import Mapping
+
+from linkspider import urls
+from linkspider.config import Config, load_config
+from linkspider.errors import SettingsError
+from linkspider.wikitext.dialect import Installation, normal_name
+from linkspider.wikitext.profile import Options, Profile
+
+_DEFAULTS = {"deep": True, "due_only": True, "archive_time": 3600}
+_NO_CRAWL = {"url": None, "domains": (), "include": (), "render": "never", "robots": False, "sitemaps": False}
+
+
+def wiki_config(arguments: Mapping[str, object]) -> Config:
+    config = load_config(arguments)
+    if config.api is None:
+        raise SettingsError(
+            "no wiki to check: run 'linkspider wiki API' or 'scrapy crawl wikibot -a api=API',"
+            ' or put api = "https://wiki.example.org/w/api.php" in linkspider.toml'
+        )
+    if config.url:
+        # The file describes a site too. Its name and folder are that site's, and perhaps its login.
+        is_elsewhere = urls.server_of(config.url) != urls.server_of(config.api)
+        theirs = ("site", "out", *(("auth", "cookie", "headers") if is_elsewhere else ()))
+        blanks = {key: "" for key in theirs if f"LINKSPIDER_{key.upper()}" not in os.environ}
+        config = load_config({**blanks, **arguments, "url": ""})
+    defaults = {key: value for key, value in _DEFAULTS.items() if key not in config.model_fields_set}
+    return config.model_copy(update=defaults | _NO_CRAWL)
+
+
+def pass_kind(config: Config) -> str:
+    return f"{config.mode if config.apply else 'dry'} {','.join(config.namespaces)}"
+
+
+def options_of(profile: Profile, config: Config, stored: Mapping[str, object]) -> Options:
+    """The stored ones win, so that a person can steer a bot that is running."""
+    given = {key: getattr(config, key) for key in config.model_fields_set & Options.model_fields.keys()}
+    return Options.model_validate(profile.options.model_dump() | given | dict(stored))
+
+
+def best_profile(profiles: Mapping[str, Profile], installation: Installation, language: str) -> str:
+    """Large wikis have each other's templates too, and then the language decides."""
+
+    def fit(name: str) -> tuple[int, bool, bool]:
+        found = sum(normal_name(each) in installation.templates for each in profiles[name].typical)
+        return found, not profiles[name].typical, language.partition("-")[0] == profiles[name].language
+
+    return max(profiles, key=fit)

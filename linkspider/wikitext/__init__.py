@@ -1,0 +1,1 @@
+"""Wikitext in, references out; references and facts in, edits out. Nothing here touches the network."""

@@ -1,0 +1,89 @@
+"""External links in prose, ending where MediaWiki ends them."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from linkspider import urls
+from linkspider.wikitext.calls import COMMENT, TEMPLATE, Span
+
+_ENDS_ANY = r"''|&(?:lt|gt);"
+_ENDS_BARE = _ENDS_ANY + r"|&(?:nbsp|#0*(?:60|62|160)|#x0*(?:3[CcEe]|[Aa]0));"
+_CHARACTER = r"""[^\]\[<>"\x00-\x20\x7f\s\ufffd]"""
+_ADDRESS = r"(?:\[[0-9a-fA-F:.]+\])?"
+_OTHER_SCHEMES = (
+    r"(?:ftps?|sftp|ircs?|gopher|telnet|nntp|svn|git|mms|ssh)://|(?:mailto|news|tel|urn|geo|magnet):"
+)
+_LINK = re.compile(
+    rf"\[(?P<bracketed>(?i:https?://|//|{_OTHER_SCHEMES}){_ADDRESS}(?:(?!{_ENDS_ANY}){_CHARACTER})*+)"
+    r"(?P<label>[^\]\n\ufffd]{0,4000}+)\]"
+    rf"|\b(?P<bare>(?i:https?://|{_OTHER_SCHEMES}){_ADDRESS}(?:(?!{_ENDS_BARE}){_CHARACTER})*+)"
+)
+_ENTITY = re.compile(r"&(?:[a-zA-Z]\w*|#\d+|#[xX][0-9a-fA-F]+);")
+_GOES_ON = re.compile(rf"{COMMENT}*{TEMPLATE}|{COMMENT}+(?!{_ENDS_BARE}){_CHARACTER}")
+
+
+class ProseLink(NamedTuple):
+    span: Span
+    url: Span
+    label: Span | None  # None for a bare URL
+    goes_on: bool  # something that we do not read is glued to its URL
+
+
+def links_in(prose: str, tables: list[Span]) -> Iterator[ProseLink]:
+    position = 0
+    while found := _LINK.search(prose, position):
+        if found["bare"]:
+            written = found["bare"]
+            if any(table.start < found.start() < table.end for table in tables):
+                written = re.split(r"\|\||!!", written)[0]
+            position = found.start() + len(written)
+            url = Span(found.start(), found.start() + len(_trimmed(written)))
+            link = ProseLink(url, url, None, bool(_GOES_ON.match(prose, position)))
+        else:
+            position, url = found.end(), Span(*found.span("bracketed"))
+            label = Span(url.end + len(found["label"]) - len(found["label"].lstrip()), position - 1)
+            link = ProseLink(Span(*found.span()), url, label, bool(_GOES_ON.match(prose, url.end)))
+        if re.match(r"(?i:https?:)?//.", url.of(prose)):
+            yield link
+
+
+def _trimmed(bare_url: str) -> str:
+    kept = bare_url.rstrip(",;.:!?" + ("" if "(" in bare_url else ")"))
+    entity = _ENTITY.match(bare_url, kept.rfind("&")) if "&" in kept else None
+    return bare_url[: entity.end()] if entity and entity.end() == len(kept) + 1 else kept
+
+
+def target_of(written: str) -> str | None:
+    """The web address, with its fragment, that a written URL stands for."""
+    decoded = _ENTITY.sub(lambda entity: html.unescape(entity[0]), written)
+    # MediaWiki escapes these before a browser sees them.
+    url = re.sub(r"[|<>\"]", lambda found: f"%{ord(found[0]):02X}", decoded)
+    url = f"https:{url}" if url.startswith("//") else url
+    return urls.parts(url).href if re.match(r"(?i)https?://", url) and urls.is_valid(url) else None
+
+
+def is_one_url(value: str) -> bool:
+    return bool(re.fullmatch(rf"(?i:https?:)?//{_ADDRESS}(?:(?!{_ENDS_ANY}|\{{\{{){_CHARACTER})+", value))
+
+
+def holds_url(wikitext: str, written: str) -> bool:
+    """Whether the URL is in the text, and not just as the start of a longer one or inside an archive's."""
+    for found in re.finditer(
+        rf"(?<![/\w]){re.escape(written)}((?:(?!{_ENDS_BARE}|[|{{}}]){_CHARACTER})*)", wikitext
+    ):
+        if not found[1].rstrip(",;.:!?)") or found[1].startswith("#"):
+            return True
+    return False
+
+
+def as_wikitext(url: str) -> str:
+    """The URL in a form that is one URL in prose and in a template, and that no signature replaces."""
+    escaped = re.sub(r"""[|{}<>"\s]|'(?=')|(?<=')'|~(?=~~)""", lambda found: _percent(found[0]), url)
+    server, rest = re.split(r"(?<=[^/])(?=/(?!/)|[?#]|$)", escaped, maxsplit=1)
+    return server + rest.replace("[", "%5B").replace("]", "%5D")
+
+
+def _percent(character: str) -> str:
+    return "".join(f"%{byte:02X}" for byte in character.encode())

@@ -1,0 +1,134 @@
+"""A real MediaWiki on loopback, over SQLite."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+from http.cookiejar import CookieJar
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+
+from support.running import require, wait_until
+from support.web import is_listening
+
+HOME = Path("/usr/share/mediawiki")
+BOT, BOT_PASSWORD, PASSWORD = "LinkBot", "abcdefghijklmnopqrstuvw012345678", "a long password for people"
+_SETTINGS = """
+wfLoadExtensions(['Cite', 'ParserFunctions']);
+$wgPingback = $wgUseInstantCommons = $wgEnableEmail = false;
+$wgHTTPProxy = 'http://127.0.0.1:9';
+$wgRateLimits = [];
+$wgJobRunRate = 0;
+$wgCacheDirectory = __DIR__ . '/cache';
+$wgPasswordConfig['pbkdf2']['cost'] = '1';
+$wgGroupPermissions['sysop']['deleterevision'] = true;
+if (file_exists(__DIR__ . '/more.php')) eval(file_get_contents(__DIR__ . '/more.php'));
+"""
+
+
+class User:
+    def __init__(self, api, name):
+        self._api = api
+        self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
+        token = self.call(action="query", meta="tokens", type="login")["query"]["tokens"]["logintoken"]
+        login = self.call(action="login", lgname=name, lgpassword=PASSWORD, lgtoken=token)
+        assert login["login"]["result"] == "Success", login
+        self._token = self.call(action="query", meta="tokens")["query"]["tokens"]["csrftoken"]
+
+    def call(self, **parameters):
+        form = urlencode({"format": "json", "formatversion": 2} | parameters).encode()
+        with self._opener.open(self._api, form) as response:
+            reply = json.load(response)
+        assert "error" not in reply, reply
+        return reply
+
+    def do(self, action, **parameters):
+        return self.call(action=action, token=self._token, **parameters)[action]
+
+    def write(self, title, text):
+        return self.do("edit", title=title, text=text).get("newrevid")
+
+
+class Wiki:
+    def __init__(self, folder, port):
+        self.folder = folder
+        self.origin = f"http://127.0.0.1:{port}"
+        self.api = f"{self.origin}/api.php"
+        self.admin, self.editor = User(self.api, "Admin"), User(self.api, "Editor")
+
+    def revisions(self, title):
+        """Newest first."""
+        wanted = {
+            "prop": "revisions",
+            "rvprop": "ids|user|comment|content|timestamp",
+            "rvlimit": 50,
+            "rvslots": "main",
+        }
+        return self.admin.call(action="query", titles=title, **wanted)["query"]["pages"][0].get(
+            "revisions", []
+        )
+
+    def text(self, title):
+        return next((each["slots"]["main"]["content"] for each in self.revisions(title)), None)
+
+    def parse(self, text):
+        return self.admin.call(action="parse", text=text, contentmodel="wikitext", prop="externallinks|text")[
+            "parse"
+        ]
+
+    def add_templates(self, *names):
+        for name in names:
+            self.admin.write(f"Template:{name}", "<sup>{{{url|}}} {{{archive-url|}}}</sup>")
+
+    @contextmanager
+    def configured(self, php):
+        (self.folder / "more.php").write_text(php)
+        try:
+            yield
+        finally:
+            (self.folder / "more.php").unlink()
+
+
+@contextmanager
+def mediawiki(folder):
+    how = "install MediaWiki: apt install --no-install-recommends mediawiki php-cli php-sqlite3"
+    php = require((HOME / "api.php").exists() and shutil.which("php"), how)
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        port = trial.getsockname()[1]
+    env = os.environ | {"MW_CONFIG_FILE": str(folder / "LocalSettings.php")}
+
+    def maintain(script, *words):
+        subprocess.run([php, HOME / "maintenance" / script, *words], env=env, check=True, capture_output=True)
+
+    place = (
+        "--dbpath",
+        folder,
+        "--confpath",
+        folder,
+        "--server",
+        f"http://127.0.0.1:{port}",
+        "--scriptpath",
+        "",
+    )
+    maintain("install.php", "--dbtype", "sqlite", *place, "--pass", PASSWORD, "Test wiki", "Admin")
+    with (folder / "LocalSettings.php").open("a") as settings:
+        settings.write(_SETTINGS)
+    maintain("createAndPromote.php", "Editor", PASSWORD)
+    maintain("createAndPromote.php", "--bot", BOT, PASSWORD)
+    grants = "basic,highvolume,editpage,createeditmovepage"
+    maintain("createBotPassword.php", "--appid", "links", "--grants", grants, BOT, BOT_PASSWORD)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = subprocess.Popen(
+        [php, "-d", "opcache.enable_cli=1", "-S", f"127.0.0.1:{port}", "-t", HOME], env=env, **quiet
+    )
+    try:
+        wait_until(lambda: is_listening(port))
+        wiki = Wiki(folder, port)
+        wiki.admin.do("delete", title="Main Page")  # its links lead outside
+        yield wiki
+    finally:
+        server.kill()
+        server.wait()

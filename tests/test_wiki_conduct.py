@@ -1,0 +1,210 @@
+"""How the bot behaves towards a real MediaWiki, its users and its operator."""
+
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from support.mediawiki import BOT
+from support.wayback import as_json
+from support.web import Reply
+
+
+def pages(wiki, text, *titles):
+    for title in titles:
+        wiki.editor.write(title, text)
+    return "|".join(titles)
+
+
+def editors_of(wiki, title):
+    return [each["user"] for each in reversed(wiki.revisions(title))]
+
+
+def test_an_undone_change_waits_for_a_review_while_other_links_are_repaired(wiki, bot, elsewhere, terminal):
+    disputed, (other, other_copy) = elsewhere.url("/disputed"), bot.dead_link("/other")
+    copy = bot.archive.capture(disputed, 20150304)
+    wiki.editor.write("Undone", f"[{disputed} x]{{{{dead link}}}}")
+    bot.run("Undone")
+    wiki.editor.do("edit", title="Undone", undo=wiki.revisions("Undone")[0]["revid"], summary="Works for me")
+    wiki.admin.write("Undone", f"{wiki.text('Undone')}\n{other}")
+    elsewhere.seen.clear()
+
+    held = bot.run("Undone").text("edits.diff")
+    assert (copy in wiki.text("Undone"), other_copy in wiki.text("Undone")) == (False, True)
+    assert "/disputed" in elsewhere.paths() and "Editor has objected (report 1, open)" in held
+    bot.run("Undone")
+    listed = terminal.run("reviews").stdout
+    assert bot.edits == [] and listed.count(disputed) == 1
+    assert "Editor undid edit" in listed and "Works for me" in listed
+
+    terminal.run("reviews", "decline", 1)
+    bot.run("Undone")
+    assert copy in wiki.text("Undone") and "No reports" in terminal.run("reviews").stdout
+
+
+def test_a_change_undone_by_hand_is_noticed_and_accepting_clears_the_link(wiki, bot, elsewhere, terminal):
+    link, (other, other_copy) = elsewhere.url("/a"), bot.dead_link("/other")
+    wiki.editor.write("By hand", f"{other}\n{link}")
+    terminal.run("state", link, "permadead")
+    bot.run("By hand")
+    first, tagged = wiki.text("By hand").split("\n")
+    wiki.editor.write("By hand", f"New words. {first}\n{link}")
+
+    bot.run("By hand")
+    accepted = terminal.run("reviews", "accept", 1, "--pin", "--by", "Operator").stdout
+    last = bot.run("By hand")
+
+    assert other_copy in first and "dead link" in tagged and "accepted by Operator" in accepted
+    assert (editors_of(wiki, "By hand"), last[link].state) == (["Editor", BOT, "Editor"], "permalive")
+
+
+def test_a_user_who_has_reported_the_link_gets_no_second_report(wiki, bot, terminal):
+    link, _ = bot.dead_link("/a")
+    wiki.editor.write("Reported", link)
+    bot.run("Reported")
+    wiki.editor.write("Reported", link)
+    terminal.run("reviews", "report", link, "--by", "Editor", "--why", "It opens here")
+
+    bot.run("Reported")
+
+    assert bot.edits == [] and terminal.run("reviews").stdout.count(link) == 1
+
+
+def test_nobodys_edit_is_overwritten(wiki, bot):
+    link, copy = bot.dead_link("/a")
+    wiki.editor.write("Busy", f"Old words {link}")
+    theirs = [f"New words {link}"]
+    bot.before_edit = lambda _: theirs and wiki.editor.write("Busy", theirs.pop()) and None
+
+    bot.run("Busy")
+
+    assert wiki.text("Busy").startswith(f"New words {link} {{{{webarchive |url={copy}")
+    assert editors_of(wiki, "Busy") == ["Editor", "Editor", BOT]
+
+
+def test_pages_that_cannot_be_edited_are_reported_and_skipped(wiki, bot):
+    (link, copy), (spam, _) = bot.dead_link("/a"), bot.dead_link("/casino")
+    titles = pages(wiki, link, "Protected", "Vanishing", "Writable") + "|Filtered|Garbled"
+    wiki.editor.write("Filtered", spam)
+    wiki.editor.write("Garbled", link + "\n" + "{{a|" * 200)
+    wiki.admin.do("protect", title="Protected", protections="edit=sysop")
+    bot.before_edit = lambda call: (
+        call["title"] == "Vanishing" and wiki.admin.do("delete", title="Vanishing") and None
+    )
+
+    with wiki.configured(r"$wgSpamRegex = ['/archive\.test\S+casino/'];"):
+        run = bot.run(titles)
+
+    assert (run.status, run.summary["edits"]["skipped"], copy in wiki.text("Writable")) == (0, 4, True)
+    assert all(each in run.text("edits.diff") for each in ("protectedpage", "spam", "cannot be parsed"))
+    assert wiki.text("Vanishing") is None
+
+
+@contextmanager
+def unblocked_afterwards(wiki):
+    try:
+        yield
+    finally:
+        wiki.admin.do("unblock", user=BOT)
+
+
+def test_a_block_stops_the_run(wiki, bot):
+    titles = pages(wiki, bot.dead_link("/a")[0], "Block 1", "Block 2", "Block 3")
+    bot.after_edit = lambda _: len(bot.edits) == 1 and wiki.admin.do("block", user=BOT, reason="Too eager")
+
+    with unblocked_afterwards(wiki):
+        midway, tried = bot.run(titles), len(bot.edits)
+        at_once = bot.run(titles)
+
+    assert "blocked" in midway.stdout + midway.stderr and (midway.status, tried) == (2, 2)
+    assert "blocked on the wiki: Too eager" in at_once.error and bot.edits == []
+
+
+def test_a_lost_login_stops_the_run_and_nothing_is_edited_anonymously(wiki, bot):
+    titles = pages(wiki, bot.dead_link("/a")[0], "Login 1", "Login 2")
+    bot.after_edit = lambda _: (wiki.folder / "more.php").write_text("$wgEnableBotPasswords = false;")
+
+    with wiki.configured(""):
+        run = bot.run(titles)
+
+    assert "ended the bot's login" in run.error
+    assert [editors_of(wiki, title) for title in titles.split("|")] == [["Editor", BOT], ["Editor"]]
+
+
+def test_it_waits_for_a_lagging_wiki_and_between_edits(wiki, bot):
+    titles, times = pages(wiki, bot.dead_link("/a")[0], "Lag 1", "Lag 2"), []
+    lagging = Reply(
+        body=as_json({"error": {"code": "maxlag"}}).body,
+        headers={"Retry-After": "1"},
+        type="application/json",
+    )
+    bot.before_edit = lambda _: times.append(time.monotonic()) or (len(times) == 1 and lagging)
+
+    run = bot.run(titles, edit_delay=1.5)
+
+    assert run.summary["edits"]["edited"] == 2
+    assert times[1] - times[0] >= 1 and times[2] - times[1] >= 1.3
+    assert "keeps asking to wait (maxlag)" in bot.run(titles, maxlag=-1, max_wait=0).error
+
+
+def test_the_switch_is_read_before_each_edit_and_the_settings_before_each_batch(wiki, bot, terminal):
+    titles = pages(wiki, bot.dead_link("/a")[0], "Steer 1", "Steer 2", "Steer 3", "Steer 4")
+    steps = {1: ("--set", "mode=talk"), 3: ("--off",)}
+    bot.after_edit = lambda _: (
+        len(bot.edits) in steps and terminal.run("wiki-settings", bot.api, *steps[len(bot.edits)])
+    )
+
+    stopped = bot.run(titles, batch_size=2)
+    written = [call["title"] for call in bot.edits]
+
+    assert written == ["Steer 1", "Steer 2", "Talk:Steer 3"]
+    assert "switched off" in stopped.error and "switched off" in bot.run(titles).error
+
+
+@pytest.mark.parametrize(("mode", "namespace"), [("both", "Help"), ("talk", "Project")])
+def test_a_killed_pass_goes_on_and_writes_nothing_twice(wiki, bot, mode, namespace):
+    titles = [f"{namespace}:{name}" for name in ("A", "B: b", "C", "D", "É")]
+    pages(wiki, bot.dead_link("/a")[0], *titles)
+    wiki.editor.write(f"{namespace}:Redirect", f"#REDIRECT [[{titles[0]}]]")
+    # The wiki has the write, and the bot never hears of it.
+    bot.after_edit = lambda call: call["title"].endswith(":D") and bot.process.kill()
+    settings = {"namespaces": namespace, "batch_size": 2, "mode": mode}
+
+    killed = bot.run(**settings)
+    bot.after_edit = lambda _: None
+    resumed = bot.run(**settings)
+    read = "|".join(call.get("titles", "") for call in bot.calls)
+    bot.run(**settings)
+
+    assert (killed.status, resumed.status, bot.edits) == (-9, 0, [])
+    assert ":A" not in read and len(resumed[bot.gone.url("/a")].parents) == 5
+    assert [editors_of(wiki, title).count(BOT) for title in titles] == [int(mode == "both")] * 5
+    assert [editors_of(wiki, title.replace(":", " talk:", 1)) for title in titles] == [[BOT]] * 5
+
+
+def test_a_wiki_that_only_its_users_may_read(wiki, bot):
+    link, copy = bot.dead_link("/a")
+    wiki.editor.write("Private", link)
+
+    with wiki.configured("$wgGroupPermissions['*']['read'] = false;"):
+        anonymous = bot.run("Private", apply=None, wiki_user=None, password="")
+        bot.run("Private")
+
+    assert "only its users may read" in anonymous.error and copy in wiki.text("Private")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"password": "x" * 32}, "refused the login of LinkBot@links"),
+        ({"password": ""}, "editing needs a login"),
+        ({"namespaces": "Nowhere"}, "no namespace 'Nowhere'"),
+        ({"titles": "No such page"}, "none of the titles"),
+    ],
+)
+def test_a_run_that_cannot_start_says_why(bot, settings, message):
+    assert message in bot.run(**settings).error
+
+
+def test_an_address_that_is_no_api_says_where_to_find_it(wiki, terminal):
+    assert "Special:Version" in terminal.run("wiki", f"{wiki.origin}/index.php", "--archive=off").error

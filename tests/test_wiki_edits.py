@@ -1,0 +1,232 @@
+"""Every kind of edit, and every place where there must be none."""
+# ruff: noqa: E501  (a case reads best on one line)
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from linkspider.errors import SettingsError
+from linkspider.wikitext.layout import UnparsableError
+from linkspider.wikitext.loading import load_profile
+from linkspider.wikitext.reading import read_article
+from support.planning import dialect, references, repaired, spelled_out
+
+COPY = "|archive-url=A |archive-date=4 March 2015"
+WEBARCHIVE = "{{webarchive |url=A |date=4 March 2015}}"
+TAG = "{{dead link |date=March 2026 |bot=Bot |fix-attempted=yes}}"
+NONE, ALIVE, DE, PLAIN = {"copy": "NONE"}, {"life": "ALIVE"}, {"profile": "de"}, {"profile": "plain"}
+OTHER = "https://web.archive.org/web/20120101000000/http://other.example/"
+
+EDITS = [
+    ("{{cite web |url=U |title=T |access-date=9 May 2015}}", "{{cite web |url=U |title=T |access-date=9 May 2015 COPY |url-status=dead}}"),
+    ("{{cite web |url=U}}", "{{cite web |url=U COPY |url-status=live}}", ALIVE | {"archive_live": True}),
+    ("{{cite web |url=U COPY |url-status=live}}", "{{cite web |url=U COPY |url-status=dead}}"),
+    ("{{cite web |url=U COPY |deadurl=no}}{{dl}}", "{{cite web |url=U COPY |deadurl=yes}}"),
+    ("{{Template:Cite_news |url=U |archiveurl= |archivedate= |url-status=usurped}}", "{{Template:Cite_news |url=U |archiveurl=A |archivedate=4 March 2015 |url-status=usurped}}"),
+    ("{{cite book |url=V |chapter-url=U}}", "{{cite book |url=V |chapter-url=U COPY |url-status=dead}}"),
+    ("* [U Report]{{dead link|date=May 2020}}", "* [U Report] WEBARCHIVE", ALIVE),
+    ("<ref>[U Report], 2015.</ref>{{dl}} More.", "<ref>[U Report] WEBARCHIVE, 2015.</ref> More."),
+    ("See U. And (U)", "See U WEBARCHIVE. And (U WEBARCHIVE)"),
+    ("[U one] and [V two]{{dl|url=U}}", "[U one] WEBARCHIVE and [V two]", {"life": "UNDECIDED"}),
+    ("{{Reflist|refs=\n<ref name=a>U</ref>\n}}", "{{Reflist|refs=\n<ref name=a>U WEBARCHIVE</ref>\n}}"),
+    ("{|\n|U||x\n|}", "{|\n|U WEBARCHIVE||x\n|}"),
+    # Tags
+    ("<ref>Roe, [U Report].</ref>", "<ref>Roe, [U Report]TAG.</ref>", NONE),
+    ("<ref>U</ref>", "<ref>U TAG</ref>", NONE),
+    ("{{cite web |url=U}}", "{{cite web |url=U}}TAG", NONE),
+    ("[U x]{{dl|date=May 2020}}", "[U x]{{dl|date=May 2020|fix-attempted=yes}}", NONE),
+    ("[U Report] {{dead link|date=May 2020}}.", "[U Report].", ALIVE | {"tag_override": False}),
+    ("U{{dl}}more", "U more", ALIVE | {"tag_override": False}),
+    ("[U x]{{dl}}", "[U x] WEBARCHIVE", {"life": "PAYWALLED", "tag_override": False}),
+    # Citations from links
+    ("<ref>[U Report]{{dl}}</ref>", "<ref>{{cite web |url=U |title=Report COPY |url-status=dead}}</ref>"),
+    ("<ref>[U One | two]</ref>", "<ref>{{cite web |url=U |title=One {{!}} two COPY |url-status=dead}}</ref>"),
+    ("<ref>[U Report]</ref>", "<ref>[U Report] WEBARCHIVE</ref>", {"convert_to_cites": False}),
+    ("<ref>[U Report]</ref>", "<ref>[U Report] WEBARCHIVE</ref>", {"lacking": ("Cite web",)}),
+    ("<ref>[U Report] {{in lang|de}}</ref>", "<ref>[U Report] WEBARCHIVE {{in lang|de}}</ref>"),
+    ("<ref>[U ''Report''<!-- x -->]</ref>", "<ref>[U ''Report''<!-- x -->] WEBARCHIVE</ref>"),
+    # Archives that are there already
+    (f"{{{{cite web |url=U |archive-url={OTHER} |archive-date=1 January 2012}}}}", "{{cite web |url=U COPY}}", ALIVE),
+    (f"[U x] {{{{webarchive|url={OTHER}}}}}", "[U x] WEBARCHIVE", ALIVE),
+    ("{{cite web |url=U |archive-url=https://web.archive.org/web/*/U}}", "{{cite web |url=U COPY}}", ALIVE),
+    ("{{cite web |url=U |archive-url=http://mirror.example/1}}", "{{cite web |url=U COPY}}", ALIVE | {"is_copy": False}),
+    ("{{cite web |url=A |title=T}}", "{{cite web |url=U |title=T COPY |url-status=bot: unknown}}", ALIVE),
+    ("{{cite web |url=U |archive-url=http://archive.org/web/20150304050607/U}}", "{{cite web |url=U |archive-url=A}}", ALIVE),
+    ("[http://web.archive.org/web/20150304050607/U x]", "[A x]", ALIVE),
+    ("[U Report] {{wayback |url=U |date=20150304050607}}", "[U Report] WEBARCHIVE", ALIVE),
+    ("* {{wayback|U|date=20150304050607|title=Old}}", "* {{webarchive |url=A |date=4 March 2015 |title=Old}}", ALIVE),
+    # URLs that need care
+    ("[U#part x]", "[U#part x] {{webarchive |url=A#part |date=4 March 2015}}"),
+    ("[U?b=1&amp;c=|~~~ x]", "[U?b=1&amp;c=|~~~ x] {{webarchive |url=A?b=1&c=%7C%7E~~ |date=4 March 2015}}"),
+    ("U/ü\u00a0x", "U/ü {{webarchive |url=A/%C3%BC |date=4 March 2015}}\u00a0x"),
+    # Spacing and dates
+    ("{{cite web |url=U|title=T |date=2014 |work=W}}", "{{cite web |url=U |title=T |date=2014 |work=W COPY |url-status=dead}}"),
+    ("{{cite web | url = U | title = }}", "{{cite web | url = U | title = | archive-url = A | archive-date = 4 March 2015 | url-status = dead }}"),
+    (
+        "{{cite web\n | url          = U\n | title        = T\n}}",
+        "{{cite web\n | url          = U\n | title        = T\n | archive-url  = A\n | archive-date = 4 March 2015\n | url-status   = dead\n}}",
+    ),
+    ("{{use mdy dates}}\nU", "{{use mdy dates}}\nU {{webarchive |url=A |date=March 4, 2015}}"),
+    ("{{use dmy dates|cs1-dates=ly}}\nU", "{{use dmy dates|cs1-dates=ly}}\nU {{webarchive |url=A |date=2015-03-04}}"),
+    ("<ref>U Retrieved Jan. 2, 2016</ref>", "<ref>U {{webarchive |url=A |date=March 4, 2015}} Retrieved Jan. 2, 2016</ref>"),
+    ("On 2016-01-02 it ended.\nU", "On 2016-01-02 it ended.\nU {{webarchive |url=A |date=2015-03-04}}"),
+    ("<ref name=a>U</ref><ref name='a'>U</ref>", "<ref name=a>U WEBARCHIVE</ref><ref name='a'>U WEBARCHIVE</ref>"),
+    # The other profiles
+    (
+        "{{Internetquelle |url=U |titel=T |abruf=2015-05-09}}",
+        "{{Internetquelle |url=U |titel=T |abruf=2015-05-09 |archiv-url=A |archiv-datum=2015-03-04 |offline=ja |archiv-bot=MARK}}",
+        DE,
+    ),
+    ("{{Internetquelle |url=U}}", "{{Internetquelle |url=U |offline=ja |archiv-bot=MARK}}", DE | NONE),
+    ("{{Internetquelle |url=U |offline=1}}", "{{Internetquelle |url=U}}", DE | ALIVE | {"tag_override": False}),
+    ("[U Bericht]", "{{Webarchiv |url=U |wayback=20150304050607 |text=Bericht |archiv-bot=MARK}}", DE),
+    ("U {{Toter Link|url=U}}", "{{Webarchiv |url=U |wayback=20150304050607 |text=Archivlink |archiv-bot=MARK}}", DE),
+    ("[U Bericht]", "[U Bericht]{{Toter Link |url=U |date=2026-03 |archivebot=MARK}}", DE | NONE),
+    ("[U Report] <sup>(dead link)</sup>", "[U Report] ([A archived] on 2015-03-04)", PLAIN),
+    ("U", "U <sup>(dead link)</sup>", PLAIN | NONE),
+    ("[U x]", "[U x] ([A archived] on 4 March 2015)", {"lacking": ("Webarchive",)}),
+]  # fmt: skip
+
+UNTOUCHED = [
+    *((f"<{tag}>[U x]</{tag}>",) for tag in ("nowiki", "pre", "code", "source", "syntaxhighlight", "gallery")),
+    *((text,) for text in ("<!-- U -->", "<!-- never closed U", "<code>U", "{{infobox|site=[U x]}}", "== U ==")),
+    *((text,) for text in ("[[File:x.png|thumb|[U x]]]", '<span title="U">x</span>', "{{unknown<|\nU}}", "xU")),
+    *((text,) for text in ("U{{page}}", "[U/{{{1}}} x]", "U<!-- -->/b", "{{cite web |url=U/{{id}}}}", "[U x")),
+    *((text,) for text in ("<ref>{{cite web |url=U |title=T}</ref>", "<ref>[U x]", "<ref>[U x]}}</ref>", "[[U x]]")),
+    *((text,) for text in ("[U x]{{cbignore}}", "<ref>{{cite web |url=U}} {{dl}}{{cbignore}}</ref>", "[U x {{dl}}]")),
+    ("[U x] {{video|1}} {{dl}}",),
+    ("{{cite web |url=U |url=V}}",),
+    ("{{cite web |url=U |archive-url=<!-- none is good -->}}",),
+    ("{{cite web |url=U |title=T {{dl}}}}",),
+    ("<ref name=a>U</ref>{{infobox|x=<ref name=a>U</ref>}}",),
+    ("{{cite web|url=U |title=T COPY|url-status=dead}}",),
+    ("[U x] ([A archived])",),
+    ("[U x] {{old copy|A}}",),
+    ("[U x] WEBARCHIVE {{webarchive |url=https://archive.today/20160101000000/U}}",),
+    (f"[U x] {{{{webarchive |url=A |url2={OTHER}}}}}",),
+    ("{{cite web |url=U |archive-url=https://archive.ph/Ab1Cd}}",),
+    ("{{cite web |url=U |archive-url=https://www.webcitation.org/6WlleO0o4?url=U}}",),
+    ("{{cite web |url=U |archive-url=http://mirror.example/1}}", {"is_copy": None}),
+    ("{{cite web |url=U |archive-url=http://mirror.example/1}}", {"is_copy": True}),
+    ("{{cite web |url=U |archive-url=https://web.archive.org/web/20150304050607/https://www.example.org/a/}}",),
+    (f"{{{{cite web |url=U |archive-url={OTHER}}}}}", NONE),
+    ("{{cite web |url=U|title=T}} [U x]", {"copy": "UNKNOWN"}),
+    ("{{cite web |url=U|title=T}} [U x]", {"life": "UNDECIDED"}),
+    ("{{cite web |url=U|title=T}} [U x]", {"life": "PAYWALLED"}),
+    ("[U x]{{dl}}", {"life": "UNDECIDED", "tag_override": False}),
+    ("[U x]{{permanent dead link}}", NONE),
+    ("[U x] {{wayback |url=U |date=*}}",),
+    ("[U Bericht]", DE | ALIVE | {"archive_live": True}),
+    ("[U x] {{Webarchiv |url=U |archive-is=20150304050607}}", DE),
+    ("{{cite web |url=U}}", PLAIN),
+]  # fmt: skip
+
+
+def full(text):
+    return spelled_out(text.replace("COPY", COPY).replace("WEBARCHIVE", WEBARCHIVE).replace("TAG", TAG))
+
+
+@pytest.mark.parametrize("case", EDITS, ids=lambda case: case[0][:50])
+def test_edit(case):
+    before, after, facts = (*case, {})[:3]
+
+    assert repaired(full(before), **facts) == full(after)
+    assert repaired(full(after), **facts) == full(after)
+
+
+@pytest.mark.parametrize("case", UNTOUCHED, ids=lambda case: case[0][:50])
+def test_no_edit(case):
+    text, facts = (*case, {})[:2]
+
+    assert repaired(full(text), **facts) == full(text)
+
+
+def test_what_is_gathered_about_a_reference():
+    text = (
+        "<ref>{{cite news |url=U#x |accessdate=May 9, 2015 COPY |url-access=limited}}</ref>"
+        "<ref>[V Two]{{subscription required}}</ref><ref>[A Three]</ref><ref>[V Four]</ref>"
+    )
+
+    cited, marked, alone, plain = references(full(text))
+
+    assert (cited.url, str(cited.access_date), str(cited.copy.day)) == (full("U"), "2015-05-09", "2015-03-04")
+    assert (cited.is_treated_as_dead, cited.is_tagged, cited.is_paywalled) == (True, False, True)
+    assert (marked.is_paywalled, marked.is_convertible, plain.is_convertible) == (True, False, True)
+    assert (alone.url, alone.copy.url) == (full("U"), full("A"))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_barred"),
+    [
+        *(
+            (text, True)
+            for text in (
+                "{{nobots}}",
+                "{{bots|deny=all}}",
+                "{{Bots | deny = Other, bot}}",
+                "{{bots|allow=none}}",
+            )
+        ),
+        *((text, True) for text in ("{{bots|allow=Other}}", "{{box|{{NoBots}}}}")),
+        *(
+            (text, False)
+            for text in ("{{bots}}", "{{bots|deny=Robot}}", "{{bots|allow=Bot}}", "<!-- {{nobots}} -->")
+        ),
+    ],
+)
+def test_bots_and_nobots(text, is_barred):
+    assert read_article(text, dialect("plain"), "Bot").bars_bot == is_barred
+
+
+def test_a_page_of_unclosed_brackets_is_refused():
+    with pytest.raises(UnparsableError, match="never closed"):
+        references("{{a|" * 5000)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[marks]\ndeed = []", "marks.deed: no such key"),
+        ('[write]\ndead_tag = ["$archive_url"]', "write.dead_tag.0: it can use $url"),
+        ('[dates]\ndefault = "dym"', "dates.formats has no format 'dym'"),
+        ('extends = "fr"', "extends: expected one of plain, en, de"),
+    ],
+)
+def test_a_wrong_profile_names_file_key_and_cause(tmp_path, text, message):
+    (tmp_path / "own.toml").write_text(text)
+
+    with pytest.raises(SettingsError, match=re.escape(f"own.toml: {message}")):
+        load_profile(str(tmp_path / "own.toml"))
+
+
+PIECES = [
+    *("U", "[U Report]", "[V x]", "[A old]", "{{cite web |url=U|title=T}}", "{{cite web|url=V |title=T }}", "{{dl}}"),
+    *("{{cite web |url=A}}", "{{Internetquelle|url=U}}", "{{Toter Link}}", "{{wayback|url=U|date=20150304050607}}"),
+    *("<ref>", "</ref>", "<ref name=a>", " ", " ", "\n", "\n* ", ".", ")", "''", "{{", "}}", "[", "]", "|", "{{x}}"),
+]  # fmt: skip
+KEPT = ["<!-- U§ -->", "<nowiki>[U §]</nowiki>", "{{box|[U §]}}", " §é\u00a0 ", "[[Page|§]]"]
+texts = st.lists(st.sampled_from(PIECES + KEPT), max_size=14).map("".join).map(spelled_out)
+situations = st.fixed_dictionaries(
+    {
+        "life": st.sampled_from(["DEAD", "DEAD", "ALIVE", "UNDECIDED"]),
+        "copy": st.sampled_from([True, True, "NONE", "UNKNOWN"]),
+        "profile": st.sampled_from(["en", "en", "de", "plain"]),
+        "tag_override": st.booleans(),
+    }
+)
+
+
+@settings(max_examples=1500)
+@given(texts, situations)
+def test_an_edit_settles_keeps_all_other_text_and_is_never_cosmetic(text, facts):
+    once = repaired(text, **facts)
+
+    assert repaired(once, **facts) == once
+    assert once == text or "".join(once.split()) != "".join(text.split())
+    assert [each.url for each in references(once, facts["profile"])] == [
+        each.url for each in references(text, facts["profile"])
+    ]
+    kept = "|".join(re.escape(spelled_out(each).strip(" ")) for each in KEPT)
+    assert re.findall(kept, once) == re.findall(kept, text)

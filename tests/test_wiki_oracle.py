@@ -1,0 +1,68 @@
+"""MediaWiki's own parser says which links a text has."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from linkspider.wikitext.links import target_of
+from support.planning import references, repaired, spelled_out
+
+ENDINGS = [
+    *("", ".", ",;:!?", ")", ").", "_(b)", "_(b)).", "]", "[1]", "<b>x</b>", '"', "'", "''x''", "'''", "|x", "}", "{x"),
+    *("&amp;b", "&amp;", "&lt;x", "&gt;", "&nbsp;x", "&#160;x", "&#x3C;x", "&copy;", "\u00a0x", "\u3000x", "\u2003x"),
+    *("é", "%20x", "#part", "?q=1&r=2", "\tx", "\ufffdx", "。", "<br>x", "<nowiki/>x", "<!-- c --> x", "[[Page]]", "=", "*"),
+]  # fmt: skip
+PLACES = [
+    *("@", "(@)", "[@]", "[@ label]", "[@ label", "''@''", "* @ and", ": @", "x@", "é@", "_@", "-@", " @"),
+    *("<ref>@</ref><references/>", "<ref name=a>[@ x]</ref>", "<span>@</span>", "<blockquote>@</blockquote>"),
+    *("{|\n|@||x\n|}", "{|\n! @ !! x\n|}", "<nowiki>@</nowiki>", "<pre>@</pre>", "<!-- @ -->", "[@\nlabel]"),
+]  # fmt: skip
+
+
+def theirs(wiki, text):
+    return {target_of(url) for url in wiki.parse(text)["externallinks"]} - {None}
+
+
+def ours(text):
+    return {each.url + each.fragment for each in references(text)}
+
+
+def test_urls_end_where_mediawiki_ends_them(wiki):
+    for place in PLACES:
+        urls = (f"http://example.org/{n}/a{ending}" for n, ending in enumerate(ENDINGS))
+        if "<!--" in place:
+            urls = (url for url in urls if "-->" not in url)
+        text = "\n\n".join(
+            place.replace("@", url).replace("name=a", f"name=a{n}") for n, url in enumerate(urls)
+        )
+
+        assert ours(text) == theirs(wiki, text), place
+
+
+def test_urls_start_where_mediawiki_starts_them(wiki):
+    text = (
+        "HTTP://example.org/1 [//example.org/2 x] //example.org/3 [ http://example.org/4 x] http://[::1]/5"
+        " [http://example.org/6 http://example.org/7] mailto:http://example.org/8 http:// [http://]"
+        " {{cite web |url= http://example.org/9|title=T}} http://bücher.example.org/10"
+    )
+
+    assert ours(text) == theirs(wiki, text) and len(ours(text)) == 7
+
+
+PIECES = [
+    *("U", "U/x", "[U Report]", "[V x]", "[U]", "{{cite web |url=U |title=T}}", "{{dead link}}", "<ref>U</ref>"),
+    *(" ", " ", "\n", "\n* ", "\n; ", ".", "(", ")", "''", "[", "]", "|", "<!-- c -->", "[[Page]]", "&nbsp;", ":"),
+]  # fmt: skip
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.sampled_from(PIECES), min_size=3, max_size=9).map("".join), st.sampled_from([True, "NONE"])
+)
+def test_an_edit_adds_archive_links_and_changes_no_other(wiki, text, copy):
+    before = spelled_out(text)
+    after = repaired(before, copy=copy)
+
+    if after != before:
+        old, new = theirs(wiki, before), theirs(wiki, after)
+        assert old <= new
+        assert {url.split("/", 5)[5] for url in new - old} <= old
