@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 BOT_NAME = "linkspider"
-SPIDER_MODULES = ["linkspider.spiders.site"]
+SPIDER_MODULES = ["linkspider.spiders.site", "linkspider.spiders.wiki"]
 COMMANDS_MODULE = "linkspider.commands"
 
 SCHEDULER = "linkspider.fetch.scheduler.Scheduler"

@@ -95,7 +95,7 @@ def test_pages_that_cannot_be_edited_are_reported_and_skipped(wiki, bot):
     with wiki.configured(r"$wgSpamRegex = ['/archive\.test\S+casino/'];"):
         run = bot.run(titles)
 
-    assert (run.status, run.summary["edits"]["skipped"], copy in wiki.text("Writable")) == (0, 4, True)
+    assert (run.status, len(run.summary["edits"]["skipped"]), copy in wiki.text("Writable")) == (0, 4, True)
     assert all(each in run.text("edits.diff") for each in ("protectedpage", "spam", "cannot be parsed"))
     assert wiki.text("Vanishing") is None
 
@@ -142,9 +142,9 @@ def test_it_waits_for_a_lagging_wiki_and_between_edits(wiki, bot):
 
     run = bot.run(titles, edit_delay=1.5)
 
-    assert run.summary["edits"]["edited"] == 2
+    assert run.summary["edits"]["edited"] == ["Lag 1", "Lag 2"]
     assert times[1] - times[0] >= 1 and times[2] - times[1] >= 1.3
-    assert "keeps asking to wait (maxlag)" in bot.run(titles, maxlag=-1, max_wait=0).error
+    assert "keeps asking to wait (maxlag)" in bot.run(titles, maxlag=-2, max_wait=0).error
 
 
 def test_the_switch_is_read_before_each_edit_and_the_settings_before_each_batch(wiki, bot, terminal):
@@ -177,6 +177,7 @@ def test_a_killed_pass_goes_on_and_writes_nothing_twice(wiki, bot, mode, namespa
     bot.run(**settings)
 
     assert (killed.status, resumed.status, bot.edits) == (-9, 0, [])
+    assert mode == "talk" or len(resumed.summary["edits"]["edited"]) == 5
     assert ":A" not in read and len(resumed[bot.gone.url("/a")].parents) == 5
     assert [editors_of(wiki, title).count(BOT) for title in titles] == [int(mode == "both")] * 5
     assert [editors_of(wiki, title.replace(":", " talk:", 1)) for title in titles] == [[BOT]] * 5

@@ -1,4 +1,5 @@
 """MediaWiki's own parser says which links a text has."""
+# ruff: noqa: E501
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +17,8 @@ PLACES = [
     *("<ref>@</ref><references/>", "<ref name=a>[@ x]</ref>", "<span>@</span>", "<blockquote>@</blockquote>"),
     *("{|\n|@||x\n|}", "{|\n! @ !! x\n|}", "<nowiki>@</nowiki>", "<pre>@</pre>", "<!-- @ -->", "[@\nlabel]"),
 ]  # fmt: skip
+# Where these end depends on the rest of the line, so in some places they are left alone.
+UNCLEAR = tuple(f"http://example.org/{n}/" for n, ending in enumerate(ENDINGS) if {"'", "|"} & set(ending))
 
 
 def theirs(wiki, text):
@@ -35,7 +38,9 @@ def test_urls_end_where_mediawiki_ends_them(wiki):
             place.replace("@", url).replace("name=a", f"name=a{n}") for n, url in enumerate(urls)
         )
 
-        assert ours(text) == theirs(wiki, text), place
+        found, real = ours(text), theirs(wiki, text)
+        assert found <= real, place
+        assert all(url.startswith(UNCLEAR) for url in real - found), place
 
 
 def test_urls_start_where_mediawiki_starts_them(wiki):

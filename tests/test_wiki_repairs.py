@@ -24,7 +24,7 @@ def test_a_dry_run_shows_what_applying_does_and_a_second_run_does_nothing(wiki, 
 
     dry = bot.run("limes|No such page", apply=None, wiki_user=None, password="", maintainer="op@wiki.test")
     diff, page, mails = dry.text("edits.diff"), dry.text("index.html"), dry.mails
-    assert (dry.status, bot.edits, dry.summary["edits"]["proposed"]) == (0, [], 1)
+    assert (dry.status, bot.edits, dry.summary["edits"]["proposed"]) == (0, [], ["Limes"])
     applied = bot.run("Limes")
     [edit] = bot.edits
     bot.run("Limes")
@@ -42,7 +42,7 @@ def test_a_dry_run_shows_what_applying_does_and_a_second_run_does_nothing(wiki, 
     assert edit["summary"] == "External links: 1 archived, 1 tagged as dead (linkspider)"
     assert edit["agent"].startswith("linkspider/") and BOT in edit["agent"]
     assert (applied[cited].archive_url, applied[fine].verdict) == (copy, "ok")
-    assert applied[fine].parents == [f"{wiki.origin}/index.php?title=Limes"]
+    assert applied[fine].parents == [f"{wiki.origin}/index.php/Limes"]
     written = [path.read_bytes() for path in terminal.folder.rglob("*") if path.is_file()]
     assert not any(BOT_PASSWORD.encode() in each for each in written)
 
@@ -205,7 +205,12 @@ def test_what_a_page_asks_of_bots_is_honoured(wiki, bot):
     assert [title for title in pages if copy in wiki.text(title)] == ["Both", "Quiet"]
     assert [title for title in pages if wiki.text(f"Talk:{title}")] == ["Both", "Asks"]
     assert f"Special:Diff/{wiki.revisions('Both')[0]['revid']}|" in wiki.text("Talk:Both")
-    assert run.summary["edits"] == {"proposed": 0, "edited": 2, "posted": 1, "skipped": 1}
+    assert run.summary["edits"] == {
+        "proposed": [],
+        "edited": ["Both", "Quiet"],
+        "posted": ["Asks"],
+        "skipped": ["Barred"],
+    }
 
 
 def test_the_profile_follows_the_templates_that_the_wiki_has(tmp_path_factory, terminal, web):

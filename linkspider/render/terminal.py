@@ -27,6 +27,9 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
         complain(report.run.message)
         return
     place = shlex.quote(str(folder))
+    hint = (
+        f"Next: `linkspider tree {place}` shows the structure; `linkspider recheck {place}` retests failures."
+    )
     show(
         [
             *_findings(report),
@@ -40,11 +43,7 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
             *_mail(report, folder, delivery),
             *([(f"Diffs: {folder / 'edits.diff'}", "")] if report.edits else []),
             (f"Report: {folder / 'index.html'}", "bold"),
-            (
-                f"Next: `linkspider tree {place}` shows the structure;"
-                f" `linkspider recheck {place}` retests failures.",
-                "dim",
-            ),
+            *([] if report.config.api else [(hint, "dim")]),
         ]
     )
 

@@ -112,8 +112,12 @@ class BaseSpider(Spider):
 
     def _on_idle(self) -> None:
         if self.last_errand and self.stopped_by is None:
-            self._errand = self._errand or asyncio.create_task(self._run_errand(self.last_errand))
+            self._begin_errand()
             raise DontCloseSpider
+
+    def _begin_errand(self) -> None:
+        if self.last_errand and not self._errand:
+            self._errand = asyncio.create_task(self._run_errand(self.last_errand))
 
     async def _run_errand(self, errand: Callable[[], Awaitable[None]]) -> None:
         try:
@@ -160,6 +164,9 @@ class BaseSpider(Spider):
                 self._stop(Ending.INTERRUPTED)
             elif time.monotonic() - self.started >= max_time:
                 self._stop(Ending.MAX_TIME)
+            # With no request to wake it, the engine would notice that only after five seconds.
+            elif self.crawler.engine and self.crawler.engine.spider_is_idle():
+                self._begin_errand()
 
     def closed(self, reason: str) -> None:
         self._tasks[0].cancel()

@@ -24,7 +24,7 @@ from linkspider.store.wikis import Cursor, WikiStore
 from linkspider.wikibot.bot import Bot
 from linkspider.wikibot.context import Context
 from linkspider.wikibot.opening import dialect_of, enter
-from linkspider.wikibot.repairs import switched_off
+from linkspider.wikibot.pen import switched_off
 from linkspider.wikibot.settings import pass_kind, wiki_config
 from linkspider.wikitext.loading import load_profile
 

@@ -29,8 +29,11 @@ class Edit(NamedTuple):
 
 
 def store_edit(database: Database, run_id: int, edit: Edit) -> None:
+    """In a pass that goes on, a page may come up again. That it was written to must not be forgotten."""
+    this = select(edits.c.fate).filter_by(run_id=run_id, title=edit.title)
     with database.transaction() as connection:
-        connection.execute(upsert(edits), {"run_id": run_id, **edit._asdict()})
+        if edit.diff or connection.scalar(this) not in (Fate.EDITED, Fate.POSTED):
+            connection.execute(upsert(edits), {"run_id": run_id, **edit._asdict()})
 
 
 def load_edits(database: Database, run_id: int) -> list[Edit]:

@@ -162,6 +162,7 @@ wikis = Table(
     Column("options", JSON, nullable=False),
     Column("is_on", Boolean, nullable=False),
     Column("cursor", JSON),
+    Column("intent", JSON),
 )
 
 paywalls = Table(

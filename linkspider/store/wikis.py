@@ -21,6 +21,7 @@ class StoredWiki(NamedTuple):
     options: dict[str, Any]
     is_on: bool
     cursor: Cursor | None
+    intent: dict[str, Any] | None  # the edit that was under way
 
 
 class WikiStore:
@@ -32,8 +33,10 @@ class WikiStore:
         with self._database.transaction() as connection:
             row = connection.execute(select(wikis).where(wikis.c.site == self._site)).first()
         if row is None:
-            return StoredWiki({}, True, None)
-        return StoredWiki(row.options, row.is_on, Cursor._make(row.cursor) if row.cursor else None)
+            return StoredWiki({}, True, None, None)
+        return StoredWiki(
+            row.options, row.is_on, Cursor._make(row.cursor) if row.cursor else None, row.intent
+        )
 
     def update(self, **columns: object) -> None:
         """Only these columns: the bot moves its cursor while a person turns the switch."""

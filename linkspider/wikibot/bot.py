@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 
 from linkspider import urls
+from linkspider.errors import SettingsError
 from linkspider.extract.document import Document, Gist, Link
 from linkspider.items import PageRead
 from linkspider.mediawiki.pages import Page, read_pages, real_titles, titles_after
@@ -14,6 +15,7 @@ from linkspider.store.wikis import Cursor
 from linkspider.text import shortened, squeezed
 from linkspider.wikibot.context import Context
 from linkspider.wikibot.evidence import Evidence
+from linkspider.wikibot.pen import Pen
 from linkspider.wikibot.repairs import Repairs
 from linkspider.wikibot.settings import options_of, pass_kind
 from linkspider.wikitext.layout import UnparsableError
@@ -46,23 +48,23 @@ class Bot:
         self._scan = scan
         self._say = say
         self._evidence = Evidence(context)
-        self._repairs = Repairs(context, self._evidence)
+        self._pen = Pen(context)
+        self._repairs = Repairs(context, self._evidence, self._pen)
 
     async def run(self, cursor: Cursor | None) -> bool:
         """Gives whether the pass is finished."""
         context = self._context
+        self._read_options()
+        self._record(await self._pen.finish_last_edit())
         async for namespace, titles in self._batches(cursor):
-            context.options = options_of(
-                context.dialect.profile, context.config, context.store.load().options
-            )
+            self._read_options()
             batch = await self._read(titles)
             self._say("")
             is_scanned = await self._scan(list(batch.links), context.options.scan)
             wanting = [title for title in titles if title in batch.needs and self._wants(batch.needs[title])]
             for n, title in enumerate(wanting):
                 self._say(f"repairing article {n + 1:,} of {len(wanting):,}: {title}")
-                if edit := await self._repairs.repair(title):
-                    store_edit(context.database, context.run_id, edit)
+                self._record(await self._repairs.repair(title))
                 self._note_done(namespace if is_scanned else None, title)
             if not is_scanned:
                 return False
@@ -71,11 +73,24 @@ class Bot:
             context.store.update(cursor=None)
         return True
 
+    def _read_options(self) -> None:
+        context = self._context
+        context.options = options_of(context.dialect.profile, context.config, context.store.load().options)
+
+    def _record(self, edit: Edit | None) -> None:
+        context = self._context
+        if edit:
+            store_edit(context.database, context.run_id, edit)
+            if context.config.apply:
+                context.store.update(intent=None)
+
     async def _batches(self, cursor: Cursor | None) -> AsyncIterator[tuple[int | None, list[str]]]:
         """The namespace is None for `titles`, which are no part of a pass."""
         api, config = self._context.api, self._context.config
         if config.titles:
             titles, missing = await real_titles(api, config.titles)
+            if not titles:
+                raise SettingsError(f"the wiki has none of the titles: {', '.join(missing)}")
             self._context.notes += [f"The wiki has no page {title}" for title in missing]
             for start in range(0, len(titles), config.batch_size):
                 yield None, titles[start : start + config.batch_size]

@@ -23,9 +23,9 @@ def summary_of(changes: Sequence[Change], dialect: Dialect) -> str:
     return Template(messages.summary).substitute(changes=", ".join(counts))[:_LONGEST_SUMMARY]
 
 
-def marker_of(url: str) -> str:
-    """Shows, on the talk page itself, that a link was brought up."""
-    return f"<!-- linkspider {sha256(url.encode()).hexdigest()[:12]} -->"
+def marker_of(subject: str | int) -> str:
+    """Shows, on the talk page itself, that a link or a revision was brought up."""
+    return f"<!-- linkspider {sha256(str(subject).encode()).hexdigest()[:12]} -->"
 
 
 def talk_note(
@@ -42,7 +42,7 @@ def talk_note(
     proposed = (messages.proposed_title, messages.proposed_text, messages.proposed_end)
     title, text, end = (Template(each).substitute(values) for each in (done if revision else proposed))
     lines = dict.fromkeys(f"* {_line(change, dialect)} {marker_of(change.url)}" for change in changes)
-    return title, "\n".join([text, *lines, f"{end} ~~~~"])
+    return title, "\n".join([text, *lines, f"{end}{marker_of(revision) if revision else ''} ~~~~"])
 
 
 def _line(change: Change, dialect: Dialect) -> str:

@@ -95,13 +95,10 @@ class _References:
 
     def _add_link(self, link: ProseLink, glued: Call | None) -> None:
         text = self._layout.text
-        is_known_end = not link.goes_on or (
-            link.label is None and glued is not None and glued.role is not None
-        )
         reference = reference_to(link.url.of(text), link.span, self._dialect)
         if reference is None:
             return
-        if not is_known_end:
+        if not _is_clear(link, glued, self._layout):
             # It stays in its scope, so that its tags go to no other link.
             reference = Reference(link.span, "", reference.written)
         if reference.copy:
@@ -111,8 +108,6 @@ class _References:
         before = self._layout.prose[link.span.start - 1 : link.span.start]
         if before == "[" or (link.label and "[" in link.label.of(self._layout.prose)):
             reference.flaw = "its brackets do not pair up"
-        elif "|" in reference.written and any(table.holds(link.span) for table in self._layout.tables):
-            reference.flaw = "its URL has a pipe, in a table"
         self._add(reference)
 
     def _add_call(self, call: Call, in_label: bool) -> None:
@@ -133,6 +128,28 @@ class _References:
             gap = self._layout.prose[ref.span.end : min(position, ref.span.end + 500)]
             position = position if gap.strip(f" .,{TEMPLATE}") else ref.content.start
         self._scope_at(position).calls.append(call)
+
+
+def _is_clear(link: ProseLink, glued: Call | None, layout: Layout) -> bool:
+    """Whether we can tell where MediaWiki starts and ends its URL."""
+    is_bare = link.label is None
+    if link.goes_on and not (is_bare and glued and glued.role):
+        return False
+    # Letters right after a wiki link become part of its label.
+    if is_bare and layout.text.endswith("]]", 0, link.span.start):
+        return False
+    splits_cell = "|" in link.url.of(layout.text) and any(table.holds(link.span) for table in layout.tables)
+    return not (splits_cell or _may_take_an_apostrophe(link, layout.prose))
+
+
+def _may_take_an_apostrophe(link: ProseLink, prose: str) -> bool:
+    """MediaWiki takes the first of four for text, and of three if the line's bold marks do not pair up."""
+    if not prose.startswith("'''", link.url.end):
+        return False
+    end = prose.find("\n", link.url.end)
+    line = prose[prose.rfind("\n", 0, link.span.start) + 1 : end if end > 0 else None]
+    runs = list(map(len, re.findall("'{3,}", line)))
+    return len(runs) % 2 == 1 or not set(runs) <= {3, 5}
 
 
 def _protect_shared_names(references: list[Reference], layout: Layout) -> None:

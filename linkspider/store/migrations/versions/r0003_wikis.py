@@ -14,6 +14,7 @@ def upgrade() -> None:
         Column("options", JSON, nullable=False),
         Column("is_on", Boolean, nullable=False),
         Column("cursor", JSON),
+        Column("intent", JSON),
     )
     op.create_table("paywalls", *(Column(name, Text, primary_key=True) for name in ("site", "host")))
     op.create_table(
