@@ -58,6 +58,25 @@ def test_a_change_undone_by_hand_is_noticed_and_accepting_clears_the_link(wiki, 
     assert (editors_of(wiki, "By hand"), last[link].state) == (["Editor", BOT, "Editor"], "permalive")
 
 
+def test_only_a_person_who_takes_the_change_back_has_objected(wiki, bot, terminal):
+    (link, copy), back = bot.dead_link("/a"), bot.gone.url("/back")
+    titles = pages(wiki, f"Words.<ref>{link}</ref>", "Deleted", "Hidden") + "|Revived"
+    wiki.editor.write("Revived", back)
+    bot.run(titles)
+    wiki.admin.write("Deleted", "Words, and none of them need a source at all.")
+    wiki.editor.write("Deleted", f"Other words.<ref>{link}</ref>")
+    wiki.editor.write("Hidden", f"Words.<ref>{link}</ref>")
+    wiki.admin.do(
+        "revisiondelete", type="revision", ids=wiki.revisions("Hidden")[-1]["revid"], hide="content"
+    )
+    bot.run("Revived", tag_override=False, pins={"lost.test": "permalive"})
+
+    bot.run(titles)
+
+    assert [editors_of(wiki, title).count(BOT) for title in titles.split("|")] == [2, 1, 3]
+    assert copy in wiki.text("Deleted") and terminal.run("reviews").stdout.count(" undid ") == 1
+
+
 def test_a_user_who_has_reported_the_link_gets_no_second_report(wiki, bot, terminal):
     link, _ = bot.dead_link("/a")
     wiki.editor.write("Reported", link)

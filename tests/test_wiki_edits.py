@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from linkspider.archives.addresses import KnownServices
 from linkspider.errors import SettingsError
+from linkspider.wikitext.dialect import Dialect, Installation
 from linkspider.wikitext.layout import UnparsableError
 from linkspider.wikitext.loading import load_profile
 from linkspider.wikitext.reading import read_article
@@ -40,6 +42,11 @@ EDITS = [
     ("[U Report] {{dead link|date=May 2020}}.", "[U Report].", ALIVE | {"tag_override": False}),
     ("U{{dl}}more", "U more", ALIVE | {"tag_override": False}),
     ("[U x]{{dl}}", "[U x] WEBARCHIVE", {"life": "PAYWALLED", "tag_override": False}),
+    ("[U x]{{dl|fix-attempted=no}}", "[U x]{{dl|fix-attempted=yes}}", NONE),
+    ("{{dl}} [U x]", "[U x] WEBARCHIVE", ALIVE),
+    ("[U x] <small>''{{dl}}''</small>, 2015", "[U x] WEBARCHIVE, 2015", ALIVE),
+    ("[U x], [[The Times]]{{dl}}", "[U x] WEBARCHIVE, [[The Times]]", ALIVE),
+    ("[U x]. Tell us of a [dead link] here.", "[U x] WEBARCHIVE. Tell us of a [dead link] here."),
     # Citations from links
     ("<ref>[U Report]{{dl}}</ref>", "<ref>{{cite web |url=U |title=Report COPY |url-status=dead}}</ref>"),
     ("<ref>[U One | two]</ref>", "<ref>{{cite web |url=U |title=One {{!}} two COPY |url-status=dead}}</ref>"),
@@ -57,6 +64,9 @@ EDITS = [
     ("[http://web.archive.org/web/20150304050607/U x]", "[A x]", ALIVE),
     ("[U Report] {{wayback |url=U |date=20150304050607}}", "[U Report] WEBARCHIVE", ALIVE),
     ("* {{wayback|U|date=20150304050607|title=Old}}", "* {{webarchive |url=A |date=4 March 2015 |title=Old}}", ALIVE),
+    ("{{cite web |url=A |url-status=live}}", "{{cite web |url=U |url-status=bot: unknown COPY}}"),
+    ("[U x] {{wayback |url=U |date=20150304 |bot=Old}}", "[U x] {{webarchive |url=https://web.archive.org/web/20150304/U |date=4 March 2015}}"),
+    (f"{{{{Webarchiv |url=U |archiv-url={OTHER} |text=T}}}}", "{{Webarchiv |url=U |wayback=20150304050607 |text=T |archiv-bot=MARK}}", DE),
     # URLs that need care
     ("[U#part x]", "[U#part x] {{webarchive |url=A#part |date=4 March 2015}}"),
     ("[U?b=1&amp;c=|~~~ x]", "[U?b=1&amp;c=|~~~ x] {{webarchive |url=A?b=1&c=%7C%7E~~ |date=4 March 2015}}"),
@@ -97,6 +107,15 @@ UNTOUCHED = [
     *((text,) for text in ("<ref>{{cite web |url=U |title=T}</ref>", "<ref>[U x]", "<ref>[U x]}}</ref>", "[[U x]]")),
     *((text,) for text in ("[U x]{{cbignore}}", "<ref>{{cite web |url=U}} {{dl}}{{cbignore}}</ref>", "[U x {{dl}}]")),
     ("[U x] {{video|1}} {{dl}}",),
+    ("* {{official|V}}{{dl}}, [U blog]", ALIVE),
+    ("<ref>[U x]; mirror at [ftp://example.org/a file]{{dl}}</ref>", ALIVE),
+    ("[U x] says so.<ref name=b/>{{dl}}", ALIVE),
+    *((f"{{{{cite web |url=U |{status}}}}}", ALIVE) for status in ("deadurl=false", "url-status=deviated", "url-status=lvie")),
+    ("{{Internetquelle |url=U |offline=nein}}", DE | ALIVE),
+    ("<ref name=a>U</ref><gallery>\nx.png|<ref name=a>U</ref>\n</gallery>",),
+    ("<ref>[U x]. Seen 2012. {{webarchive|url=https://www.webcitation.org/5abcdEFGH}}</ref>",),
+    ("[U x] ([https://archive.ph/Ab1Cd copy])",),
+    ("[U x] {{memento|url=U|date=2013}}",),
     ("{{cite web |url=U |url=V}}",),
     ("{{cite web |url=U |archive-url=<!-- none is good -->}}",),
     ("{{cite web |url=U |title=T {{dl}}}}",),
@@ -169,7 +188,10 @@ def test_what_is_gathered_about_a_reference():
                 "{{bots|allow=none}}",
             )
         ),
-        *((text, True) for text in ("{{bots|allow=Other}}", "{{box|{{NoBots}}}}")),
+        *(
+            (text, True)
+            for text in ("{{bots|allow=Other}}", "{{box|{{NoBots}}}}", "{{bots|why={{tl|x}}|deny=Bot}}")
+        ),
         *(
             (text, False)
             for text in ("{{bots}}", "{{bots|deny=Robot}}", "{{bots|allow=Bot}}", "<!-- {{nobots}} -->")
@@ -178,6 +200,13 @@ def test_what_is_gathered_about_a_reference():
 )
 def test_bots_and_nobots(text, is_barred):
     assert read_article(text, dialect("plain"), "Bot").bars_bot == is_barred
+
+
+def test_a_redirect_to_the_preferred_template_is_not_deprecated():
+    profile, names = load_profile("en"), frozenset({"Webarchive", "Wayback", "Web archive"})
+    wiki = Dialect(profile, Installation({"Webarchive": names, "Wayback": names}), KnownServices())
+
+    assert [wiki.role_of(name).deprecated for name in ("web archive", "wayback")] == [False, True]
 
 
 def test_a_page_of_unclosed_brackets_is_refused():

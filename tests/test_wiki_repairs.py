@@ -200,7 +200,10 @@ def test_what_a_page_asks_of_bots_is_honoured(wiki, bot):
     for title, mark in pages.items():
         wiki.editor.write(title, f"{link}\n{mark}")
 
-    run = bot.run("|".join(pages), mode="both")
+    wiki.editor.write("Talk:Astray", "#REDIRECT [[Barred]]")
+    wiki.editor.write("Astray", f"{link}\n{{{{cbtalkonly}}}}")
+
+    run = bot.run("|".join([*pages, "Astray"]), mode="both")
 
     assert [title for title in pages if copy in wiki.text(title)] == ["Both", "Quiet"]
     assert [title for title in pages if wiki.text(f"Talk:{title}")] == ["Both", "Asks"]
@@ -209,7 +212,7 @@ def test_what_a_page_asks_of_bots_is_honoured(wiki, bot):
         "proposed": [],
         "edited": ["Both", "Quiet"],
         "posted": ["Asks"],
-        "skipped": ["Barred"],
+        "skipped": ["Astray", "Barred"],
     }
 
 
@@ -236,6 +239,15 @@ def test_the_profile_follows_the_templates_that_the_wiki_has(tmp_path_factory, t
         assert wiki.text("German").startswith(
             f"<ref>{{{{Webarchiv |url={link} |archiv-url={copy} |archiv-datum=2015-03-04 |text=Report |"
         )
+
+
+def test_template_names_are_written_as_the_wiki_has_them_where_case_matters(wiki, bot):
+    wiki.editor.write("Case", bot.dead_link("/a")[0])
+
+    with wiki.configured("$wgCapitalLinks = false;"):
+        bot.run("Case")
+
+    assert " {{Webarchive |" in wiki.text("Case")
 
 
 def test_scrapy_runs_the_same_bot(wiki, bot, terminal):

@@ -48,11 +48,9 @@ async def real_titles(api: Api, titles: Iterable[str]) -> tuple[list[str], list[
     return sorted(found), sorted(missing)
 
 
-async def read_pages(api: Api, titles: Iterable[str], follow: bool = False) -> AsyncIterator[Page]:
+async def read_pages(api: Api, titles: Iterable[str]) -> AsyncIterator[Page]:
     """Those that exist and are wikitext, in any order."""
-    wanted = {"prop": "revisions", "rvprop": "ids|content", "rvslots": "main"} | (
-        {"redirects": "1"} if follow else {}
-    )
+    wanted = {"prop": "revisions", "rvprop": "ids|content", "rvslots": "main"}
     for some in in_calls(titles):
         async for part in api.query(titles=some, **wanted):
             for page in part.get("pages", ()):
@@ -68,5 +66,5 @@ async def read_pages(api: Api, titles: Iterable[str], follow: bool = False) -> A
                         )
 
 
-async def read_page(api: Api, title: str, follow: bool = False) -> Page | None:
-    return next(iter([page async for page in read_pages(api, [title], follow)]), None)
+async def read_page(api: Api, title: str) -> Page | None:
+    return next(iter([page async for page in read_pages(api, [title])]), None)

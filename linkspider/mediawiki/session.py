@@ -68,7 +68,7 @@ class Session:
     async def post(
         self, title: str, heading: str, text: str, summary: str, before_try: Callable[[], None]
     ) -> int | None:
-        section = {"section": "new", "sectiontitle": heading, "summary": summary, "redirect": 1}
+        section = {"section": "new", "sectiontitle": heading, "summary": summary}
         return await self._write(title, text, section, before_try, repeatable=False)
 
     async def _write(

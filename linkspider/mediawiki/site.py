@@ -19,6 +19,7 @@ class Site:
         self.language: str = self._general["lang"]
         self._tags = frozenset(tag.strip("<>") for tag in info.get("extensiontags", ()))
         self._names = {each["id"]: each["name"] for each in info["namespaces"].values()}
+        self._templates_heed_case = info["namespaces"][str(_TEMPLATES)].get("case") == "case-sensitive"
         spellings = (
             each for key in ("name", "canonical") for each in _named(info["namespaces"].values(), key)
         )
@@ -33,6 +34,10 @@ class Site:
         if namespace % 2 or namespace + 1 not in self._names:
             return None
         return f"{self._names[namespace + 1]}:{title.partition(':')[2] if namespace else title}"
+
+    def is_talk(self, title: str) -> bool:
+        prefix, colon, _ = title.partition(":")
+        return bool(colon) and self._numbers.get(prefix.lower(), 0) % 2 == 1
 
     def namespace_numbers(self, written: Iterable[str]) -> list[int]:
         known = {str(number): number for number in self._names} | self._numbers
@@ -66,7 +71,8 @@ class Site:
             self._api_url,
             self._general["server"] + self._general["script"],
         )
-        return Installation(found, prefixes, self._tags, tuple(url.partition("//")[2] for url in own))
+        own_urls = tuple(url.partition("//")[2] for url in own)
+        return Installation(found, prefixes, self._tags, self._templates_heed_case, own_urls)
 
 
 async def read_site(api: Api, api_url: str) -> Site:

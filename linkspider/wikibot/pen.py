@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from linkspider.errors import LinkspiderError
-from linkspider.mediawiki.pages import Page, read_page
+from linkspider.mediawiki.pages import Page, read_page, real_titles
 from linkspider.mediawiki.revisions import PageHistory
 from linkspider.mediawiki.session import ConflictError, RefusedError
 from linkspider.store.edits import Edit, Fate
@@ -54,7 +54,8 @@ class Pen:
 
     async def not_yet_posted(self, page: Page, changes: Sequence[Change]) -> list[Change]:
         """The talk page may have been cleared since, and the database may have missed the post."""
-        talk, store = await self._talk_text(page.title, page.namespace), self._context.store
+        _, talk = await self._talk_page(page.title, page.namespace)
+        store = self._context.store
         unmarked = (change for change in changes if marker_of(change.url) not in talk)
         return [change for change in unmarked if not store.about_link(page.title, change.url)["posted"]]
 
@@ -66,20 +67,23 @@ class Pen:
             edit = edit._replace(notes=[*edit.notes, f"No note on the talk page: {error}."])
         return edit._replace(fate=Fate.EDITED)
 
-    async def _talk_text(self, title: str, namespace: int) -> str:
-        talk_title = self._context.site.talk_title(title, namespace)
-        talk = await read_page(self._context.api, talk_title, follow=True) if talk_title else None
-        return talk.text if talk else ""
+    async def _talk_page(self, title: str, namespace: int) -> tuple[str | None, str]:
+        """Its title and its text, behind any redirect; unless that leads out of the talk pages."""
+        site, api = self._context.site, self._context.api
+        usual = site.talk_title(title, namespace)
+        found, missing = await real_titles(api, [usual] if usual else [])
+        talk_title = next(filter(site.is_talk, found + missing), None)
+        talk = await read_page(api, talk_title) if talk_title and found else None
+        return talk_title, talk.text if talk else ""
 
     async def _post(
         self, title: str, namespace: int, changes: Sequence[Change], revision: int | None
     ) -> None:
         context = self._context
-        talk_title = context.site.talk_title(title, namespace)
+        await self.wait_for_turn()
+        talk_title, talk = await self._talk_page(title, namespace)
         if talk_title is None:
             raise RefusedError("the page has no talk page")
-        await self.wait_for_turn()
-        talk = await self._talk_text(title, namespace)
         if context.bars_bot(talk):
             raise RefusedError("the talk page bars bots")
         if not (revision and marker_of(revision) in talk):

@@ -10,7 +10,7 @@ from linkspider.store.history import History
 from linkspider.store.reviews import Review, Standing, find_reviews, save_review
 from linkspider.wikibot.context import Context
 from linkspider.wikitext.layout import UnparsableError
-from linkspider.wikitext.treatment import Trait, Treatment, treatment_of, undone_traits
+from linkspider.wikitext.treatment import LINKED, Trait, Treatment, treatment_of, undone_traits
 
 _OWN_EDITS_SEARCHED = 20
 
@@ -18,7 +18,8 @@ _OWN_EDITS_SEARCHED = 20
 class _Undone(NamedTuple):
     edit: Revision
     trait: Trait
-    number: int  # of such references, as the edit left it
+    left: Treatment  # as the edit left the page
+    now: int  # such references
 
 
 class Reverts:
@@ -46,7 +47,13 @@ class Reverts:
             return next(iter(waiting), None)
         filed = next((each for each in reviews if each.bot_revision == undone.edit.id), None)
         if filed is None:
-            return await self._file(url, undone, waiting)
+            undo = await self._revisions.first_where(
+                lambda text: self._treatment_in(text)[undone.trait] != undone.left[undone.trait],
+                after=undone.edit.id,
+            )
+            if undo and await self._only_deleted(undo, undone):
+                return next(iter(waiting), None)
+            return await self._file(url, undone, undo, waiting)
         if filed.standing is Standing.DECLINED or (
             filed.standing is Standing.ACCEPTED and self._died_since(filed)
         ):
@@ -61,11 +68,17 @@ class Reverts:
             and known.health.first_failure > (review.reviewed_at or 0)
         )
 
-    async def _file(self, url: str, undone: _Undone, waiting: list[Review]) -> Review:
-        context = self._context
-        undo = await self._revisions.first_where(
-            lambda text: self._treatment_in(text)[undone.trait] != undone.number, after=undone.edit.id
+    async def _only_deleted(self, undo: Revision, undone: _Undone) -> bool:
+        """Whoever deletes a whole reference says nothing about its link."""
+        then, linked = (
+            self._treatment_in(await self._revisions.text_of(undo.id) or ""),
+            (undone.trait[0], LINKED),
         )
+        lost = undone.left - then
+        return 0 < lost[undone.trait] <= lost[linked] and then[undone.trait] == undone.now
+
+    async def _file(self, url: str, undone: _Undone, undo: Revision | None, waiting: list[Review]) -> Review:
+        context = self._context
         user = undo.user if undo else "unknown"
         if context.options.scan:
             await context.scan_again(url)
@@ -84,14 +97,17 @@ class Reverts:
     async def _undone(self, now: Treatment, planned: Treatment) -> dict[str, _Undone]:
         """For each URL, the bot's latest edit that the planned one would repeat."""
         found: dict[str, _Undone] = {}
+        moved_since: set[Trait] = set()  # by the bot itself, which may rightly take back its own change
         bot = self._context.config.bot_name
         for edit in await self._revisions.by(bot, _OWN_EDITS_SEARCHED) if bot else ():
-            texts = [await self._revisions.text_of(each) if each else None for each in (edit.parent, edit.id)]
-            if texts[0] is None or texts[1] is None:
+            if (text := await self._revisions.text_of(edit.id)) is None:
                 continue
-            before, after = self._treatment_in(texts[0]), self._treatment_in(texts[1])
-            for trait in sorted(undone_traits(before, after, now, planned)):
-                found.setdefault(trait[0], _Undone(edit, trait, after[trait]))
+            # If the revision before is hidden, all that the page had then counts as the bot's work.
+            before = self._treatment_in(await self._revisions.text_of(edit.parent) or "")
+            after = self._treatment_in(text)
+            for trait in sorted(undone_traits(before, after, now, planned) - moved_since):
+                found.setdefault(trait[0], _Undone(edit, trait, after, now[trait]))
+            moved_since.update(before - after, after - before)
         return found
 
     def _treatment_in(self, text: str) -> Treatment:

@@ -33,6 +33,7 @@ class Installation:
     templates: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each with all its other names
     namespace_names: frozenset[str] = frozenset({"Template"})
     extension_tags: frozenset[str] = frozenset()
+    is_case_sensitive: bool = False  # in the first letter of a title too
     own_urls: tuple[str, ...] = ()  # how links to itself start, after the scheme
 
 
@@ -67,9 +68,9 @@ class Dialect:
         self.calendar = Calendar(profile.dates)
         self._prefixes = {name.lower() for name in installation.namespace_names}
         named = roles_in(profile)
-        aliases = {
-            alias: role for name, role in named.items() for alias in installation.templates.get(name, ())
-        }
+        # Where a deprecated name redirects to the preferred template, the other redirects are that one's.
+        by_rank = sorted(named.items(), key=lambda entry: not getattr(entry[1], "deprecated", False))
+        aliases = {alias: role for name, role in by_rank for alias in installation.templates.get(name, ())}
         self._roles = aliases | named
 
     def role_of(self, written_name: str) -> Role | None:
@@ -80,3 +81,8 @@ class Dialect:
 
     def can_write(self, form: str) -> bool:
         return all(name in self.installation.templates for name in templates_in(form))
+
+    def spelled_for_wiki(self, form: str) -> str:
+        if not self.installation.is_case_sensitive:
+            return form
+        return re.sub(r"\{\{\s*\w", lambda start: start[0].upper(), form)

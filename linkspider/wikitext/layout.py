@@ -138,7 +138,7 @@ class _Walker:
     def _tag(self, node: Tag, span: Span) -> None:
         name = str(node.tag).lower()
         if node.self_closing:
-            self._mask(span.start, span.end, OPAQUE)
+            self._mask(span.start, span.end, "\n" if name == "ref" else OPAQUE)
             return
         if not node.wiki_markup and name != "ref":
             self._mask(span.start, span.end, OPAQUE)

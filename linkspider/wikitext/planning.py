@@ -135,7 +135,11 @@ class Planner:
             return None
         url, is_dead = reference.url, life is Life.DEAD
         archived = self._dialect.services.read(old.url)
-        if not reference.is_recovered and self._is_wrong(reference, old.url, archived, is_dead, facts):
+        # An archive template that stands alone may name its original, and that can differ from its copy's.
+        names_original = not reference.is_recovered or (
+            reference.call is not None and reference.call is old.holder and reference.written
+        )
+        if names_original and self._is_wrong(reference, old.url, archived, is_dead, facts):
             copy = _best_copy(reference, life, facts)
             if not isinstance(copy, Snapshot) or copy.url == old.url.partition("#")[0]:
                 return None
@@ -143,13 +147,13 @@ class Planner:
 
         spelling = _spelling_of(old.written, archived)
         template = old.holder.role if old.holder else None
-        if archived and archived.time and archived.is_exact and archived.original:
+        is_outdated = isinstance(template, ArchiveTemplate) and template.deprecated
+        if archived and archived.time and archived.original and (archived.is_exact or is_outdated):
             same = Snapshot(spelling.replace("&amp;", "&"), archived.time)
             if reference.is_recovered and reference.citation and not archived.flaw(self._now.timestamp()):
                 return Change(
                     url, Kind.TIDIED, writer.move_copy_out_of_url(reference, archived.original, same)
                 )
-            is_outdated = isinstance(template, ArchiveTemplate) and template.deprecated
             if is_outdated and (splices := writer.replace_copy(reference, old, same, is_dead)):
                 return Change(url, Kind.TIDIED, splices)
         mark_dead = is_dead and reference.is_declared_live and old.holder is reference.call

@@ -69,6 +69,15 @@ class Status(_Part):
     dead: str
     live: str = ""
     unknown: str = ""
+    dead_too: Names = ()  # values that are read, not written; "*" is any other
+    live_too: Names = ()
+
+    def says_live(self, value: str) -> bool:
+        return bool(value) and value.lower() in (self.live, *self.live_too)
+
+    def says_dead(self, value: str) -> bool:
+        is_named = "*" in self.dead_too or value.lower() in (self.dead, *self.dead_too)
+        return bool(value) and is_named and not self.says_live(value)
 
 
 class Citation(_Part):
@@ -94,6 +103,7 @@ class ArchiveTemplate(_Part):
     wayback: Names = ()  # a timestamp in the Wayback Machine
     date: Names = ()
     title: Names = ()
+    remarks: Names = ()  # parameters that may be dropped
     deprecated: bool = False
     stands_alone: bool = False  # it takes a link's place, and does not follow one
 

@@ -16,6 +16,7 @@ from linkspider.wikitext.templates import archive_reference, citation_references
 
 _DEFINITION = re.compile(r"<ref\s[^<>]*(?<!/)>(?!\s*</ref)|\{\{\s*(?:#tag:ref|refn)\b[^{}]*", re.IGNORECASE)
 _TEMPLATE_USE = re.compile(r"\{\{([^|{}]{1,100})(\|[^{}]*)?\}\}")
+_NESTING_SEARCHED = 5
 
 
 def read_article(text: str, dialect: Dialect, bot: str) -> Article:
@@ -42,9 +43,13 @@ def bars_bot(text: str, dialect: Dialect, bot: str) -> bool:
 
 def _uses_in(source: str, dialect: Dialect) -> list[tuple[Role | None, str]]:
     """Templates that speak for the whole page count wherever they stand, inside others too."""
-    return [
-        (dialect.role_of(name), rest) for name, rest in _TEMPLATE_USE.findall(source.replace(COMMENT, ""))
-    ]
+    uses: list[tuple[str, str]] = []
+    source = source.replace(COMMENT, "")
+    for _ in range(_NESTING_SEARCHED):
+        uses += _TEMPLATE_USE.findall(source)
+        if "{{" not in (source := _TEMPLATE_USE.sub("", source)):
+            break
+    return [(dialect.role_of(name), rest) for name, rest in uses]
 
 
 class _References:
@@ -154,7 +159,7 @@ def _may_take_an_apostrophe(link: ProseLink, prose: str) -> bool:
 
 def _protect_shared_names(references: list[Reference], layout: Layout) -> None:
     """MediaWiki shows an error unless all references of one name are the same."""
-    defined = Counter(ref_name(tag) for tag in _DEFINITION.findall(layout.source))
+    defined = Counter(ref_name(tag) for tag in _DEFINITION.findall(layout.text))
     read = Counter(ref.name for ref in layout.refs if ref.content.of(layout.source).strip())
     shared = [
         (each, each.ref) for each in references if each.ref and each.ref.name and defined[each.ref.name] > 1

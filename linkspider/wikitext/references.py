@@ -59,13 +59,13 @@ class Reference:
     @property
     def is_declared_live(self) -> bool:
         status = self.status
-        return bool(status and status[1].value and status[1].value.lower() == status[0].live)
+        return bool(status and status[0].says_live(status[1].value))
 
     @property
     def is_tagged(self) -> bool:
         """A status says so too, unless it only explains an archive."""
         status = self.status
-        says_dead = bool(status and status[1].value) and not self.is_declared_live
+        says_dead = bool(status and status[0].says_dead(status[1].value))
         return bool(self.tags) or (says_dead and self.copy is None)
 
     @property

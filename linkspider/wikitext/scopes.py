@@ -7,12 +7,13 @@ from linkspider.archives.addresses import same_page
 from linkspider.wikitext.calls import COMMENT, OPAQUE, TEMPLATE, Call, Span
 from linkspider.wikitext.dialect import Dialect, Mark
 from linkspider.wikitext.layout import Layout
-from linkspider.wikitext.links import target_of
+from linkspider.wikitext.links import holds_url, target_of
 from linkspider.wikitext.profile import ArchiveTemplate
 from linkspider.wikitext.references import Copy, Reference, Tag
 
 _BROKEN_MARKUP = re.compile(r"\{\{|\}\}|\[\[|</?ref\b", re.IGNORECASE)
 _ANY_URL = re.compile(r"""https?://[^\s\]\[<>"|{}\x00-\x20]+""")
+_UNREAD_LINK = re.compile(r"\[?(?:\b[a-z]+://|(?<=\[)//|\bmailto:)\S*", re.IGNORECASE)
 DEAD_MARKS = (Mark.DEAD, Mark.PERMANENTLY_DEAD)
 
 
@@ -83,8 +84,8 @@ class Scope:
             owner.is_ignored = True
         elif call.role in DEAD_MARKS:
             permanent = self._dialect.profile.marks.permanent
-            is_permanent = call.role is Mark.PERMANENTLY_DEAD or all(call.value([name]) for name in permanent)
-            tag = Tag(call.span, call, is_permanent)
+            says_so = all(call.value([name]).lower() not in ("", "no", "false") for name in permanent)
+            tag = Tag(call.span, call, is_permanent=says_so or call.role is Mark.PERMANENTLY_DEAD)
             named = (target_of(call.value(["url"])) or "").partition("#")[0]
             meant = [each for each in self.references if named and same_page(each.url, named)]
             if meant:
@@ -101,13 +102,21 @@ class Scope:
             else ()
         ):
             span = Span(*found.span())
-            # Some of it must be prose: it may stand in a comment or in a template.
-            if span.of(prose).strip(COMMENT + OPAQUE + TEMPLATE):
-                self._add_tag(self._owner_of(span), Tag(span, None, is_permanent=True))
+            owner = self._owner_of(span)
+            # Anywhere but right after a link, these are just words; as they are in a comment or a template.
+            is_next = owner.span.end <= span.start and not prose[owner.span.end : span.start].strip(" .,")
+            if is_next and span.of(prose).strip(COMMENT + OPAQUE + TEMPLATE):
+                self._add_tag(owner, Tag(span, None, is_permanent=True))
 
     def _add_tag(self, owner: Reference, tag: Tag) -> None:
-        between = Span(owner.span.end, tag.span.start)
-        strangers = any(call.role is None and between.holds(call.span) for call in self.calls)
+        """A template or a link that we do not read may be what the tag is about."""
+        follows = owner.span.start < tag.span.start
+        around = Span(owner.span.end, tag.span.start) if follows else Span(self.span.start, owner.span.start)
+        strangers = any(call.role is None and around.holds(call.span) for call in self.calls) or any(
+            not (owner.copy and owner.copy.span and found.start() <= owner.copy.span.start < found.end())
+            for found in _UNREAD_LINK.finditer(self._layout.source, *around)
+            if self._layout.prose[found.start()] != TEMPLATE
+        )
         if strangers or sum(each.span == owner.span for each in self.references) > 1:
             owner.flaw = "it is not clear which link its tag is about"
             return
@@ -116,14 +125,21 @@ class Scope:
         owner.tags.append(tag)
 
     def _add_unread_archives(self) -> None:
-        """One in a template that we do not know, or in another citation, must not be added a second time."""
-        written = _ANY_URL.findall(self.span.of(self._layout.source))
+        """One that may be a link's copy, wherever it stands nearby, must not be joined by a second."""
         lacking = [each for each in self.references if each.copy is None]
+        unknown = " ".join(call.span.of(self._layout.source) for call in self.calls if call.role is None)
+        is_stray = any(each.copy and not each.url for each in self.references)
+        for reference in lacking:
+            if is_stray or (reference.written and holds_url(unknown, reference.written)):
+                reference.flaw = reference.flaw or "it may have an archive link nearby"
+        written = _ANY_URL.findall(self.span.of(self._layout.source))
         if len(written) < 2 and all(each.written in written for each in lacking):
             return
+        spoken_for = {each.copy.url for each in self.references if each.copy}
         for url in filter(None, map(target_of, written)) if lacking else ():
             if archived := self._dialect.services.read(url):
-                for reference in (each for each in lacking if archived.is_copy_of(each.url)):
+                may_be_any = archived.original is None and url not in spoken_for
+                for reference in (each for each in lacking if may_be_any or archived.is_copy_of(each.url)):
                     reference.copy, reference.flaw = Copy(url), "it has an archive link nearby"
 
 

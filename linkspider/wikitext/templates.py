@@ -88,7 +88,7 @@ def archive_reference(call: Call, template: ArchiveTemplate, dialect: Dialect) -
     """Its `url` is empty if the template does not tell what it is a copy of."""
     original, stamp = _url_in(call.value(template.original)), call.value(template.wayback)
     written = call.value(template.archive_url)
-    if original and re.fullmatch(r"\d{14}", stamp):
+    if original and re.fullmatch(r"\d{8}(\d{6})?", stamp):
         written = f"https://web.archive.org/web/{stamp}/{original}"
     archive_url = target_of(_url_in(written))
     archived = dialect.services.read(archive_url) if archive_url else None
@@ -97,7 +97,7 @@ def archive_reference(call: Call, template: ArchiveTemplate, dialect: Dialect) -
     label = call.value(template.title)
     reference = Reference(call.span, url, original, label=label, call=call, copy=copy, is_recovered=True)
     known = {*template.archive_url, *template.original, *template.wayback, *template.date, *template.title}
-    known.add(dialect.profile.dates.parameter)
+    known |= {dialect.profile.dates.parameter, *template.remarks}
     if any(
         each.has_comment or OPAQUE in each.value or (each.value and each.name not in known)
         for each in call.parameters

@@ -7,6 +7,7 @@ from linkspider.wikitext.references import Reference
 
 Trait = tuple[str, str]  # a URL, and something that is so of a reference to it
 Treatment = Counter[Trait]
+LINKED = "linked"
 
 
 def treatment_of(references: Iterable[Reference]) -> Treatment:
@@ -14,6 +15,7 @@ def treatment_of(references: Iterable[Reference]) -> Treatment:
 
 
 def _traits(reference: Reference) -> Iterator[str]:
+    yield LINKED
     if reference.is_treated_as_dead:
         yield "dead"
     if reference.is_tagged:

@@ -16,6 +16,7 @@ from linkspider.wikitext.profile import ArchiveTemplate, Citation
 from linkspider.wikitext.references import Copy, Reference
 
 _IN_THE_WAYBACK_MACHINE = re.compile(r"https://web\.archive\.org/web/(\d{14})/")
+_WRAPPERS = (("<small>", "</small>"), ("<sup>", "</sup>"), ("'''", "'''"), ("''", "''"), ("(", ")"))
 
 
 class Splice(NamedTuple):
@@ -57,12 +58,13 @@ class Writer:
                 self._status(reference, True) if is_dead else {}
             )
             return [self._in_citation(reference, changes), *self.untag(reference)]
-        if holder is None or not isinstance(holder.role, ArchiveTemplate) or holder.role.stands_alone:
+        if holder is None or not isinstance(holder.role, ArchiveTemplate):
             return []
-        label = holder.value(holder.role.title)
-        text = self._first(
-            self.dialect.profile.write.archive_template, values | {"label": label}, needs=label and "label"
-        )
+        label, write = holder.value(holder.role.title), self.dialect.profile.write
+        if holder.role.stands_alone:
+            text = self._first(write.instead_of_link, values | {"label": label or write.no_label})
+        else:
+            text = self._first(write.archive_template, values | {"label": label}, needs=label and "label")
         return [Splice(holder.span, text)] if text else []
 
     def move_copy_out_of_url(self, reference: Reference, original: str, copy: Snapshot) -> list[Splice]:
@@ -74,7 +76,10 @@ class Writer:
         changes |= self._archive(call, citation, self._values(reference, copy))
         present = reference.status
         status = present[0] if present else next(iter(citation.status), None)
-        if status and status.unknown and not (present and present[1].value):
+        # "Live" was said of the archive's URL, and would now put the original first.
+        if status and reference.is_declared_live:
+            changes[call.spelling(status.names)] = status.unknown or status.dead
+        elif status and status.unknown and not (present and present[1].value):
             changes[call.spelling(status.names)] = status.unknown
         return [self._in_citation(reference, changes)]
 
@@ -120,6 +125,12 @@ class Writer:
     def _without(self, span: Span) -> Splice:
         """With the blanks before it, unless words or a URL would then run together."""
         text = self.layout.text
+        for opening, closing in _WRAPPERS * 2:
+            if text.endswith(opening, 0, span.start) and text.startswith(closing, span.end):
+                span = Span(span.start - len(opening), span.end + len(closing))
+        if text[span.start - 1 : span.start] in ("", "\n"):  # a blank would make the line preformatted
+            rest = text[span.end : span.end + 100]
+            return Splice(Span(span.start, span.end + len(rest) - len(rest.lstrip(" "))), "")
         start = span.start
         while start and text[start - 1] == " ":
             start -= 1
@@ -184,7 +195,7 @@ class Writer:
         for form in filter(self.dialect.can_write, forms):
             used = Template(form).get_identifiers()
             if all(map(values.get, used)) and needs in ("", *used):
-                return Template(form).substitute(values)
+                return Template(self.dialect.spelled_for_wiki(form)).substitute(values)
         return ""
 
 
