@@ -164,7 +164,7 @@ def test_no_edit(case):
 
 def test_what_is_gathered_about_a_reference():
     text = (
-        "<ref>{{cite news |url=U#x |accessdate=May 9, 2015 COPY |url-access=limited}}</ref>"
+        "<ref>{{cite news |url=U#x |title=<i>T</i> |accessdate=May 9, 2015 COPY |url-access=limited}}</ref>"
         "<ref>[V Two]{{subscription required}}</ref><ref>[A Three]</ref><ref>[V Four]</ref>"
     )
 
@@ -172,6 +172,7 @@ def test_what_is_gathered_about_a_reference():
 
     assert (cited.url, str(cited.access_date), str(cited.copy.day)) == (full("U"), "2015-05-09", "2015-03-04")
     assert (cited.is_treated_as_dead, cited.is_tagged, cited.is_paywalled) == (True, False, True)
+    assert (cited.label, marked.label) == ("T", "Two")
     assert (marked.is_paywalled, marked.is_convertible, plain.is_convertible) == (True, False, True)
     assert (alone.url, alone.copy.url) == (full("U"), full("A"))
 

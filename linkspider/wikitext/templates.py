@@ -40,7 +40,7 @@ def citation_references(call: Call, citation: Citation, dialect: Dialect) -> Ite
         if reference is None:
             continue
         reference.call = call
-        reference.label = call.value(citation.title)
+        reference.label = call.value(citation.title).replace(OPAQUE, "")
         reference.access_date = dialect.calendar.read(call.value(citation.access_date))
         reference.is_paywalled = n == 0 and call.value(citation.paywall).lower() in citation.paywall_values
         if n or not call.value(citation.url):
