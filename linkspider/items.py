@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from linkspider.extract.document import Document
+from linkspider.judge.freshness import Validators
 from linkspider.judge.outcome import Outcome
 
 
@@ -13,6 +14,7 @@ class PageRead:
     document: Document
     depth: int
     followed: bool  # if not, only its anchors matter
+    validators: Validators | None = None
 
 
 class RequestSent(NamedTuple):
@@ -24,8 +26,11 @@ class RequestSent(NamedTuple):
 
 @dataclass(slots=True)
 class Findings:
-    """All that one response settled. It is one item, so that it is stored whole or not at all."""
+    """What was settled since the last item. What came of one response is never split between two."""
 
     pages: list[PageRead] = field(default_factory=list)
     outcomes: list[tuple[str, Outcome]] = field(default_factory=list)
     requests: list[RequestSent] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.pages or self.outcomes or self.requests)

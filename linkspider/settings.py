@@ -6,6 +6,7 @@ BOT_NAME = "linkspider"
 SPIDER_MODULES = ["linkspider.spiders.site", "linkspider.spiders.wiki"]
 COMMANDS_MODULE = "linkspider.commands"
 
+DOWNLOADER = "linkspider.fetch.downloader.Downloader"
 SCHEDULER = "linkspider.fetch.scheduler.Scheduler"
 DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
 DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "linkspider.fetch.handler.DownloadHandler")
@@ -15,6 +16,7 @@ SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES = {
     "linkspider.fetch.headers.HeadersMiddleware": 400,
+    "linkspider.fetch.conditions.ConditionsMiddleware": 500,
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
 }
 
@@ -24,11 +26,12 @@ TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
 # The scheduler hands out only what may be sent at once, so the downloader needs no limits of its own.
-CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 1_000_000
-DOWNLOAD_DELAY = 0
+CONCURRENT_REQUESTS = 1_000_000
 # The default starts a hundred tasks for every response.
 CONCURRENT_ITEMS = 1
 ASYNCIO_EVENT_LOOP = "uvloop.Loop" if find_spec("uvloop") else None
+
+WARN_ON_GENERATOR_RETURN_VALUE = False
 
 LOG_LEVEL = "WARNING"
 LOG_VERSIONS: list[str] = []

@@ -10,10 +10,10 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from linkspider.config import Config
+from linkspider.packing import pack
 from linkspider.store import schema
 from linkspider.store.database import Database
 from linkspider.store.migrations import upgrade
-from linkspider.store.packing import pack
 
 
 def database_at(path, revision):

@@ -59,7 +59,7 @@ def test_a_sitemap_reads_no_file_through_an_entity(tmp_path):
 
     document = read_sitemap(f"{entity}<urlset><url><loc>{SITE}/&e;</loc></url></urlset>".encode(), PAGE)
 
-    assert "hunter" not in str(document.links)
+    assert "hunter" not in str(list(document.links))
 
 
 _PIECES = [
@@ -90,7 +90,7 @@ paths = st.text(st.characters(categories=["L", "N", "P", "S"], exclude_character
 @given(soup)
 def test_any_text_can_be_read_and_gives_each_link_once_in_normal_form(text):
     for document in (read_html(text, PAGE), read_css(text, PAGE), read_sitemap(text.encode(), PAGE)):
-        assert len({(link.url, link.fragment) for link in document.links}) == len(document.links)
+        assert len({(link.url, link.fragment) for link in document.links}) == len(list(document.links))
         for link in document.links:
             if urls.is_valid(link.url) and not urls.has_other_scheme(link.url):
                 assert urls.parts(link.url).href == link.url
@@ -129,3 +129,9 @@ def test_the_date_that_a_page_gives_for_itself(markup, day):
     dated = read_html(markup, "https://site.test/").dated
 
     assert (dated and time.strftime("%Y-%m-%d", time.gmtime(dated))) == day
+
+
+def test_a_css_escape_for_half_a_character_is_read_as_a_browser_reads_it():
+    [link] = read_css(r"a { background: url(/\d800 x) }", PAGE).links
+
+    assert link.url == f"{SITE}/%EF%BF%BDx"

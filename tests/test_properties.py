@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from linkspider.config import Config
 from linkspider.crawl.memory import Memory
 from linkspider.crawl.site import SiteCrawl
-from linkspider.extract.document import Document, Link
+from linkspider.extract.document import Document, Link, Links
 from linkspider.judge.policy import Policy
 from linkspider.judge.steps import Answer, Read
 from linkspider.render.log_lines import LogLine, parse_line
@@ -38,7 +38,7 @@ behaviours = st.one_of(
 def answer_to(ask, web):
     match web.get(ask.url, ("status", 404)):
         case "page", links:
-            document = Document("html", [Link(url) for url in links])
+            document = Document("html", Links.of(map(Link, links)))
             return Answer(ask.url, 200, document=None if ask.read is Read.NOTHING else document)
         case "redirect", target:
             return Answer(ask.url, 302, {"location": target})

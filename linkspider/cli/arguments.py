@@ -30,7 +30,7 @@ _ONLY_FOR_WIKIS = (
 _ONLY_FOR_SITES = (
     *("url", "domains", "include", "ignore_selectors", "robots", "sitemaps", "render", "browser", "resume"),
     *("site_concurrency", "skip_actions", "max_depth", "max_repeats", "max_variants", "calendar_past"),
-    "calendar_future",
+    *("calendar_future", "conditional"),
 )
 _PINS = ("permalive", "permadead", "subscription", "auto")
 _NARROWEST = 20

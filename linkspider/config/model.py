@@ -40,6 +40,7 @@ class Config(BaseModel):
     deep: bool = Field(False, description="read offsite pages, for soft 404s, parked domains and anchors")
     robots: bool = Field(True, description="obey the crawled servers' robots.txt")
     sitemaps: bool = Field(True, description="read the sitemaps that robots.txt names")
+    conditional: bool = Field(True, description="fetch a page again only if the server says it has changed")
     render: Literal["never", "auto", "always"] = Field("never", description="also read pages in Chromium")
     browser: str | None = Field(None, description="the Chromium program, if it is not on PATH")
 

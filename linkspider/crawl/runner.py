@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from linkspider.crawl.frontier import Frontier, Lane
@@ -42,6 +43,12 @@ class Ticket(NamedTuple):
 Checker = Callable[[str, Source, int], Steps[Outcome]]
 
 
+@lru_cache(256)
+def _shared(outcome: Outcome) -> Outcome:
+    """Most URLs have one of a few outcomes, which need not be kept a million times."""
+    return outcome
+
+
 class Runner:
     def __init__(self, policy: Policy, checker: Checker, clock: Callable[[], float]) -> None:
         self.traffic = Traffic[Turn](policy)
@@ -64,6 +71,11 @@ class Runner:
     @property
     def has_work(self) -> bool:
         return bool(self._open_tasks or (self.queued and self.budget > 0))
+
+    def forget_urls(self) -> None:
+        """When the run is over: the report needs their memory."""
+        self.done.clear()
+        self.queued.clear()
 
     def next_wake(self) -> float | None:
         return self._frontier.next_wake()
@@ -151,7 +163,7 @@ class Runner:
     def _close(self, task: Task, result: Any) -> None:
         self._open_tasks -= 1
         if task.url is not None:
-            self.done[task.url] = result
+            self.done[task.url] = _shared(result)
             del self.running[task.url]
         elif task.key is not None:
             self._shared_results[task.key] = result

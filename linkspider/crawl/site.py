@@ -10,9 +10,10 @@ from linkspider.crawl.ending import Failure
 from linkspider.crawl.memory import Memory
 from linkspider.crawl.remembering import Remembering
 from linkspider.crawl.watch import REFUSALS, Watch
-from linkspider.extract.document import THIS_PAGE, Document, Link
+from linkspider.extract.document import THIS_PAGE, Document, Link, Links
 from linkspider.items import PageRead
 from linkspider.judge.check import Result, check, check_start
+from linkspider.judge.freshness import Validators
 from linkspider.judge.outcome import PINNED, TRAPS, Outcome, Reason, Verdict
 from linkspider.judge.policy import Policy
 from linkspider.judge.robots import RobotsFile, robots_of
@@ -32,7 +33,7 @@ class SiteCrawl(Remembering):
         self._scope = policy.scope
         self._traps = Traps(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
         self._watch = Watch(policy)
-        self._awaiting_robots: dict[str, list[tuple[Link, Source]]] = {}
+        self._awaiting_robots: dict[str, list[tuple[str, str, Source]]] = {}
         self._origins_opened: set[str] = set()
 
     def start(self) -> None:
@@ -40,7 +41,7 @@ class SiteCrawl(Remembering):
         self.runner.spawn(self._check_start(url), url)
         self.runner.run()
 
-    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Source, list[Link]]]) -> None:
+    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Source, Links]]) -> None:
         """Goes on from what an earlier run stored. What it ignored is decided afresh."""
         start_url = self.policy.config.start_url
         start = outcomes.get(start_url)
@@ -57,7 +58,7 @@ class SiteCrawl(Remembering):
         for source, links in pages:
             if self._is_good_page(source.url):
                 self._watch.saw_good_page(source.url)
-            self._admit_all(links, source)
+            self._admit_all(links.targets, source)
         self.runner.run()
 
     def _stands(self, url: str, outcome: Outcome) -> bool:
@@ -149,16 +150,23 @@ class SiteCrawl(Remembering):
         # A style sheet serves the included pages wherever it lies, and a sitemap's entries are sifted.
         kind = result.document.kind
         followed = kind == "sitemap" or (onsite and (kind == "css" or self._scope.includes(page_url)))
-        self._take_page(page_url, result.document, source, followed)
+        self._take_page(page_url, result.document, source, followed, result.validators)
 
-    def _take_page(self, url: str, document: Document, found_on: Source, followed: bool) -> None:
+    def _take_page(
+        self,
+        url: str,
+        document: Document,
+        found_on: Source,
+        followed: bool,
+        validators: Validators | None = None,
+    ) -> None:
         if document.kind == "sitemap":
             entries = [link for link in document.links if self._wants_entry(link, url)]
-            document = replace(document, links=entries)
+            document = replace(document, links=Links.of(entries))
         source = found_on.leading_to(url, document)
-        self._findings.pages.append(PageRead(url, document, source.depth, followed))
+        self._findings.pages.append(PageRead(url, document, source.depth, followed, validators))
         if followed:
-            self._admit_all(document.links, source)
+            self._admit_all(document.links.targets, source)
 
     def _wants_entry(self, link: Link, sitemap_url: str) -> bool:
         if self._scope.is_onsite(link.url):
@@ -166,23 +174,23 @@ class SiteCrawl(Remembering):
         # A sitemap on another server may serve other sites too.
         return link.kind == "sitemap" or self._scope.is_onsite(sitemap_url)
 
-    def _admit_all(self, links: Iterable[Link], source: Source) -> None:
-        for link in links:
-            if link.url != THIS_PAGE and not self.runner.knows(link.url):
-                self._admit(link, source)
+    def _admit_all(self, targets: Iterable[tuple[str, str]], source: Source) -> None:
+        done, queued, running = self.runner.done, self.runner.queued, self.runner.running
+        for url, kind in targets:
+            if not (url in queued or url in done or url in running or url == THIS_PAGE):
+                self._admit(url, kind, source)
 
-    def _admit(self, link: Link, source: Source) -> None:
-        url = link.url
+    def _admit(self, url: str, kind: str, source: Source) -> None:
         reason = self.policy.refusal(url)
-        if link.kind == "sitemap":
+        if kind == "sitemap":
             self.policy.sitemaps.add(url)
         if reason is None and self._scope.is_onsite(url):
             origin = urls.origin_of(url)
             self._open_origin(origin)
             if origin not in self.policy.robots:
-                self._awaiting_robots.setdefault(origin, []).append((link, source))
+                self._awaiting_robots.setdefault(origin, []).append((url, kind, source))
                 return
-            if link.kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
+            if kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
                 reason = self._traps.admit(url, source)
         if reason is None:
             self._queue(url, source)
@@ -202,10 +210,10 @@ class SiteCrawl(Remembering):
         if robots.unreadable and self.runner.traffic.server_of(robots.url).has_answered:
             self._unreadable_robots.append(robots.url)
         if robots.sitemaps:
-            links = [Link(url, kind="sitemap") for url in robots.sitemaps]
+            links = Links.of(Link(url, kind="sitemap") for url in robots.sitemaps)
             self._take_page(robots.url, Document("sitemap", links), Source(), followed=True)
-        for link, source in self._awaiting_robots.pop(origin, []):
-            self._admit_all([link], source)
+        for url, kind, source in self._awaiting_robots.pop(origin, []):
+            self._admit_all([(url, kind)], source)
 
 
 def _was_read(outcome: Outcome) -> bool:

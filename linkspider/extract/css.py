@@ -10,6 +10,7 @@ from linkspider.extract.document import Document
 from linkspider.extract.hrefs import LinkCollector
 
 _MAY_HOLD_URLS = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")  # an escape can name one
 _TAKE_STRINGS_AS_URLS = frozenset({"url", "image-set", "-webkit-image-set"})
 # Their url() is a name or a test, which no browser fetches.
 _RULES_THAT_FETCH_NOTHING = frozenset({"namespace", "supports", "document", "-moz-document"})
@@ -33,7 +34,7 @@ def css_urls(css: str) -> Iterator[str]:
             if token.type == "url" or (token.type == "string" and (strings_are_urls or imported)):
                 # url(#id) points into whichever page uses the style.
                 if token.value.strip()[:1] not in ("", "#"):
-                    yield token.value
+                    yield _SURROGATE.sub("\ufffd", token.value)
             elif token.type == "function":
                 blocks.append((token.arguments, token.lower_name in _TAKE_STRINGS_AS_URLS))
             elif token.type.endswith("block"):

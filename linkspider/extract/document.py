@@ -1,7 +1,10 @@
 """What is kept of a page, a style sheet or a sitemap."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
+
+from linkspider.packing import pack, unpack
 
 DocumentKind = Literal["html", "css", "sitemap"]
 THIS_PAGE = ""
@@ -17,7 +20,37 @@ class Link(NamedTuple):
     before: str = ""  # the words that lead up to it, to find the spot on the page
 
 
-@dataclass(frozen=True, slots=True)
+Row = tuple[str, str, str, str, str]  # a link's fields
+
+
+@dataclass(frozen=True)
+class Links:
+    """A document's links, packed as they are stored. The crawl itself needs only their targets."""
+
+    packed: bytes
+    targets: list[tuple[str, str]]  # each URL with the kind of link
+
+    @classmethod
+    def of(cls, links: Iterable[Row]) -> Self:
+        rows = list(map(tuple, links))
+        return cls(pack(rows), _targets_in(rows))
+
+    @classmethod
+    def from_packed(cls, packed: bytes) -> Self:
+        return cls(packed, _targets_in(unpack(packed)))
+
+    def __iter__(self) -> Iterator[Link]:
+        return map(Link._make, unpack(self.packed))
+
+    def __bool__(self) -> bool:
+        return bool(self.targets)
+
+
+def _targets_in(rows: list[tuple[str, ...]]) -> list[tuple[str, str]]:
+    return list({(row[0], row[3]): None for row in rows})
+
+
+@dataclass(frozen=True)
 class Gist:
     """What a page says, without its menus, links and scripts."""
 
@@ -31,10 +64,10 @@ class Gist:
     script_marks: str = ""  # the ids and sources of its scripts
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Document:
     kind: DocumentKind
-    links: list[Link]
+    links: Links
     gist: Gist = field(default_factory=Gist)
     anchors: frozenset[str] = frozenset()
     script_anchors: frozenset[str] = frozenset()  # ids that its scripts may add
@@ -49,7 +82,7 @@ class Document:
         known = {(link.url, link.fragment) for link in self.links}
         return replace(
             self,
-            links=self.links + [link for link in rendered.links if (link.url, link.fragment) not in known],
+            links=Links.of([*self.links, *(link for link in rendered.links if link[:2] not in known)]),
             gist=replace(self.gist, title=rendered.gist.title or self.gist.title),
             anchors=self.anchors | rendered.anchors,
             script_anchors=self.script_anchors if rendered.scripted else frozenset(),

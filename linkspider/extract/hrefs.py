@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from linkspider import urls
-from linkspider.extract.document import THIS_PAGE, Link
+from linkspider.extract.document import THIS_PAGE, Links, Row
 from linkspider.text import shortened
 
 _ASCII = "".join(map(chr, range(0x20, 0x7F)))
@@ -18,26 +18,23 @@ class LinkCollector:
         self._base_is_page = base_url in (None, page_url)
         # Browsers send a query in the page's encoding, unless that is one of Unicode's.
         self._query_encoding = None if encoding.lower().startswith("utf") else encoding
-        self._hrefs: set[str] = set()
-        self._links: dict[tuple[str, str], Link] = {}
+        self.hrefs: set[str] = set()
+        self._links: dict[tuple[str, str], Row] = {}
 
     @property
-    def links(self) -> list[Link]:
-        return list(self._links.values())
-
-    def knows(self, href: str) -> bool:
-        return href in self._hrefs
+    def links(self) -> Links:
+        return Links.of(self._links.values())
 
     def add(self, href: str, kind: str, text: str = "", before: str = "") -> None:
-        self._hrefs.add(href)
-        target = self.target_of(href)
-        if target != (THIS_PAGE, "") and target not in self._links:
-            self._links[target] = Link(*target, text, kind, before)
+        self.hrefs.add(href)
+        url, fragment = target = self.target_of(href)
+        if (url or fragment) and target not in self._links:
+            self._links[target] = (url, fragment, text, kind, before)
 
     def target_of(self, href: str) -> tuple[str, str]:
         """The URL and the fragment."""
         try:
-            absolute = (self._base + self._with_encoded_query(href)).href
+            absolute = (self._base + (self._with_encoded_query(href) if self._query_encoding else href)).href
         except ValueError:
             written = href.strip()
             return shortened(written, _LONGEST_OTHER_URL) if urls.has_other_scheme(written) else written, ""

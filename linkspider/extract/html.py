@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -36,7 +37,8 @@ _ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{
 
 
 def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Sequence[str] = ()) -> Document:
-    tree = LexborHTMLParser(text)
+    data = text.encode(errors="ignore")
+    tree = LexborHTMLParser(data)
     reader = _LinkReader(LinkCollector(url, _base_of(tree, url), encoding))
     ignored = _nodes_within(tree, ignore_selectors)
     for node in tree.css(_HOLDERS):
@@ -55,7 +57,7 @@ def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Se
         scripted=gist.is_shell or gist.has_empty_mount,
         contacts=contacts,
         refresh=reader.refresh,
-        fingerprint=hash(text),
+        fingerprint=len(data) << 32 | crc32(data),
         dated=dated,
     )
 
@@ -112,7 +114,7 @@ class _LinkReader:
                 self._add_without_text(node, url, "style")
 
     def _read_hyperlink(self, node: LexborNode, href: str | None) -> None:
-        if not href or self.collector.knows(href):
+        if not href or href in self.collector.hrefs:
             return
         text = visible_text(node)
         if not text:
@@ -124,7 +126,7 @@ class _LinkReader:
         self.collector.add(href, "link", text, before)
 
     def _add_without_text(self, node: LexborNode, href: str | None, kind: str) -> None:
-        if href and href.strip() and not self.collector.knows(href):
+        if href and href.strip() and href not in self.collector.hrefs:
             self.collector.add(href, kind, label_of(node), nearest_words_before(node))
 
     def _read_relation(self, href: str | None, attributes: dict[str, str | None]) -> None:

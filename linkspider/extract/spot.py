@@ -15,9 +15,9 @@ _BLOCKS = frozenset(
 
 def visible_text(node: LexborNode) -> str:
     """Of a link around several blocks, such as a card, the first: a text fragment cannot span them."""
-    first = node.child
-    is_plain = first is not None and first.is_text_node and first.next is None
-    text = squeezed((node.text() if is_plain else _first_block(node)).lstrip()[: 4 * _LONGEST_TEXT])
+    first = node.first_child
+    plain = first.text_content if first is not None and first.next is None else None
+    text = squeezed((plain or _first_block(node)).lstrip()[: 4 * _LONGEST_TEXT])
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT].rsplit(" ", 1)[0]
 
 
@@ -48,7 +48,7 @@ def label_of(node: LexborNode) -> str:
 def words_next_before(node: LexborNode) -> str:
     """The end of the text that runs up to the element, if text does."""
     previous = node.prev
-    return _last_words(previous) if previous is not None and previous.is_text_node else ""
+    return _last_words(previous) if previous is not None else ""
 
 
 def nearest_words_before(node: LexborNode) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import aiohttp
 from scrapy import Request
-from scrapy.http import Headers, HtmlResponse, Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 from yarl import URL
 
 from linkspider import urls
@@ -37,7 +37,7 @@ class Client:
         _raise_open_file_limit()
 
     async def fetch(self, request: Request) -> Response:
-        headers = {name.decode(): values[-1].decode() for name, values in request.headers.items()}
+        headers = {name.decode(): values[-1].decode() for name, values in dict.items(request.headers)}
         guarded = not self._policy.may_be_private(request.url)
         options: dict[str, Any] = {}
         if proxy := request.meta.get("proxy"):
@@ -63,9 +63,9 @@ class Client:
                 raise FetchError(await _fault_of_certificate(send, request.url)) from None
             raise
         request.meta["kind"] = kind
-        response = _RESPONSE_BY_KIND.get(kind, Response)(
-            request.url, status=reply.status, headers=Headers(reply.raw_headers), body=body
-        )
+        response = _RESPONSE_BY_KIND.get(kind, Response)(request.url, status=reply.status, body=body)
+        for name, value in reply.raw_headers:  # in Scrapy's normal form, which it is slow to work out
+            dict.setdefault(response.headers, name.title(), []).append(value)
         cookies.keep(response, request)
         return response
 

@@ -34,7 +34,7 @@ class Errands:
         except FetchError as error:
             return Answer(call.url, error.status, fault=error.reason, detail=error.detail)
         response.request = request
-        return answer_of(response, call.url, self._policy.config)
+        return await answer_of(response, call.url, spider_of(self._crawler).parser)
 
     async def is_private(self, host: str) -> bool:
         if host not in self._private_hosts:

@@ -22,7 +22,8 @@ class HeadersMiddleware:
     def __init__(self, policy: Policy) -> None:
         config = policy.config
         self._scope = policy.scope
-        self._common = {"Accept": _ACCEPT, "Accept-Language": "en,*;q=0.5", "User-Agent": config.user_agent}
+        common = {"Accept": _ACCEPT, "Accept-Language": "en,*;q=0.5", "User-Agent": config.user_agent}
+        self._common = [(name.encode(), value.encode()) for name, value in common.items()]
         self._for_site = {name: value.get_secret_value() for name, value in config.headers.items()}
         if config.auth:
             self._for_site["Authorization"] = _basic(config.auth.get_secret_value())
@@ -38,8 +39,10 @@ class HeadersMiddleware:
         return cls(spider_of(crawler).policy)
 
     def process_request(self, request: Request) -> None:
-        for name, value in self._common.items():
-            request.headers.setdefault(name, value)
+        for key, usual in self._common:
+            dict.setdefault(request.headers, key, [usual])  # they are in Scrapy's normal form already
+        if not (self._for_site or self._by_server or "@" in request.url):
+            return
         for name, value in self._secrets_for(request.url).items():
             request.headers[name] = value
 

@@ -7,19 +7,18 @@ from urllib.parse import quote
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from linkspider.config import Config
 from linkspider.extract.css import read_css
-from linkspider.extract.document import Document, Link
-from linkspider.extract.html import from_xhtml, read_html
+from linkspider.extract.document import Document, Link, Links
+from linkspider.extract.html import from_xhtml
 from linkspider.extract.sitemap import read_sitemap
+from linkspider.fetch.parsing import Parser
 from linkspider.judge.steps import Answer, Ask
 
 _ASCII = bytes(range(0x20, 0x7F))
 
 
 def request_for(ask: Ask, **arguments: Any) -> Request:
-    # One slot for all: the frontier has done the pacing.
-    meta = {"verbatim_url": True, "download_slot": "", "read": ask.read}
+    meta = {"verbatim_url": True, "read": ask.read}
     if ask.rendering:
         meta["rendering"] = ask.rendering
     return Request(ask.url, method=ask.method, meta=meta, dont_filter=True, **arguments)
@@ -28,7 +27,7 @@ def request_for(ask: Ask, **arguments: Any) -> Request:
 def headers_of(response: Response) -> dict[str, str]:
     headers = {
         name.decode("latin-1").lower(): values[0].decode("latin-1")
-        for name, values in response.headers.items()
+        for name, values in dict.items(response.headers)
     }
     if "location" in headers:
         # Browsers send raw bytes back as escapes, whatever encoding they were in.
@@ -36,11 +35,16 @@ def headers_of(response: Response) -> dict[str, str]:
     return headers
 
 
-def answer_of(response: Response, url: str, config: Config) -> Answer:
-    return Answer(url, response.status, headers_of(response), response.body, _document_in(response, config))
+async def answer_of(response: Response, url: str, parser: Parser) -> Answer:
+    if response.status == 304 and (earlier := response.meta.get("earlier")):
+        return Answer(
+            url, 200, headers_of(response), b"", earlier.document, unchanged_since=earlier.validators
+        )
+    document = await _document_in(response, parser)
+    return Answer(url, response.status, headers_of(response), response.body, document)
 
 
-def _document_in(response: Response, config: Config) -> Document | None:
+async def _document_in(response: Response, parser: Parser) -> Document | None:
     kind = response.meta.get("kind")
     if kind == "sitemap":
         return read_sitemap(response.body, response.url)
@@ -49,9 +53,9 @@ def _document_in(response: Response, config: Config) -> Document | None:
     if kind == "css":
         return read_css(response.text, response.url)
     if visit := response.meta.get("visit"):
-        document = read_html(response.text, response.url, visit.encoding, config.ignore_selectors)
+        document = await parser.read(response.text, response.url, visit.encoding)
         leaving = [Link(url, kind="refresh") for url in visit.navigations]
-        return replace(document, links=document.links + leaving, scripted=visit.missed_a_script)
+        return replace(document, links=Links.of([*document.links, *leaving]), scripted=visit.missed_a_script)
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     text = from_xhtml(response.text) if is_xhtml else response.text
-    return read_html(text, response.url, response.encoding, config.ignore_selectors)
+    return await parser.read(text, response.url, response.encoding)

@@ -5,6 +5,7 @@ from typing import Protocol, cast
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from linkspider.fetch.parsing import Parser
 from linkspider.judge.policy import Policy
 
 # A signal: requests in flight are no longer wanted.
@@ -13,6 +14,7 @@ halting = object()
 
 class CheckingSpider(Protocol):
     policy: Policy
+    parser: Parser
 
     @property
     def has_work(self) -> bool: ...

@@ -6,7 +6,9 @@ from linkspider import urls
 from linkspider.extract.document import Document
 from linkspider.judge import logins
 from linkspider.judge.answers import ask_patiently, failure_of
+from linkspider.judge.freshness import Validators, validators_in
 from linkspider.judge.identity import keeps_identity
+from linkspider.judge.impostors import says_for_sale, says_not_found
 from linkspider.judge.outcome import Outcome, Reason, Verdict
 from linkspider.judge.policy import Policy
 from linkspider.judge.probe import unmask
@@ -20,6 +22,7 @@ class Result:
     outcome: Outcome
     document: Document | None = None
     document_url: str = ""
+    validators: Validators | None = None  # if the next run may reuse the document
 
 
 def check(url: str, policy: Policy, hops: int = 0) -> Steps[Result]:
@@ -152,4 +155,22 @@ def _with_document(outcome: Outcome, answer: Answer, document: Document, policy:
             document = document.with_rendering(rendered.document)
         else:
             outcome = outcome._replace(reason=Reason.RENDER_FAILED, detail=rendered.detail)
-    return Result(outcome, document, answer.url)
+        return Result(outcome, document, answer.url)
+    return Result(outcome, document, answer.url, _validators_of(answer, outcome, policy))
+
+
+def _validators_of(answer: Answer, outcome: Outcome, policy: Policy) -> Validators | None:
+    """None for a page whose verdict may rest on its words, or on what the server says to other URLs."""
+    validators = validators_in(answer.headers)
+    if answer.unchanged_since or not validators:
+        return answer.unchanged_since
+    is_ordinary = answer.status == 200 and answer.document and answer.document.kind != "sitemap"
+    if (
+        not is_ordinary
+        or outcome.asks_login
+        or outcome.offers_login
+        or not policy.scope.is_onsite(answer.url)
+    ):
+        return None
+    gist = answer.gist
+    return None if gist and (says_not_found(gist) or says_for_sale(answer.url, gist)) else validators

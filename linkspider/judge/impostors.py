@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from linkspider import urls
 from linkspider.extract.document import Document, Gist
@@ -31,7 +32,7 @@ def _folded(text: str) -> str:
 
 def _mentions(text: str, phrases: Sequence[str]) -> bool:
     folded = _folded(text)
-    return any(phrase in folded for phrase in phrases)
+    return any(map(folded.__contains__, phrases))
 
 
 def headline_of(gist: Gist) -> str:
@@ -48,6 +49,7 @@ def _headline_is(gist: Gist, phrases: Sequence[str]) -> bool:
     return False
 
 
+@lru_cache(1)  # several rules ask about the same page
 def says_not_found(gist: Gist) -> bool:
     if gist.is_shell:
         return False
@@ -61,6 +63,7 @@ def is_plainly_not_found(gist: Gist) -> bool:
     return _headline_is(gist, ("404", *NOT_FOUND)) or len(gist.text) < BRIEF_TEXT
 
 
+@lru_cache(1)
 def says_for_sale(url: str, gist: Gist) -> bool:
     text = f"{headline_of(gist)} {gist.text if len(gist.text) < SHORT_TEXT else ''}"
     if _mentions(text, FOR_SALE):

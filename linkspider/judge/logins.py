@@ -61,6 +61,8 @@ def is_login_page(url: str, gist: Gist) -> bool:
 
 def offers_login(url: str, gist: Gist) -> bool:
     """Whether the page would be a refusal, if a link to something else ended here."""
+    if not (gist.has_password_field or gist.is_shell or gist.has_form):
+        return False
     if says_not_found(gist) or _SIGN_UP.search(f"{_name_of(url)} {headline_of(gist)}"):
         return False
     if gist.has_password_field:

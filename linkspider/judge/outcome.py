@@ -1,6 +1,7 @@
 """What a check found. The words for people are in `render.wording`."""
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -102,6 +103,7 @@ _VERDICTS: dict[str, Verdict] = {
 }
 
 
+@lru_cache(1024)
 def verdict_of(reason: str) -> Verdict:
     if reason.startswith("http-") and not 400 <= int(reason.removeprefix("http-")) < 600:
         return Verdict.UNSURE

@@ -8,6 +8,7 @@ from protego import Protego
 from linkspider import urls
 from linkspider.config import Config
 from linkspider.judge.actions import is_action, starts_a_capture
+from linkspider.judge.freshness import Earlier
 from linkspider.judge.outcome import Reason
 from linkspider.judge.scope import Scope
 from linkspider.judge.steps import Read
@@ -23,6 +24,7 @@ class Policy:
     nonce: int  # from which the names of pages that cannot exist are made
     now: Callable[[], float]  # seconds since 1970
     pinned: Callable[[str], Reason | None] = lambda url: None
+    earlier: Callable[[str], Earlier | None] = lambda url: None
     robots: dict[str, Protego | None] = field(default_factory=dict)  # by origin
     sitemaps: set[str] = field(default_factory=set)
     suspects: set[str] = field(default_factory=set)  # they have answered 200 while they were gone

@@ -10,6 +10,7 @@ class Scope:
         start = urls.parts(config.start_url)
         self.start_urls = [start.href]
         self._api = None if config.url else config.api  # of a wiki, whose server's other URLs are offsite
+        self._usual_start = () if self._api else (f"{start.origin}/",)  # spares most URLs the parser
         self._servers = {start.host} | {name for name in config.domains if not name.startswith("*.")}
         self._parent_domains = tuple(name[1:] for name in config.domains if name.startswith("*."))
         self._servers |= {name[1:] for name in self._parent_domains}
@@ -34,6 +35,8 @@ class Scope:
 
     def is_onsite(self, url: str) -> bool:
         """Takes any link target, valid or not."""
+        if url.startswith(self._usual_start):
+            return True
         if not urls.is_web_url(url):
             return False
         if self._api:

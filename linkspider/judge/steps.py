@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
 from linkspider.extract.document import Document, Gist
+from linkspider.judge.freshness import Validators
 
 
 class Read(Enum):
@@ -30,10 +31,13 @@ class Answer:
     fault: str | None = None
     detail: str = ""
     final: bool = False  # asking again is of no use
+    unchanged_since: Validators | None = None  # the server said 304, and `document` is an earlier run's
 
     @property
     def page(self) -> Document | None:
-        return self.document if self.document and self.document.kind == "html" else None
+        """An unchanged one was above suspicion when it was read, and its words were not kept."""
+        is_read = self.document and self.document.kind == "html" and not self.unchanged_since
+        return self.document if is_read else None
 
     @property
     def gist(self) -> Gist | None:

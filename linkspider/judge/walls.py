@@ -1,5 +1,6 @@
 """Bot walls: the vendors' signs, in one table. A wall is reported, never evaded."""
 
+import re
 from typing import NamedTuple
 
 from linkspider.judge.steps import Answer
@@ -26,13 +27,23 @@ _WALLS = (
     _Wall("Anubis", script="/.within.website/x/cmd/anubis/"),
     _Wall("Anubis", title="making sure you're not a bot!"),
 )
+_HEADERS, _TITLES = {wall.header for wall in _WALLS}, {wall.title for wall in _WALLS}
+_ANY_SCRIPT = re.compile("|".join(re.escape(wall.script) for wall in _WALLS if wall.script))
 _REFUSALS = (403, 429, 503)
 _LONGEST_CHALLENGE_TEXT = 1500
 
 
 def wall_in(answer: Answer) -> str | None:
     """The vendor of the wall that gave this answer."""
+    gist = answer.gist
+    is_marked = gist and (_ANY_SCRIPT.search(gist.script_marks) or _folded(gist.title) in _TITLES)
+    if not is_marked and _HEADERS.isdisjoint(answer.headers):
+        return None
     return next((wall.vendor for wall in _WALLS if _shows(wall, answer)), None)
+
+
+def _folded(title: str) -> str:
+    return title.lower().replace("’", "'")
 
 
 def _shows(wall: _Wall, answer: Answer) -> bool:
@@ -45,4 +56,4 @@ def _shows(wall: _Wall, answer: Answer) -> bool:
         return False
     if wall.script:
         return wall.script in gist.script_marks
-    return gist.title.lower().replace("’", "'") == wall.title and len(gist.text) < _LONGEST_CHALLENGE_TEXT
+    return _folded(gist.title) == wall.title and len(gist.text) < _LONGEST_CHALLENGE_TEXT

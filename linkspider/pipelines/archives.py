@@ -76,7 +76,7 @@ class ArchivesPipeline(SitePipeline):
 
     def _last_known_good(self, broken: list[str]) -> dict[str, float]:
         """From the history, or else from the date of a page that holds the link."""
-        self.job.journal.flush()
+        self.job.commit()
         health = History(self.job.database).health_of(broken)
         seen_good = {url: each.last_good for url, each in health.items() if each.last_good}
         stored = StoredFindings(self.job.database, self.job.run_id)

@@ -6,7 +6,7 @@ from linkspider.errors import LinkspiderError
 from linkspider.items import Findings
 from linkspider.pipelines import SitePipeline
 
-_SECONDS_PER_BATCH = 0.5  # the most work that `kill -9` can cost
+_SECONDS_PER_BATCH = 0.4  # with the wait for an item, `kill -9` costs half a second's work
 
 
 class ErrorsPipeline(SitePipeline):
@@ -19,8 +19,9 @@ class ErrorsPipeline(SitePipeline):
         return item
 
     def close_spider(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        """A cancelled timer stays, so that a late item sets none. The report's pipeline commits the rest."""
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_SECONDS_PER_BATCH, self._commit)
+        self._timer.cancel()
 
     def _commit(self) -> None:
         self._timer = None

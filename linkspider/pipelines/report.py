@@ -49,6 +49,7 @@ class ReportPipeline(SitePipeline):
         job = self.job
         ending, message = self.spider.ending()
         job.commit()
+        job.crawl.runner.forget_urls()
         # In a run that failed, a failure may be ours.
         History(self._database).add_run(job.run_id, time.time(), count_failures=ending is not Ending.FAILED)
         seconds = time.monotonic() - self.spider.started

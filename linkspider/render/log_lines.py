@@ -22,7 +22,8 @@ class LogLine(NamedTuple):
     last: str  # the maintainer of a checked URL, the reason code of a failed one
 
     def __str__(self) -> str:
-        parents = "|".join(map(_escaped, self.parents))
+        is_plain = not _needs_escapes("".join(self.parents))
+        parents = "|".join(self.parents if is_plain else map(_escaped, self.parents))
         return f"{_MARK}{_escaped(self.url)};{self.method};{parents};{_escaped(self.last)}"
 
 
@@ -65,9 +66,12 @@ def read_log(path: Path) -> Iterator[LogLine]:
 
 
 def _escaped(text: str) -> str:
-    # The test is many times quicker than the translation, which few URLs need.
-    needs_it = ";" in text or "|" in text or "\\" in text or "\n" in text or "\r" in text
-    return text.translate(_ESCAPES) if needs_it else text
+    return text.translate(_ESCAPES) if _needs_escapes(text) else text
+
+
+def _needs_escapes(text: str) -> bool:
+    """Many times quicker than the translation, which few URLs need."""
+    return ";" in text or "|" in text or "\\" in text or "\n" in text or "\r" in text
 
 
 def _unescaped(text: str) -> str:

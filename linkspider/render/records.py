@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 
+import orjson
+
 from linkspider.report.model import Report
 
 
@@ -22,4 +24,6 @@ def record_lines(report: Report) -> Iterator[str]:
             "state": record.state,
             "archive_url": record.archive_url,
         }
-        yield json.dumps(fields) + "\n"
+        line = orjson.dumps(fields).decode()
+        # Escaped, a line separator in an href cannot split a record for any reader.
+        yield (line if line.isascii() else json.dumps(fields, separators=(",", ":"))) + "\n"

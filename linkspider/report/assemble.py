@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
+from sys import intern
 
 from linkspider.config import Config
 from linkspider.extract.document import THIS_PAGE, Link
@@ -10,6 +11,7 @@ from linkspider.history.faults import Fault
 from linkspider.judge.anchors import AnchorJudge, Anchors, anchor_named
 from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
 from linkspider.judge.scope import Scope
+from linkspider.packing import unpack
 from linkspider.report.left_out import left_out_of
 from linkspider.report.maintainers import Maintainers, is_sitewide
 from linkspider.report.model import Page, Record, Report, Spot
@@ -21,7 +23,8 @@ from linkspider.store.findings import StoredFindings
 from linkspider.store.runs import load_run
 
 _PENDING = Outcome(Reason.NOT_CHECKED)
-_PAGES_CACHED = 4096
+_PAGES_CACHED = 16
+_FRAGMENTS_AT_ONCE = 30_000
 
 
 def is_shown(outcome: Outcome) -> bool:
@@ -78,11 +81,15 @@ class _Assembly:
         self._anchors = AnchorJudge(self._outcomes, lru_cache(_PAGES_CACHED)(self._anchors_at))
         self._records: dict[str, Record] = {}
         self._shown: set[str] = set()
+        self._with_fragments: list[tuple[str, str, Page, list[str]]] = []
 
     def records(self) -> list[Record]:
         start = self._record(self._config.start_url)
-        for url, links in self._stored.links_by_page():
-            self._add_links(self._pages.get(url) or Page(url, "html", "", self._config.maintainer), links)
+        for url, _, links in self._stored.followed_pages():
+            self._add_links(
+                self._pages.get(url) or Page(url, "html", "", self._config.maintainer), unpack(links)
+            )
+        self._add_missing_anchors()
         self._add_pages_behind_redirects()
         for record in self._records.values():
             self._give_to_administrator_if_sitewide(record)
@@ -93,10 +100,10 @@ class _Assembly:
         return self._stored.anchors(page) if page and page.kind == "html" else None
 
     def _record(self, url: str, outcome: Outcome | None = None) -> Record:
-        outcome = outcome or self._outcomes.get(url, _PENDING)
-        record = self._records[url] = Record(
-            url, outcome, self.scope.is_onsite(url), self.scope.is_offsite(url, outcome.final_url)
-        )
+        url, outcome = intern(url), outcome or self._outcomes.get(url, _PENDING)
+        onsite = self.scope.is_onsite(url)
+        is_offsite = bool(outcome.final_url or not onsite) and self.scope.is_offsite(url, outcome.final_url)
+        record = self._records[url] = Record(url, outcome, onsite, is_offsite)
         if record.onsite and outcome.verdict is Verdict.OK:
             page = self._pages.get(outcome.final_url or url)
             record.maintainer = page.maintainer if page else self.maintainers.of(url)
@@ -104,12 +111,28 @@ class _Assembly:
             self._shown.add(url)
         return record
 
-    def _add_links(self, page: Page, links: list[Link]) -> None:
-        for link in links:
-            if link.url != THIS_PAGE:
-                self._add_parent(self._records.get(link.url) or self._record(link.url), page, link)
-            if link.fragment and (fault := self._anchor_fault(link.url or page.url, link.fragment)):
-                self._add_parent(self._records.get(fault[0]) or self._record(*fault), page, link)
+    def _add_links(self, page: Page, rows: list[list[str]]) -> None:
+        """This runs for every link of every page."""
+        records, shown, parent = self._records, self._shown, page.url
+        for row in rows:
+            if (url := row[0]) != THIS_PAGE:
+                record = records.get(url) or self._record(url)
+                if url in shown:
+                    self._add_parent(record, page, row)
+                elif not record.parents or record.parents[-1] is not parent:
+                    record.parents.append(parent)
+            if row[1]:
+                self._with_fragments.append((url or parent, row[1], page, row))
+        if len(self._with_fragments) >= _FRAGMENTS_AT_ONCE:
+            self._add_missing_anchors()
+
+    def _add_missing_anchors(self) -> None:
+        """In the order of their targets, so that each page's anchors are loaded once."""
+        waiting, self._with_fragments = self._with_fragments, []
+        faults = {target: self._anchor_fault(*target) for target in sorted({each[:2] for each in waiting})}
+        for url, fragment, page, row in waiting:
+            if fault := faults[url, fragment]:
+                self._add_parent(self._records.get(fault[0]) or self._record(*fault), page, row)
 
     def _anchor_fault(self, url: str, fragment: str) -> tuple[str, Outcome] | None:
         """A page that was not due was not read, so its anchors keep their last verdict too."""
@@ -119,11 +142,11 @@ class _Assembly:
         known = self._faults.get(f"{url}#{anchor_named(fragment)}")
         return known and (known.url, outcome._replace(reason=known.reason))
 
-    def _add_parent(self, record: Record, page: Page, link: Link) -> None:
+    def _add_parent(self, record: Record, page: Page, row: list[str]) -> None:
         if not record.parents or record.parents[-1] != page.url:
             record.parents.append(page.url)
             if record.url in self._shown:
-                record.spots.append(Spot(page, link, page.maintainer))
+                record.spots.append(Spot(page, Link._make(row), page.maintainer))
 
     def _add_pages_behind_redirects(self) -> None:
         """Where nothing else links to such a page, the URLs that redirect to it stand as its parents."""
@@ -134,7 +157,9 @@ class _Assembly:
         for url in self._pages.keys() & self._outcomes.keys():
             record = self._records.get(url) or self._record(url)
             is_linked = any(parent != url for parent in record.parents)
-            extra = [source for source in sources[url] if not is_linked or source == self._config.start_url]
+            extra = [
+                source for source in sources.get(url, ()) if not is_linked or source == self._config.start_url
+            ]
             record.parents = sorted({*record.parents, *extra}) if extra else record.parents
 
     def _give_to_administrator_if_sitewide(self, record: Record) -> None:

@@ -1,6 +1,7 @@
 """Lets Scrapy carry the requests of a `Checking`, and hands its findings to the pipelines."""
 
 import asyncio
+import gc
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -20,6 +21,7 @@ from linkspider.errors import LinkspiderError
 from linkspider.fetch.chromium import launch_options
 from linkspider.fetch.faults import FetchError
 from linkspider.fetch.messages import answer_of, request_for
+from linkspider.fetch.parsing import Parser
 from linkspider.fetch.resolver import is_private_host
 from linkspider.fetch.tls import tls_context
 from linkspider.fetch.wiring import halting
@@ -48,6 +50,7 @@ class BaseSpider(Spider):
         super().__init__()
         self.checking = checking
         self.policy = checking.policy
+        self.parser = Parser(self.policy.config.ignore_selectors)
         self.stopped_by: Ending | None = None
         self.error = ""  # why it failed, if the cause is not the site
         self.started = time.monotonic()
@@ -91,24 +94,28 @@ class BaseSpider(Spider):
     def note_request(self, request: Request, sent_at: float, outcome: str) -> None:
         self.checking.note_request(RequestSent(sent_at, request.method, request.url, outcome))
 
-    def _on_response(self, response: Response) -> list[Findings]:
+    async def _on_response(self, response: Response) -> None:
         url = response.meta["ticket"].turn.ask.url
-        return self._deliver(response.meta, answer_of(response, url, self.policy.config))
+        self._deliver(response.meta, await answer_of(response, url, self.parser))
 
-    def _on_failure(self, failure: Failure) -> list[Findings]:
+    def _on_failure(self, failure: Failure) -> None:
         error, request = failure.value, failure.request  # type: ignore[attr-defined]
         if isinstance(error, LinkspiderError):
             self.fail(str(error))
-            return []
+            return
         if not isinstance(error, FetchError):
             failure.raiseException()
-        return self._deliver(
+        self._deliver(
             request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail)
         )
 
-    def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
+    def _deliver(self, meta: dict[str, Any], answer: Answer) -> None:
         self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
-        return [self.checking.take_findings()]
+
+    async def hand_over_findings(self) -> None:
+        """An item for each response would cost more than its request."""
+        if findings := self.checking.take_findings():
+            await self.crawler.engine.scraper.start_itemproc_async(findings, response=None)
 
     def _on_idle(self) -> None:
         if self.last_errand and self.stopped_by is None:
@@ -150,12 +157,16 @@ class BaseSpider(Spider):
             await self.crawler.engine.close_spider_async(reason=ending)
 
     def _begin_ticking(self) -> None:
+        # A crawl keeps millions of objects, which the collector would otherwise visit again and again.
+        gc.freeze()
+        gc.set_threshold(20_000, 50, 100)
         self._tasks.append(asyncio.create_task(self._tick()))
 
     async def _tick(self) -> None:
         max_time = self.policy.config.max_time or float("inf")
         while self.stopped_by is None:
             await asyncio.sleep(_TICK_SECONDS)
+            await self.hand_over_findings()
             self.progress.update(time.monotonic())
             if self.checking.halted:
                 self._stop(Ending.FAILED)
@@ -173,3 +184,4 @@ class BaseSpider(Spider):
         self.progress.close()
         if self.stopped_by is None and reason != "finished":
             self.stopped_by = Ending.INTERRUPTED
+        self.parser.close()

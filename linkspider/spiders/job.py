@@ -31,8 +31,9 @@ class Job(Generic[C]):
     more_notes: list[str] = field(default_factory=list)
 
     def commit(self) -> None:
-        """Also stores what was settled since the last response."""
+        """Also stores what was settled since the last item."""
         findings = self.crawl.take_findings()
+        self.journal.add_pages(findings.pages)
         self.journal.add_outcomes(findings.outcomes)
         self.journal.add_requests(findings.requests)
         self.journal.flush()

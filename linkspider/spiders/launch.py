@@ -1,5 +1,6 @@
 """Runs a spider without the `scrapy` command, in any folder."""
 
+import gc
 from typing import Any, TypeVar, cast
 
 from scrapy import Spider
@@ -16,4 +17,5 @@ def run_spider(spider: type[S], **arguments: Any) -> S | None:
     crawler = process.create_crawler(spider)
     process.crawl(crawler, **arguments)
     process.start()
+    gc.freeze()  # or Python searches all of it for garbage before it exits
     return cast("S | None", crawler.spider)

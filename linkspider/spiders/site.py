@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from linkspider.config import Config, load_config
 from linkspider.crawl.ending import Ending
 from linkspider.crawl.site import SiteCrawl
+from linkspider.extract.document import Links
 from linkspider.judge.traps import Source
 from linkspider.spiders.job import Job, open_store, say
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
+from linkspider.store.earlier import EarlierPages
 from linkspider.store.findings import StoredFindings
 from linkspider.store.journal import Journal
 from linkspider.store.runs import begin_run, reopen_run
@@ -21,6 +23,8 @@ def site_config(arguments: Mapping[str, object]) -> Config:
 
 def prepare_site_job(config: Config) -> Job[SiteCrawl]:
     policy, database, memory = open_store(config)
+    if config.conditional:
+        policy.earlier = EarlierPages(database, config).of
     crawl = SiteCrawl(policy, time.monotonic, memory)
     run_id = reopen_run(database, config) if config.resume else None
     if run_id is None:
@@ -34,10 +38,8 @@ def prepare_site_job(config: Config) -> Job[SiteCrawl]:
 
 
 def _resume(crawl: SiteCrawl, stored: StoredFindings) -> None:
-    pages = stored.pages()
-    crawl.resume(
-        stored.outcomes(), ((Source(url, pages[url].depth), links) for url, links in stored.links_by_page())
-    )
+    pages = ((Source(url, depth), Links.from_packed(links)) for url, depth, links in stored.followed_pages())
+    crawl.resume(stored.outcomes(), pages)
 
 
 class SiteSpider(RecordingSpider[SiteCrawl]):

@@ -1,17 +1,21 @@
 """Opens the database, creating or upgrading it if need be."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import orjson
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from linkspider.errors import LinkspiderError
 from linkspider.store import schema
+from linkspider.store.direct import Direct
 
 _SECONDS_TO_WAIT_FOR_OTHER_WRITERS = 120
 _VALUES_PER_QUERY = 900
@@ -24,9 +28,11 @@ class Database:
         with self._named_errors():
             path.parent.mkdir(parents=True, exist_ok=True)
             url = URL.create("sqlite", database=str(path))
+            waiting = {"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}
             self._connection = create_engine(
-                url, connect_args={"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}
+                url, connect_args=waiting, json_deserializer=orjson.loads
             ).connect()
+            self._driver: Any = self._connection.connection.driver_connection
             # Two runs that start together must not both create the tables.
             with FileLock(f"{path}.lock"):
                 self._prepare()
@@ -42,6 +48,13 @@ class Database:
         with self.transaction() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def fetch_one(self, query: Direct, *values: object) -> tuple[Any, ...] | None:
+        try:
+            row: tuple[Any, ...] | None = self._driver.execute(query.sql, values).fetchone()
+        except sqlite3.Error as error:
+            raise LinkspiderError(f"db: cannot use {self.path}: {error}") from None
+        return row
 
     @contextmanager
     def lock_for(self, site: str) -> Iterator[None]:

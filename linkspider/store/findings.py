@@ -1,19 +1,23 @@
 """Reads back what a run found."""
 
 from collections.abc import Iterable, Iterator, Set
+from sys import intern
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
-from linkspider.extract.document import Link
 from linkspider.items import RequestSent
 from linkspider.judge.anchors import Anchors
 from linkspider.judge.outcome import Outcome, Reason
+from linkspider.packing import unpack
 from linkspider.store.database import Database, in_batches
-from linkspider.store.packing import unpack
+from linkspider.store.direct import Direct
 from linkspider.store.schema import links, pages, requests
 
 _PAGES_PER_QUERY = 200
+_ANCHORS = Direct(
+    select(pages.c.anchors).where(pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url"))
+)
 
 
 class StoredPage(NamedTuple):
@@ -24,7 +28,7 @@ class StoredPage(NamedTuple):
     followed: bool
     scripted: bool
     refresh: str | None
-    contacts: list[str]
+    contacts: tuple[str, ...]
 
 
 class StoredFindings:
@@ -39,7 +43,7 @@ class StoredFindings:
         distinct: dict[Outcome, Outcome] = {}  # most URLs have one of a few outcomes
         with self._database.transaction() as connection:
             rows = ((row[0], Outcome._make(row[1:])) for row in connection.execute(query))
-            return {url: distinct.setdefault(outcome, outcome) for url, outcome in rows}
+            return {intern(url): distinct.setdefault(outcome, outcome) for url, outcome in rows}
 
     def requested(self, wanted: Iterable[str]) -> set[str]:
         """Those of these URLs that need no second check in this run."""
@@ -56,11 +60,17 @@ class StoredFindings:
     def pages(self) -> dict[str, StoredPage]:
         query = select(*(pages.c[name] for name in StoredPage._fields)).where(pages.c.run_id == self._run_id)
         with self._database.transaction() as connection:
-            return {row.url: StoredPage._make(row) for row in connection.execute(query)}
+            read = (
+                StoredPage._make((intern(url), intern(kind), *rest, tuple(contacts)))
+                for url, kind, *rest, contacts in connection.execute(query)
+            )
+            return {page.url: page for page in read}
 
-    def links_by_page(self) -> Iterator[tuple[str, list[Link]]]:
-        """In the order of the pages' URLs, a few in memory at a time."""
-        query = select(pages.c.url, pages.c.links).where(pages.c.run_id == self._run_id, pages.c.followed)
+    def followed_pages(self) -> Iterator[tuple[str, int, bytes]]:
+        """Each with its depth and its packed links. In the order of their URLs, a few in memory at a time."""
+        query = select(pages.c.url, pages.c.depth, pages.c.links).where(
+            pages.c.run_id == self._run_id, pages.c.followed
+        )
         last = ""
         while True:
             with self._database.transaction() as connection:
@@ -69,12 +79,14 @@ class StoredFindings:
                 ).all()
             if not rows:
                 return
-            for last, packed in rows:
-                yield last, list(map(Link._make, unpack(packed)))
+            for last, depth, packed in rows:
+                yield last, depth, packed
 
     def dates_of_parents(self, wanted: Set[str]) -> dict[str, float]:
         """For each of these URLs, the latest date that a page which holds it gives for itself."""
-        query = select(pages.c.dated, pages.c.links).where(pages.c.run_id == self._run_id, pages.c.dated > 0)
+        query = select(pages.c.dated, pages.c.links).where(
+            pages.c.run_id == self._run_id, pages.c.followed, pages.c.dated > 0
+        )
         dates: dict[str, float] = {}
         with self._database.transaction() as connection:
             for dated, packed in connection.execute(query) if wanted else ():
@@ -82,9 +94,8 @@ class StoredFindings:
         return dates
 
     def anchors(self, page: StoredPage) -> Anchors:
-        query = select(pages.c.anchors).where(pages.c.run_id == self._run_id, pages.c.url == page.url)
-        with self._database.transaction() as connection:
-            names, script_names = unpack(connection.execute(query).scalar_one())
+        [packed] = self._database.fetch_one(_ANCHORS, self._run_id, page.url) or ()
+        names, script_names = unpack(packed)
         return Anchors(frozenset(names), frozenset(script_names), page.scripted, page.refresh)
 
     def requests(self) -> Iterator[RequestSent]:

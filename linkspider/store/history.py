@@ -1,20 +1,24 @@
 """Each URL's health, shared by all sites."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from sys import intern
 from typing import Any
 
-from sqlalchemy import Row, bindparam, delete, select
+import orjson
+from sqlalchemy import bindparam, delete, select
 
 from linkspider import urls
 from linkspider.history.health import Health, Remembered, Scan, State, after, is_news, is_scan
 from linkspider.judge.outcome import Outcome, Reason, Verdict
 from linkspider.store.database import Database, in_batches
+from linkspider.store.direct import Direct, as_json
 from linkspider.store.journal import upsert
 from linkspider.store.schema import history, links, runs
 
-_COLUMNS = [history.c[name] for name in ("url", "outcome", *Health._fields)]
-_ONE = select(*_COLUMNS).where(history.c.url == bindparam("url"))
-_SOME = select(*_COLUMNS).where(history.c.url.in_(bindparam("urls", expanding=True)))
+_ONE = Direct(select(history).where(history.c.url == bindparam("url")))
+_WRITE = Direct(upsert(history))
+_SOME = select(history).where(history.c.url.in_(bindparam("urls", expanding=True)))
 
 
 class History:
@@ -22,9 +26,10 @@ class History:
         self._database = database
 
     def recall(self, url: str) -> Remembered | None:
-        with self._database.transaction() as connection:
-            row = connection.execute(_ONE, {"url": url}).first()
-        return None if row is None else _remembered(row)
+        if (row := self._database.fetch_one(_ONE, url)) is None:
+            return None
+        *start, scans, scanned_at, outcome = row
+        return _remembered((*start, orjson.loads(scans), scanned_at, orjson.loads(outcome)))
 
     def health_of(self, wanted: Iterable[str]) -> dict[str, Health]:
         with self._database.transaction() as connection:
@@ -34,9 +39,8 @@ class History:
     def states_in_run(self, run_id: int) -> dict[str, State]:
         query = select(history.c.url, history.c.state).join(links, links.c.url == history.c.url)
         with self._database.transaction() as connection:
-            return {
-                url: State(state) for url, state in connection.execute(query.where(links.c.run_id == run_id))
-            }
+            rows = connection.execute(query.where(links.c.run_id == run_id, history.c.state != State.UNKNOWN))
+            return {intern(url): State(state) for url, state in rows}
 
     def limited_hosts(self, site: str) -> set[str]:
         """Those that limited our rate in the site's runs that are still on record."""
@@ -65,8 +69,7 @@ class History:
                     for url, (scan, outcome) in scans.items()
                     if is_news(health := known.get(url, Health()), scan, now)
                 ]
-                if rows:
-                    connection.execute(upsert(history), rows)
+                _WRITE.write(connection, rows)
 
     def forget(self, url: str) -> None:
         with self._database.transaction() as connection:
@@ -86,14 +89,17 @@ class History:
             yield [(row[0], row[1], Outcome._make(row[2:])) for row in rows]
 
 
-def _remembered(row: Row[Any]) -> Remembered:
-    health = Health._make(row[2:])
-    scans = tuple(map(Scan._make, row.scans))
-    return Remembered(health._replace(state=State(row.state), scans=scans), Outcome(**row.outcome))
+def _remembered(row: Sequence[Any]) -> Remembered:
+    _, state, *numbers, needs_body, scans, _, outcome = row
+    health = Health._make((State(state), *numbers, bool(needs_body), tuple(map(Scan._make, scans))))
+    return Remembered(health, Outcome(**outcome))
 
 
-def _row(url: str, health: Health, outcome: Outcome) -> dict[str, Any]:
-    said = {
-        name: value for name, value in outcome._asdict().items() if value != Outcome._field_defaults.get(name)
-    }
-    return {"url": url, "scanned_at": health.scans[-1].at, "outcome": said, **health._asdict()}
+def _row(url: str, health: Health, outcome: Outcome) -> tuple[object, ...]:
+    return (url, *health[:-1], as_json(health.scans), health.scans[-1].at, _as_stored(outcome))
+
+
+@lru_cache(64)
+def _as_stored(outcome: Outcome) -> str:
+    defaults = Outcome._field_defaults
+    return as_json({name: value for name, value in outcome._asdict().items() if value != defaults.get(name)})

@@ -2,22 +2,26 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any
 
-from sqlalchemy import Executable, Table, insert
+from sqlalchemy import Insert, Table, insert
 from sqlalchemy.dialects import sqlite
 
 from linkspider.items import PageRead, RequestSent
 from linkspider.judge.outcome import Outcome
+from linkspider.packing import pack
 from linkspider.store import schema
 from linkspider.store.database import Database
-from linkspider.store.packing import pack
+from linkspider.store.direct import Direct, as_json
 
 
-def upsert(table: Table) -> Executable:
+def upsert(table: Table) -> Insert:
     statement = sqlite.insert(table)
     changes = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+
+
+_PAGES, _LINKS = Direct(upsert(schema.pages)), Direct(upsert(schema.links))
+_REQUESTS = Direct(insert(schema.requests))
 
 
 class Journal:
@@ -26,47 +30,30 @@ class Journal:
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
         self._run_id = run_id
-        self._pages: list[dict[str, Any]] = []
-        self._links: list[dict[str, Any]] = []
-        self._requests: list[dict[str, Any]] = []
+        self._rows: dict[Direct, list[tuple[object, ...]]] = {_PAGES: [], _LINKS: [], _REQUESTS: []}
 
     def add_pages(self, pages: Iterable[PageRead]) -> None:
-        self._pages += [{"run_id": self._run_id, **_row_of(page)} for page in pages]
+        self._rows[_PAGES] += [(self._run_id, *_row_of(page)) for page in pages]
 
     def add_outcomes(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
-        self._links += [
-            {"run_id": self._run_id, "url": url, "checked_at": time.time(), **outcome._asdict()}
-            for url, outcome in outcomes
-        ]
+        self._rows[_LINKS] += [(self._run_id, url, *outcome, time.time()) for url, outcome in outcomes]
 
     def add_requests(self, requests: Iterable[RequestSent]) -> None:
-        self._requests += [{"run_id": self._run_id, **request._asdict()} for request in requests]
+        self._rows[_REQUESTS] += [(self._run_id, *request) for request in requests]
 
     def flush(self) -> None:
-        batches = (
-            (upsert(schema.pages), self._pages),
-            (upsert(schema.links), self._links),
-            (insert(schema.requests), self._requests),
-        )
         with self._database.transaction() as connection:
-            for statement, rows in batches:
-                if rows:
-                    connection.execute(statement, rows)
-        self._pages, self._links, self._requests = [], [], []
+            for statement, rows in self._rows.items():
+                statement.write(connection, rows)
+        self._rows = {statement: [] for statement in self._rows}
 
 
-def _row_of(page: PageRead) -> dict[str, Any]:
+def _row_of(page: PageRead) -> tuple[object, ...]:
     document = page.document
-    return {
-        "url": page.url,
-        "kind": document.kind,
-        "title": document.gist.title,
-        "depth": page.depth,
-        "followed": page.followed,
-        "scripted": document.scripted,
-        "refresh": document.refresh,
-        "dated": document.dated,
-        "contacts": document.contacts,
-        "anchors": pack([list(document.anchors), list(document.script_anchors)]),
-        "links": pack(document.links if page.followed else []),
-    }
+    return (
+        *(page.url, document.kind, document.gist.title, page.depth, page.followed, document.scripted),
+        *(document.refresh, as_json(document.contacts)),
+        pack([list(document.anchors), list(document.script_anchors)]),
+        document.links.packed if page.followed or page.validators else pack([]),
+        *(document.dated, document.fingerprint, *(page.validators or (None, None))),
+    )

@@ -1,10 +1,12 @@
 """The runs of each site."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import insert, select, update
 
+from linkspider import __version__
 from linkspider.config import Config
 from linkspider.crawl.ending import Ending
 from linkspider.store.database import Database
@@ -23,6 +25,7 @@ class Run:
     message: str
     notes: list[str]
     broken: int | None
+    reading: str | None
 
 
 class EarlierRun(NamedTuple):
@@ -31,10 +34,18 @@ class EarlierRun(NamedTuple):
     complete: bool
 
 
+def reading_of(config: Config) -> str:
+    """Under other values of these, the same page may give other links."""
+    shaping = (config.ignore_selectors, config.render, config.user_agent, config.max_page_size)
+    return json.dumps([__version__, config.logged_in, *shaping])
+
+
 def begin_run(database: Database, config: Config, now: float) -> int:
     values = {"settings": config.without_secrets(), "seconds": 0, "message": "", "notes": []}
     with database.transaction() as connection:
-        statement = insert(runs).values(site=config.site_name, started_at=now, **values)
+        statement = insert(runs).values(
+            site=config.site_name, started_at=now, reading=reading_of(config), **values
+        )
         run_id: int = connection.execute(statement.returning(runs.c.id)).scalar_one()
     return run_id
 
@@ -49,7 +60,13 @@ def reopen_run(database: Database, config: Config, only: int | None = None) -> i
             return None
         if last.ending == Ending.FINISHED or last.settings["url"] != config.url:
             return None
-        values = {"settings": config.without_secrets(), "ending": None, "finished_at": None}
+        reading = last.reading if last.reading == reading_of(config) else None
+        values = {
+            "settings": config.without_secrets(),
+            "ending": None,
+            "finished_at": None,
+            "reading": reading,
+        }
         connection.execute(update(runs).where(runs.c.id == last.id).values(values))
     return int(last.id)
 

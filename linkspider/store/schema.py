@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Float,
@@ -15,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISIONS = ("0001", "0002", "0003")  # as in `migrations`; the tables below are the last
+REVISIONS = ("0001", "0002", "0003", "0004")  # as in `migrations`; the tables below are the last
 
 metadata = MetaData()
 
@@ -32,6 +33,7 @@ runs = Table(
     Column("message", Text, nullable=False),
     Column("notes", JSON, nullable=False),
     Column("broken", Integer),  # empty unless it ended in a report and did not fail
+    Column("reading", Text),  # what shaped the reading of its pages; empty if that changed between sittings
 )
 
 # A URL that a followed page links to, and that has no row here, is pending.
@@ -69,6 +71,10 @@ pages = Table(
     Column("anchors", LargeBinary, nullable=False),
     Column("links", LargeBinary, nullable=False),
     Column("dated", Float),
+    Column("fingerprint", BigInteger),
+    # Set only if the next run may take this row for the page, when the server says that it is unchanged.
+    Column("etag", Text),
+    Column("last_modified", Text),
 )
 
 requests = Table(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from linkspider import urls
 from linkspider.errors import SettingsError
-from linkspider.extract.document import Document, Gist, Link
+from linkspider.extract.document import Document, Gist, Link, Links
 from linkspider.items import PageRead
 from linkspider.mediawiki.pages import Page, read_pages, real_titles, titles_after
 from linkspider.store.edits import Edit, Fate, store_edit
@@ -139,7 +139,7 @@ class Bot:
                 self._paywalls.add(urls.host_of(url))
                 self._context.store.add_paywall(urls.host_of(url))
         batch.links |= dict.fromkeys(links)
-        document = Document("html", list(links.values()), Gist(page.title))
+        document = Document("html", Links.of(links.values()), Gist(page.title))
         self._journal.add_pages([PageRead(self._context.site.url_of(page.title), document, 0, followed=True)])
 
     def _wants(self, needs: Needs) -> bool:

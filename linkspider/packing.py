@@ -1,13 +1,14 @@
 """Lists as one compressed value."""
 
-import json
 import zlib
 from typing import Any
 
+import orjson
+
 
 def pack(value: object) -> bytes:
-    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 1)
+    return zlib.compress(orjson.dumps(value), 1)
 
 
 def unpack(packed: bytes) -> Any:
-    return json.loads(zlib.decompress(packed))
+    return orjson.loads(zlib.decompress(packed))

@@ -1,0 +1,1 @@
+"""Measures linkspider and its peers in one run. See docs/speed.md."""

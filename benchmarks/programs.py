@@ -1,0 +1,34 @@
+"""How each program is called. Each is kept to loopback."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.sites import Site
+
+_OFF_LOOPBACK = r"^(?!http://127\.)"
+Program = Callable[[Site, Path], list[object]]
+
+
+def linkspider(site: Site, folder: Path) -> list[object]:
+    pace = [] if site.latency else ["--host-delay=0"]
+    return ["linkspider", "check", site.url(), "--archive=off", "--out=report", *pace]
+
+
+def lychee(site: Site, folder: Path) -> list[object]:
+    (folder / "pages.txt").write_text("\n".join(map(site.url, site.pages)))
+    pace = ["--host-request-interval=0ms", "--host-concurrency=32"]
+    only_loopback = r"--include=^http://127\."
+    return ["lychee", "--files-from=pages.txt", "--include-fragments", "--no-progress", only_loopback, *pace]
+
+
+def linkchecker(site: Site, folder: Path) -> list[object]:
+    (folder / "settings").write_text("[checking]\nmaxrequestspersecond=100000\n")
+    flags = ["--config=settings", "--check-extern", "--no-status", f"--ignore-url={_OFF_LOOPBACK}"]
+    return ["linkchecker", *flags, site.url()]
+
+
+def linkinator(site: Site, folder: Path) -> list[object]:
+    return ["linkinator", site.url(), "--recurse", "--verbosity=error", f"--skip={_OFF_LOOPBACK}"]
+
+
+PROGRAMS: dict[str, Program] = {each.__name__: each for each in (linkspider, lychee, linkchecker, linkinator)}

@@ -1,0 +1,101 @@
+"""The sites that are checked. Every other host that they link to is an address on loopback."""
+
+import random
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urldefrag, urljoin
+
+import lxml.html
+
+DOCS = Path("/usr/share/doc/python3.11/html")
+LINKS_PER_PAGE = 50
+_OUTSIDE = re.compile(rb"""(?:(?:https?|ftp):|(?<=["'(]))//([\w.@-]+)(?::\d+)?""", re.IGNORECASE)
+_WORDS = "The council agreed to plant lime trees along the river before the winter came to the town".split()  # noqa: SIM905
+
+
+@dataclass
+class Site:
+    root: Path
+    port: int
+    pages: list[str] = field(default_factory=list)  # paths; all can be reached from the first
+    offsite: set[str] = field(default_factory=set)
+    hosts: list[str] = field(default_factory=list)
+    silent_hosts: list[str] = field(default_factory=list)
+    latency: float = 0
+
+    def url(self, path: str = "/") -> str:
+        return f"http://127.0.0.1:{self.port}{path}"
+
+
+def host_number(n: int) -> str:
+    return f"127.1.{n // 250}.{n % 250 + 1}"
+
+
+def python_docs(root: Path, port: int) -> Site:
+    if not DOCS.is_dir():
+        raise SystemExit("install the Python documentation: apt install python3.11-doc")
+    shutil.copytree(DOCS, root, ignore_dangling_symlinks=True)
+    hosts: dict[bytes, str] = {}
+
+    def on_loopback(found: re.Match[bytes]) -> bytes:
+        return f"http://{hosts.setdefault(found[1].lower(), host_number(len(hosts)))}:{port}".encode()
+
+    for file in sorted(root.rglob("*")):
+        if file.suffix in (".html", ".css", ".xml", ".svg", ".txt", ".js"):
+            file.write_bytes(_OUTSIDE.sub(on_loopback, file.read_bytes()))
+    site = Site(root, port, ["/index.html"], hosts=list(hosts.values()))
+    for page in site.pages:
+        for href in dict.fromkeys(lxml.html.parse(root / page[1:]).xpath("//a/@href")):
+            url = urldefrag(urljoin(site.url(page), href.strip())).url
+            path = url.removeprefix(site.url(""))
+            if url.startswith("http://127.1."):
+                site.offsite.add(url)
+            elif path.endswith(".html") and path not in site.pages and (root / path[1:]).is_file():
+                site.pages.append(path)
+    return site
+
+
+def synthetic(root: Path, port: int, size: int) -> Site:
+    """`size` pages, and half as many offsite URLs on 500 hosts. One link in ten has a fragment."""
+    site = Site(root, port, hosts=[host_number(n) for n in range(500)])
+    site.pages = ["/index.html", *(f"/part{n // 1000}/page{n}.html" for n in range(1, size))]
+    offsite = [f"http://{site.hosts[n % 500]}:{port}/paper/{n}" for n in range(size // 2)]
+    site.offsite = set(offsite)
+    chance = random.Random(1)
+    for n, path in enumerate(site.pages):
+        below = site.pages[10 * n + 1 : 10 * n + 11]
+        away = [offsite[n // 2 % len(offsite)], *chance.choices(offsite, k=4)]
+        anchors = [f"{each}#part{k}" for k, each in enumerate(chance.choices(site.pages, k=5))]
+        links = [*below, *away, *anchors]
+        links += chance.choices(site.pages, k=LINKS_PER_PAGE - len(links))
+        _write_page(root / path[1:], f"Page {n}", links)
+    return site
+
+
+def slow_web(root: Path, port: int) -> Site:
+    """500 hosts of 10 links, one of 60, and 20 of one link that never answer."""
+    site = Site(root, port, hosts=[host_number(n) for n in range(501)], latency=0.1)
+    site.silent_hosts = [host_number(n) for n in range(501, 521)]
+    counts = dict.fromkeys(site.hosts, 10) | {site.hosts[-1]: 60} | dict.fromkeys(site.silent_hosts, 1)
+    links = [f"http://{host}:{port}/paper/{n}" for host, count in counts.items() for n in range(count)]
+    random.Random(1).shuffle(links)
+    site.offsite = set(links)
+    for start in range(0, len(links), LINKS_PER_PAGE):
+        site.pages.append(f"/page{start}.html")
+        _write_page(root / site.pages[-1][1:], f"Page {start}", links[start : start + LINKS_PER_PAGE])
+    _write_page(root / "index.html", "Contents", site.pages)
+    site.pages.insert(0, "/index.html")
+    return site
+
+
+def _write_page(file: Path, title: str, links: list[str]) -> None:
+    items = [
+        f'<p>{_WORDS[n % 13]} {_WORDS[n % 17]} <a href="{link}">link {n}</a>.' for n, link in enumerate(links)
+    ]
+    parts = (f'<h2 id="part{k}">Part {k}</h2>{"".join(items[k::5])}' for k in range(5))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(
+        f"<!doctype html><meta charset=utf-8><title>{title}</title><h1>{title}</h1>{''.join(parts)}"
+    )

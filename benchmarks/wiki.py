@@ -1,0 +1,85 @@
+"""A dry run of the wiki bot on one core, against a stand-in API that makes up its articles."""
+
+import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
+from typing import Any
+from urllib.parse import parse_qsl
+
+from psutil import Process
+
+from benchmarks.measuring import Cost, measure
+
+_PROSE = "The [[council]] agreed to plant ''lime trees'' along the [[River|river]] in {{nowrap|May 2015}}. "
+_FILLER = "They were to give shade to the towpath, which had been bare since the flood of that year. "
+_COPY = "http://web.archive.org/web/20150304050607/"
+_SITE = {"lang": "en", "server": "http://127.0.0.1", "articlepath": "/wiki/$1", "script": "/index.php"}
+
+
+def article(number: int) -> str:
+    """30 kB and 20 references. Every tenth has an archive link that needs an edit."""
+    paragraphs = []
+    for n in range(20):
+        url = f"http://127.1.0.{n + 1}:9/paper/{number}"
+        copy = f" |archive-url={_COPY}{url} |archive-date=4 March 2015" * (n == 1 and number % 10 == 9)
+        cited = f"{{{{cite web |url={url} |title=Report {n} |last=Roe |access-date=9 May 2015{copy}}}}}"
+        reference = cited if n % 4 else f"[{url} Report {n}], 2015."
+        paragraphs.append(f"== Part {n} ==\n{_PROSE * 5}{_FILLER * 10}<ref>{reference}</ref>\n")
+    return "\n".join(paragraphs)
+
+
+class _Api(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    size = 0
+    peak = 0  # bytes that the bot has held when it called
+
+    def do_GET(self) -> None:
+        form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        body = json.dumps(self._reply(dict(parse_qsl(form or self.path.partition("?")[2])))).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def _reply(self, call: dict[str, str]) -> dict[str, Any]:
+        if call.get("meta") == "siteinfo":
+            namespaces = {str(n): {"id": n, "name": name} for n, name in ((0, ""), (10, "Template"))}
+            return {"query": {"general": _SITE, "namespaces": namespaces}}
+        if call.get("list") == "allpages":
+            start = int(call.get("apcontinue") or call.get("apfrom") or 0)
+            titles = [{"title": f"{n:07}"} for n in range(start, min(start + 500, self.size))]
+            more = {"continue": {"apcontinue": start + 500}} if start + 500 < self.size else {}
+            return {"query": {"allpages": titles}, **more}
+        if call["titles"].endswith("99"):
+            _Api.peak = max(
+                _Api.peak, *(each.memory_info().rss for each in Process().children(recursive=True))
+            )
+        return {"query": {"pages": list(map(_page, call["titles"].split("|")))}}
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def _page(title: str) -> dict[str, Any]:
+    content = {"contentmodel": "wikitext", "content": article(int(title)) if title.isdecimal() else ""}
+    return {"pageid": 1, "ns": 0, "title": title, "revisions": [{"revid": 1, "slots": {"main": content}}]}
+
+
+def dry_run(size: int) -> tuple[Cost, float]:
+    """Also gives the megabytes that it needed before it came to the report."""
+    _Api.size, _Api.peak = size, 0
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Api) as server, TemporaryDirectory() as name:
+        Thread(target=server.serve_forever, daemon=True).start()
+        api = f"http://127.0.0.1:{server.server_port}/api.php"
+        flags = ("--no-scan", "--archive=off", "--profile=en", "--out=report")
+        cost = measure(["taskset", "-c", "0", "linkspider", "wiki", api, *flags], Path(name))
+        server.shutdown()
+        summary = Path(name, "report", "summary.json")
+        if not summary.exists() or len(json.loads(summary.read_text())["edits"]["proposed"]) != size // 10:
+            raise SystemExit(f"the bot did not do the work:\n{Path(name, 'output.txt').read_text()[-2000:]}")
+    return cost, _Api.peak / 1e6
