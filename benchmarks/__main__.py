@@ -13,7 +13,7 @@ _FLOOR = 60 * 0.1 + 59 * 1.0  # the host of 60 links: each answer, and the secon
 
 parser = ArgumentParser(prog="benchmarks/run")
 parser.add_argument("workloads", nargs="*", help=f"of {', '.join(_WORKLOADS)}; by default all but 1m")
-parser.add_argument("--rounds", type=int, default=5, help="runs of linkspider and lychee on docs and 10k")
+parser.add_argument("--rounds", type=int, default=3, help="runs of linkspider and lychee on docs and 10k")
 parser.add_argument("--peers", default=",".join(_PEERS), help="those to run")
 parser.add_argument("--cap", type=float, default=300, help="seconds for LinkChecker and linkinator")
 arguments = parser.parse_args()
@@ -27,19 +27,23 @@ walls: dict[str, float] = {}
 for name in arguments.workloads or _WORKLOADS[:-1]:
     print(f"\n## {name}\n", flush=True)
     if name in ("docs", "10k"):
-        build = sites.python_docs if name == "docs" else partial(sites.synthetic, size=10_000)
+        build = sites.python_docs if name == "docs" else partial(sites.synthetic, size=10_000, papers=5000)
         walls[name] = compare(build, ["linkspider", AGAIN, *peers], arguments.rounds, arguments.cap)
     elif name in ("100k", "1m"):
-        wall = compare(
-            partial(sites.synthetic, size=100_000 if name == "100k" else 666_667), ["linkspider"], 1, 0
-        )
-        if "10k" in walls:
+        size, papers = (100_000, 50_000) if name == "100k" else (200_000, 800_000)
+        wall = compare(partial(sites.synthetic, size=size, papers=papers), ["linkspider"], 1, 0)
+        if name == "100k" and "10k" in walls:
             print(f"\n{wall / walls['10k']:.1f} times the time of 10k")
     elif name == "polite":
         wall = compare(sites.slow_web, ["linkspider"], 1, 0)
         print(f"\n{wall / _FLOOR:.3f} times the floor of {_FLOOR:.0f} s")
     else:
-        print("| Articles | Wall s | MB during the pass | Peak MB, with the report |\n|---|---|---|---|")
-        for size in (5000, 10_000):
-            cost, megabytes = wiki.dry_run(size)
-            print(f"| {size:,} | {cost.wall:.0f} | {megabytes:.0f} | {cost.megabytes:.0f} |", flush=True)
+        print(
+            "| Articles | Batch | Wall s | MB during the pass | MB with the report |\n|---|---|---|---|---|"
+        )
+        for size, batch in ((5000, 5000), (500, 250), (2000, 250)):
+            cost, megabytes = wiki.dry_run(size, batch)
+            print(
+                f"| {size:,} | {batch:,} | {cost.wall:.0f} | {megabytes:.0f} | {cost.megabytes:.0f} |",
+                flush=True,
+            )

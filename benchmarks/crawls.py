@@ -38,16 +38,28 @@ def _run(program: str, site: Site, work: Path, log: Path, cap: float) -> tuple[C
         work.mkdir()
     cost = measure(PROGRAMS[program.split()[0]](site, work), work, cap if program in _SLOW else None)
     served = take_log(log, site)
-    # lychee passes over nofollow links, which are an eighth of the offsite ones in the docs.
-    is_done = cost.was_cut_off or (served.pages >= 0.99 and served.offsite >= 0.85)
-    if program.startswith("linkspider"):
-        summary = work / "report" / "summary.json"
-        is_done = served[:2] == (1, 1) and summary.exists() and json.loads(summary.read_text())["complete"]
-    if not is_done:
+    if not _did_the_work(program, site, work, cost, served):
         raise SystemExit(
             f"{program} did not do the work: {served}\n{(work / 'output.txt').read_text()[-2000:]}"
         )
     return cost, served
+
+
+def _did_the_work(program: str, site: Site, work: Path, cost: Cost, served: Served) -> bool:
+    if cost.was_cut_off:
+        return served.pages > 0
+    found = (work / "output.txt").read_text()
+    wanted = [site.dead_page] if program in _SLOW else [site.dead_page, site.lost_anchor]
+    if not program.startswith("linkspider"):
+        least = 0.99 - site.nofollow / len(site.offsite)
+        return served.pages >= 0.99 and served.offsite >= least and all(each in found for each in wanted)
+    if not (summary := work / "report" / "summary.json").exists():
+        return False
+    found = (work / "report" / "broken.csv").read_text()
+    is_complete = served[:2] == (1, 1) and json.loads(summary.read_text())["complete"]
+    return (
+        is_complete and all(each in found for each in wanted) and bool(served.unchanged) == (program == AGAIN)
+    )
 
 
 def _print(results: dict[str, Runs]) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import psutil
 
-_SECONDS_PER_SAMPLE = 0.25
+_SECONDS_PER_SAMPLE = 0.1
 
 
 class Cost(NamedTuple):
@@ -22,7 +22,7 @@ class Cost(NamedTuple):
 
 
 def measure(command: Sequence[object], folder: Path, cap: float | None = None) -> Cost:
-    """Memory is the highest sum of its processes' proportional sets, or one's peak if that is more."""
+    """Memory is the most that its processes held together, with their libraries counted once."""
     own = {name: value for name, value in os.environ.items() if not _steers(name)}
     ended, samples = threading.Event(), [0]
     started = time.monotonic()
@@ -42,7 +42,8 @@ def measure(command: Sequence[object], folder: Path, cap: float | None = None) -
             with suppress(psutil.Error):
                 family = process.children(recursive=True)
                 if len(family) > 1:
-                    samples.append(sum(each.memory_full_info().pss for each in family))
+                    first, *others = (each.memory_info() for each in family)
+                    samples.append(first.rss + sum(each.rss - each.shared for each in others))
                 for each in family if cap and time.monotonic() - started > cap else ():
                     each.kill()
 

@@ -55,7 +55,7 @@ def take_log(log: Path, site: Site) -> Served:
             status, method, url = line.split()[:3]
             asked.add(_plain(url))
             unchanged += status == "304"
-            if method == "GET":
+            if method == "GET" and status in ("200", "304"):
                 fetched.add(url + "index.html" * url.endswith("/"))
         file.truncate(0)
     pages = sum(site.url(path) in fetched for path in site.pages)

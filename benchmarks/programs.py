@@ -11,7 +11,15 @@ Program = Callable[[Site, Path], list[object]]
 
 def linkspider(site: Site, folder: Path) -> list[object]:
     pace = [] if site.latency else ["--host-delay=0"]
-    return ["linkspider", "check", site.url(), "--archive=off", "--out=report", *pace]
+    return [
+        "linkspider",
+        "check",
+        site.url(),
+        "--archive=off",
+        "--out=report",
+        "--exclude=https://*,http://[!1]*",
+        *pace,
+    ]
 
 
 def lychee(site: Site, folder: Path) -> list[object]:

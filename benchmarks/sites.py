@@ -24,6 +24,9 @@ class Site:
     hosts: list[str] = field(default_factory=list)
     silent_hosts: list[str] = field(default_factory=list)
     latency: float = 0
+    dead_page: str = ""  # each program must name it
+    lost_anchor: str = ""  # and this, if it checks anchors
+    nofollow: int = 0  # offsite URLs that a peer may pass over
 
     def url(self, path: str = "/") -> str:
         return f"http://127.0.0.1:{self.port}{path}"
@@ -46,6 +49,7 @@ def python_docs(root: Path, port: int) -> Site:
         if file.suffix in (".html", ".css", ".xml", ".svg", ".txt", ".js"):
             file.write_bytes(_OUTSIDE.sub(on_loopback, file.read_bytes()))
     site = Site(root, port, ["/index.html"], hosts=list(hosts.values()))
+    site.dead_page, site.lost_anchor = "whatsnew/changelog.html", "#index-19"
     for page in site.pages:
         for href in dict.fromkeys(lxml.html.parse(root / page[1:]).xpath("//a/@href")):
             url = urldefrag(urljoin(site.url(page), href.strip())).url
@@ -54,21 +58,24 @@ def python_docs(root: Path, port: int) -> Site:
                 site.offsite.add(url)
             elif path.endswith(".html") and path not in site.pages and (root / path[1:]).is_file():
                 site.pages.append(path)
+    site.nofollow = len(site.pages)  # each page's link to its source
     return site
 
 
-def synthetic(root: Path, port: int, size: int) -> Site:
-    """`size` pages, and half as many offsite URLs on 500 hosts. One link in ten has a fragment."""
+def synthetic(root: Path, port: int, size: int, papers: int) -> Site:
+    """`size` pages, and `papers` offsite URLs on 500 hosts. One link in ten has a fragment."""
     site = Site(root, port, hosts=[host_number(n) for n in range(500)])
     site.pages = ["/index.html", *(f"/part{n // 1000}/page{n}.html" for n in range(1, size))]
-    offsite = [f"http://{site.hosts[n % 500]}:{port}/paper/{n}" for n in range(size // 2)]
+    offsite = [f"http://{site.hosts[n % 500]}:{port}/paper/{n}" for n in range(papers)]
     site.offsite = set(offsite)
+    site.dead_page, site.lost_anchor = "/dead.html", "#lost"
     chance = random.Random(1)
     for n, path in enumerate(site.pages):
         below = site.pages[10 * n + 1 : 10 * n + 11]
-        away = [offsite[n // 2 % len(offsite)], *chance.choices(offsite, k=4)]
+        away = offsite[n * papers // size : (n + 1) * papers // size]
+        away += chance.choices(offsite, k=5 - len(away))
         anchors = [f"{each}#part{k}" for k, each in enumerate(chance.choices(site.pages, k=5))]
-        links = [*below, *away, *anchors]
+        links = [*below, *away, *anchors, *[site.dead_page, site.pages[1] + site.lost_anchor] * (n == 7)]
         links += chance.choices(site.pages, k=LINKS_PER_PAGE - len(links))
         _write_page(root / path[1:], f"Page {n}", links)
     return site

@@ -70,13 +70,13 @@ def _page(title: str) -> dict[str, Any]:
     return {"pageid": 1, "ns": 0, "title": title, "revisions": [{"revid": 1, "slots": {"main": content}}]}
 
 
-def dry_run(size: int) -> tuple[Cost, float]:
+def dry_run(size: int, batch: int) -> tuple[Cost, float]:
     """Also gives the megabytes that it needed before it came to the report."""
     _Api.size, _Api.peak = size, 0
     with ThreadingHTTPServer(("127.0.0.1", 0), _Api) as server, TemporaryDirectory() as name:
         Thread(target=server.serve_forever, daemon=True).start()
         api = f"http://127.0.0.1:{server.server_port}/api.php"
-        flags = ("--no-scan", "--archive=off", "--profile=en", "--out=report")
+        flags = ("--no-scan", "--archive=off", "--profile=en", "--out=report", f"--batch-size={batch}")
         cost = measure(["taskset", "-c", "0", "linkspider", "wiki", api, *flags], Path(name))
         server.shutdown()
         summary = Path(name, "report", "summary.json")

@@ -278,3 +278,22 @@ def test_a_dead_link_that_redirects_home_is_no_parent_of_the_start_page(site, ch
     site.otherwise = redirect("/")
 
     assert check(site, robots=False, sitemaps=False)[site.url("/")].parents == []
+
+
+def test_every_outcome_passes_the_item_pipelines(site, terminal):
+    site.page(links=["/dead", site.page("/fine")])
+    (terminal.folder / "listener.py").write_text(
+        "from scrapy import signals\n"
+        "def heard(item): print(*(f'heard {url}' for url, _ in item.outcomes), sep='\\n')\n"
+        "class Listener:\n"
+        "    @classmethod\n"
+        "    def from_crawler(cls, crawler):\n"
+        "        crawler.signals.connect(heard, signals.item_scraped)\n"
+        "        return cls()\n"
+    )
+
+    run = terminal.scrapy(
+        "crawl", "linkspider", "-a", f"url={site.url()}", "-s", 'EXTENSIONS={"listener.Listener": 1}'
+    )
+
+    assert all(f"heard {site.url(path)}\n" in run.stdout for path in ("/", "/dead", "/fine"))

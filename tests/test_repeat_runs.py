@@ -80,3 +80,14 @@ def test_a_304_that_was_not_asked_for_is_no_good_page(site, check):
     site.page(links=[site.serve("/odd", 304)])
 
     assert check(site)[site.url("/odd")].verdict == "unsure"
+
+
+def test_a_date_does_not_vouch_for_a_page_that_varies_with_the_headers_given(site, check):
+    def page(request):
+        reply = html(links=[f"/dead-{request.headers['Accept-Language']}"])
+        return validating(reply, "Last-Modified", Vary="Accept-Language")(request)
+
+    site.serve("/", page)
+    check(site, headers={"Accept-Language": "en"})
+
+    assert check(site, headers={"Accept-Language": "de"}).urls("broken") == {site.url("/dead-de")}

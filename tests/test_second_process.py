@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,13 @@ def test_it_does_not_outlive_a_killed_run(run_with_worker, terminal):
     terminal.finish(process)
 
     wait_until(lambda: has_ended(worker))
+
+
+def test_ctrl_c_ends_the_run_though_it_hangs(run_with_worker, terminal):
+    process, worker = run_with_worker
+    os.kill(worker, signal.SIGSTOP)
+    time.sleep(0.3)
+
+    process.send_signal(signal.SIGINT)
+
+    assert terminal.finish(process).summary["ending"] == "interrupted" and has_ended(worker)

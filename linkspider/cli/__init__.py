@@ -8,9 +8,11 @@ from io import TextIOWrapper
 
 from linkspider.cli.arguments import parse_arguments
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
+from linkspider.garbage import collect_seldom
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    collect_seldom()
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

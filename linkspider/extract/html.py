@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
 
 from linkspider import urls
 from linkspider.extract.contacts import contacts_of
@@ -37,16 +39,20 @@ _ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{
 
 
 def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Sequence[str] = ()) -> Document:
-    data = text.encode(errors="ignore")
+    return _read(text.encode(errors="ignore"), url, encoding, ignore_selectors)
+
+
+def _read(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
     tree = LexborHTMLParser(data)
-    reader = _LinkReader(LinkCollector(url, _base_of(tree, url), encoding))
+    base, anchors = _base_of(tree, url), _anchors_of(tree)
+    reader = _LinkReader(LinkCollector(url, base, encoding), anchors if base in (None, url) else frozenset())
     ignored = _nodes_within(tree, ignore_selectors)
     for node in tree.css(_HOLDERS):
         if not ignored or node.mem_id not in ignored:
             reader.read(node)
     scripts = tree.tags("script")
     script_anchors = frozenset(name for script in scripts for name in _ID_IN_SCRIPT.findall(script.text()))
-    anchors, contacts, dated = _anchors_of(tree), contacts_of(tree), date_of(tree, scripts)
+    contacts, dated = contacts_of(tree), date_of(tree, scripts)
     gist = gist_of(tree, scripts)
     return Document(
         kind="html",
@@ -60,6 +66,23 @@ def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Se
         fingerprint=len(data) << 32 | crc32(data),
         dated=dated,
     )
+
+
+class Served(NamedTuple):
+    """A page as it came."""
+
+    url: str
+    body: bytes
+    encoding: str
+    is_xhtml: bool = False
+    query_encoding: str = ""  # if that is not `encoding`, as for a page that a browser has read
+
+
+def read_served(page: Served, ignore_selectors: Sequence[str]) -> Document:
+    text = html_to_unicode(f"charset={page.encoding}", page.body)[1]
+    data = (from_xhtml(text) if page.is_xhtml else text).encode(errors="ignore")
+    del text  # it is up to four times the page's size
+    return _read(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
 
 
 def from_xhtml(text: str) -> str:
@@ -89,8 +112,9 @@ def _anchors_of(tree: LexborHTMLParser) -> frozenset[str]:
 class _LinkReader:
     """Gathers the links of one page, element by element."""
 
-    def __init__(self, collector: LinkCollector) -> None:
+    def __init__(self, collector: LinkCollector, own_anchors: frozenset[str]) -> None:
         self.collector = collector
+        self._own_anchors = own_anchors
         self.refresh: str | None = None
         self._texts: set[str] = set()
 
@@ -115,6 +139,9 @@ class _LinkReader:
 
     def _read_hyperlink(self, node: LexborNode, href: str | None) -> None:
         if not href or href in self.collector.hrefs:
+            return
+        # A good link within the page gets no record, and manuals have thousands.
+        if href[0] == "#" and href[1:] in self._own_anchors:
             return
         text = visible_text(node)
         if not text:

@@ -9,7 +9,7 @@ from scrapy.http import Response, TextResponse
 
 from linkspider.extract.css import read_css
 from linkspider.extract.document import Document, Link, Links
-from linkspider.extract.html import from_xhtml
+from linkspider.extract.html import Served
 from linkspider.extract.sitemap import read_sitemap
 from linkspider.fetch.parsing import Parser
 from linkspider.judge.steps import Answer, Ask
@@ -53,9 +53,10 @@ async def _document_in(response: Response, parser: Parser) -> Document | None:
     if kind == "css":
         return read_css(response.text, response.url)
     if visit := response.meta.get("visit"):
-        document = await parser.read(response.text, response.url, visit.encoding)
+        document = await parser.read(
+            Served(response.url, response.body, response.encoding, False, visit.encoding)
+        )
         leaving = [Link(url, kind="refresh") for url in visit.navigations]
         return replace(document, links=Links.of([*document.links, *leaving]), scripted=visit.missed_a_script)
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
-    text = from_xhtml(response.text) if is_xhtml else response.text
-    return await parser.read(text, response.url, response.encoding)
+    return await parser.read(Served(response.url, response.body, response.encoding, is_xhtml))

@@ -11,39 +11,38 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from linkspider.extract.document import Document
-from linkspider.extract.html import read_html
+from linkspider.extract.html import Served, read_served
 from linkspider.extract.worker import SIZE_BYTES, framed
 
-_CHARACTERS_BEFORE_STARTING = 500_000
+_BYTES_BEFORE_STARTING = 500_000
+_BACKLOG = 6  # pages, from which on this process reads some too
+_LARGEST_READ_HERE = 100_000  # bytes; the memory for a larger page is then needed only once
 _PROGRAM = "from linkspider.extract.worker import serve; serve()"
 
 
 class Parser:
     def __init__(self, ignore_selectors: Sequence[str]) -> None:
         self._selectors = ignore_selectors
-        self._characters = 0
+        self._bytes = 0
         self._task: asyncio.Task[None] | None = None
         self._is_closed = False
         self._process: subprocess.Popen[bytes] | None = None
         self._worker: asyncio.StreamWriter | None = None
         self._waiting: deque[asyncio.Future[Document | None]] = deque()
 
-    async def read(self, text: str, url: str, encoding: str) -> Document:
-        arguments = (text, url, encoding, self._selectors)
-        if self._worker and not self._worker.is_closing():
-            self._worker.write(framed(arguments))
+    async def read(self, page: Served) -> Document:
+        arguments = (page, self._selectors)
+        helps_out = len(self._waiting) >= _BACKLOG and len(page.body) <= _LARGEST_READ_HERE
+        if self._worker and not (helps_out or self._worker.is_closing()):
+            self._worker.writelines(framed(arguments))
             answer: asyncio.Future[Document | None] = asyncio.get_running_loop().create_future()
             self._waiting.append(answer)
             if document := await answer:
                 return document
-        self._characters += len(text)
-        if (
-            not (self._task or self._is_closed)
-            and self._characters > _CHARACTERS_BEFORE_STARTING
-            and _cores() > 1
-        ):
+        self._bytes += len(page.body)
+        if not (self._task or self._is_closed) and self._bytes > _BYTES_BEFORE_STARTING and _cores() > 1:
             self._task = asyncio.create_task(self._run_worker())
-        return read_html(*arguments)
+        return read_served(*arguments)
 
     def close(self) -> None:
         """Pages that still wait, or come later, are read here."""

@@ -161,7 +161,7 @@ def _with_document(outcome: Outcome, answer: Answer, document: Document, policy:
 
 def _validators_of(answer: Answer, outcome: Outcome, policy: Policy) -> Validators | None:
     """None for a page whose verdict may rest on its words, or on what the server says to other URLs."""
-    validators = validators_in(answer.headers)
+    validators = validators_in(answer.headers, policy.config.logged_in or bool(policy.config.host_headers))
     if answer.unchanged_since or not validators:
         return answer.unchanged_since
     is_ordinary = answer.status == 200 and answer.document and answer.document.kind != "sitemap"

@@ -22,10 +22,11 @@ class Earlier(NamedTuple):
     document: Document  # of its gist, only the title
 
 
-def validators_in(headers: Mapping[str, str]) -> Validators | None:
+def validators_in(headers: Mapping[str, str], is_logged_in: bool) -> Validators | None:
     etag, modified = (_sendable(headers.get(name, "")) for name in ("etag", "last-modified"))
-    # A second change within that second would never show.
-    if modified == headers.get("date"):
+    varies = set(headers.get("vary", "").lower().replace(",", " ").split()) - {"accept-encoding"}
+    # A date shows neither a second change within that second, nor that another login gets another page.
+    if modified == headers.get("date") or "*" in varies or (varies and is_logged_in):
         modified = None
     is_kept = (etag or modified) and "no-store" not in headers.get("cache-control", "").lower()
     return Validators(etag, modified) if is_kept else None

@@ -1,7 +1,6 @@
 """Lets Scrapy carry the requests of a `Checking`, and hands its findings to the pipelines."""
 
 import asyncio
-import gc
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -25,6 +24,7 @@ from linkspider.fetch.parsing import Parser
 from linkspider.fetch.resolver import is_private_host
 from linkspider.fetch.tls import tls_context
 from linkspider.fetch.wiring import halting
+from linkspider.garbage import collect_seldom
 from linkspider.items import Findings, RequestSent
 from linkspider.judge.policy import Policy
 from linkspider.judge.steps import Answer
@@ -128,6 +128,7 @@ class BaseSpider(Spider):
 
     async def _run_errand(self, errand: Callable[[], Awaitable[None]]) -> None:
         try:
+            await self.hand_over_findings()
             await errand()
         except LinkspiderError as error:
             self.fail(str(error))
@@ -146,6 +147,7 @@ class BaseSpider(Spider):
         if self.stopped_by is None:
             self.stopped_by = ending
             self.checking.halted = True
+            self.parser.close()
             if self._errand and self._errand is not asyncio.current_task():
                 self._errand.cancel()
             self.crawler.signals.send_catch_log(halting)
@@ -154,12 +156,11 @@ class BaseSpider(Spider):
 
     async def _close(self, ending: Ending) -> None:
         if self.crawler.engine and self.crawler.engine.spider:
+            await self.hand_over_findings()
             await self.crawler.engine.close_spider_async(reason=ending)
 
     def _begin_ticking(self) -> None:
-        # A crawl keeps millions of objects, which the collector would otherwise visit again and again.
-        gc.freeze()
-        gc.set_threshold(20_000, 50, 100)
+        collect_seldom()
         self._tasks.append(asyncio.create_task(self._tick()))
 
     async def _tick(self) -> None:

@@ -23,6 +23,7 @@ _HTML_TAG = re.compile(
     r"|noinclude|onlyinclude)(?:[\s/][^<>]{0,2000})?>",
     re.IGNORECASE,
 )
+_PLAIN_WIKI_LINK = re.compile(r"\[\[\w[^\[\]{}<>/:\n]*\]\]")
 _BRACES = re.compile(r"\{\{|\}\}")
 _MOST_UNCLOSED = 100  # the parser's time grows with their square
 
@@ -52,9 +53,12 @@ def layout_of(text: str, dialect: Dialect) -> Layout:
     unclosed = (source.count(start) - source.count(end) for start, end in (("{{", "}}"), ("[[", "]]")))
     if max(unclosed) > _MOST_UNCLOSED:
         raise UnparsableError(f"it has over {_MOST_UNCLOSED} brackets that are never closed")
-    walker = _Walker(Layout(text, source), dialect)
+    simplified = _PLAIN_WIKI_LINK.sub(
+        lambda found: OPAQUE * len(found[0]), source
+    )  # the parser is slow on them
+    walker = _Walker(Layout(text, source), simplified, dialect)
     try:
-        walker.walk(mwparserfromhell.parse(source, skip_style_tags=True), 0)
+        walker.walk(mwparserfromhell.parse(simplified, skip_style_tags=True), 0)
     except (ParserError, RecursionError):
         raise UnparsableError("its markup is nested too deeply") from None
     walker.layout.prose = _without_unread_templates(walker.prose())
@@ -78,14 +82,15 @@ def _hiding(extension_tags: frozenset[str]) -> re.Pattern[str]:
 
 
 class _Walker:
-    def __init__(self, layout: Layout, dialect: Dialect) -> None:
+    def __init__(self, layout: Layout, parsed: str, dialect: Dialect) -> None:
         self.layout = layout
+        self._parsed = parsed
         self._dialect = dialect
         self._pieces: list[str] = []
         self._done = 0
 
     def prose(self) -> str:
-        return "".join(self._pieces) + self.layout.source[self._done :]
+        return "".join(self._pieces) + self._parsed[self._done :]
 
     def walk(self, code: Wikicode, start: int) -> None:
         for node in code.nodes:
@@ -103,7 +108,7 @@ class _Walker:
                 self._mask(span.start, span.end, TEMPLATE if isinstance(node, Argument) else OPAQUE)
 
     def _mask(self, start: int, end: int, filler: str) -> None:
-        self._pieces += [self.layout.source[self._done : start], filler * (end - start)]
+        self._pieces += [self._parsed[self._done : start], filler * (end - start)]
         self._done = end
 
     def _template(self, node: Template, span: Span) -> None:
@@ -130,6 +135,7 @@ class _Walker:
             name, value = str(each.name), str(each.value)
             equals = start + 1 + len(name) if each.showkey else None
             span = Span(start + 1, (equals or start) + 1 + len(value))
+            value = self.layout.source[span.end - len(value) : span.end]
             cleaned = (part.replace(COMMENT, "").strip() for part in (name, value))
             parameters.append(Parameter(next(cleaned), next(cleaned), span, equals, COMMENT in value))
             start = span.end

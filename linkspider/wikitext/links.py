@@ -22,6 +22,7 @@ _LINK = re.compile(
 )
 _ENTITY = re.compile(r"&(?:[a-zA-Z]\w*|#\d+|#[xX][0-9a-fA-F]+);")
 _GOES_ON = re.compile(rf"{COMMENT}*{TEMPLATE}|{COMMENT}+(?!{_ENDS_BARE}){_CHARACTER}")
+_REST_OF_URL = re.compile(rf"(?:(?!{_ENDS_BARE}|[|{{}}]){_CHARACTER})*")
 
 
 class ProseLink(NamedTuple):
@@ -32,8 +33,15 @@ class ProseLink(NamedTuple):
 
 
 def links_in(prose: str, tables: list[Span]) -> Iterator[ProseLink]:
-    position = 0
-    while found := _LINK.search(prose, position):
+    """The pattern is slow, so it sees only the lines that may hold a link."""
+    end = 0
+    while (slashes := prose.find("//", end)) >= 0:
+        start, end = prose.rfind("\n", 0, slashes) + 1, prose.find("\n", slashes) + 1 or len(prose)
+        yield from _links_in_line(prose, start, end, tables)
+
+
+def _links_in_line(prose: str, position: int, end: int, tables: list[Span]) -> Iterator[ProseLink]:
+    while found := _LINK.search(prose, position, end):
         if found["bare"]:
             written = found["bare"]
             if any(table.start < found.start() < table.end for table in tables):
@@ -70,10 +78,11 @@ def is_one_url(value: str) -> bool:
 
 def holds_url(wikitext: str, written: str) -> bool:
     """Whether the URL is in the text, and not just as the start of a longer one or inside an archive's."""
-    for found in re.finditer(
-        rf"(?<![/\w]){re.escape(written)}((?:(?!{_ENDS_BARE}|[|{{}}]){_CHARACTER})*)", wikitext
-    ):
-        if not found[1].rstrip(",;.:!?)") or found[1].startswith("#"):
+    start = -1
+    while (start := wikitext.find(written, start + 1)) >= 0:
+        rest = _REST_OF_URL.match(wikitext, start + len(written))
+        ends_here = rest and (not rest[0].rstrip(",;.:!?)") or rest[0].startswith("#"))
+        if ends_here and not re.match(r"[/\w]", wikitext[start - 1 : start]):
             return True
     return False
 
