@@ -14,6 +14,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from support import forking
+
 PROJECT = Path(__file__).parents[2]
 GUARD = Path(__file__).parent / "guard"
 # Without the bytecode cache, each of the many runs would compile the product anew.
@@ -30,9 +32,11 @@ class Terminal:
         own = {name: value for name, value in os.environ.items() if not _steers_the_crawl(name)}
         self.env = own | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
 
-    def start(self, *words, env=None, program=(sys.executable, "-m", "linkspider"), **options):
+    def start(self, *words, env=None, program=None, **options):
+        if forking.IS_POSSIBLE and not (program or options):
+            return forking.Forked(list(map(str, words)), self.env | (env or {}), self.folder)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder} | options
-        command = [*program, *map(str, words)]
+        command = [*(program or (sys.executable, "-m", "linkspider")), *map(str, words)]
         return subprocess.Popen(command, env=self.env | (env or {}), encoding="utf-8", **options)
 
     def finish(self, process, out="out"):

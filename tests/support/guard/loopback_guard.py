@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import sys
+import time
 from pathlib import Path
 
 _real_getaddrinfo = socket.getaddrinfo
@@ -48,3 +49,9 @@ def install():
     socket.getaddrinfo = _getaddrinfo
     socket.getfqdn = lambda name="": name or "localhost"
     sys.addaudithook(_audit)
+
+
+def shift_clock():
+    if shift := float(os.environ.get("CLOCK_SHIFT", 0)):
+        real_time = time.time
+        time.time = lambda: real_time() + shift

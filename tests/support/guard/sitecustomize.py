@@ -1,10 +1,4 @@
-import os
-import time
-
 import loopback_guard
 
 loopback_guard.install()
-
-if shift := float(os.environ.get("CLOCK_SHIFT", 0)):
-    real_time = time.time
-    time.time = lambda: real_time() + shift
+loopback_guard.shift_clock()
