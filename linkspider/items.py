@@ -31,6 +31,3 @@ class Findings:
     pages: list[PageRead] = field(default_factory=list)
     outcomes: list[tuple[str, Outcome]] = field(default_factory=list)
     requests: list[RequestSent] = field(default_factory=list)
-
-    def __bool__(self) -> bool:
-        return bool(self.pages or self.outcomes or self.requests)

@@ -19,9 +19,8 @@ class ErrorsPipeline(SitePipeline):
         return item
 
     def close_spider(self) -> None:
-        """A cancelled timer stays, so that a late item sets none. The report's pipeline commits the rest."""
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_SECONDS_PER_BATCH, self._commit)
-        self._timer.cancel()
+        if self._timer:
+            self._timer.cancel()
 
     def _commit(self) -> None:
         self._timer = None

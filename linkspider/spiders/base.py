@@ -30,7 +30,7 @@ from linkspider.judge.policy import Policy
 from linkspider.judge.steps import Answer
 from linkspider.render.progress import Progress
 
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = _SECONDS_PER_ITEM = 0.1
 
 
 def policy_for(config: Config) -> Policy:
@@ -56,6 +56,7 @@ class BaseSpider(Spider):
         self.started = time.monotonic()
         self.progress = Progress(checking)
         self.last_errand: Callable[[], Awaitable[None]] | None = None  # is run once all links are checked
+        self._next_item_at = 0.0
         self._errand: asyncio.Task[None] | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -94,28 +95,29 @@ class BaseSpider(Spider):
     def note_request(self, request: Request, sent_at: float, outcome: str) -> None:
         self.checking.note_request(RequestSent(sent_at, request.method, request.url, outcome))
 
-    async def _on_response(self, response: Response) -> None:
+    async def _on_response(self, response: Response) -> list[Findings]:
         url = response.meta["ticket"].turn.ask.url
-        self._deliver(response.meta, await answer_of(response, url, self.parser))
+        return self._deliver(response.meta, await answer_of(response, url, self.parser))
 
-    def _on_failure(self, failure: Failure) -> None:
+    def _on_failure(self, failure: Failure) -> list[Findings]:
         error, request = failure.value, failure.request  # type: ignore[attr-defined]
         if isinstance(error, LinkspiderError):
             self.fail(str(error))
-            return
+            return []
         if not isinstance(error, FetchError):
             failure.raiseException()
-        self._deliver(
+        return self._deliver(
             request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail)
         )
 
-    def _deliver(self, meta: dict[str, Any], answer: Answer) -> None:
+    def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
         self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
-
-    async def hand_over_findings(self) -> None:
-        """An item for each response would cost more than its request."""
-        if findings := self.checking.take_findings():
-            await self.crawler.engine.scraper.start_itemproc_async(findings, response=None)
+        # An item for each response would cost more than its request.
+        is_more_coming = self.crawler.engine.downloader.active and not self.checking.halted
+        if is_more_coming and time.monotonic() < self._next_item_at:
+            return []
+        self._next_item_at = time.monotonic() + _SECONDS_PER_ITEM
+        return [self.checking.take_findings()]
 
     def _on_idle(self) -> None:
         if self.last_errand and self.stopped_by is None:
@@ -128,7 +130,6 @@ class BaseSpider(Spider):
 
     async def _run_errand(self, errand: Callable[[], Awaitable[None]]) -> None:
         try:
-            await self.hand_over_findings()
             await errand()
         except LinkspiderError as error:
             self.fail(str(error))
@@ -156,7 +157,6 @@ class BaseSpider(Spider):
 
     async def _close(self, ending: Ending) -> None:
         if self.crawler.engine and self.crawler.engine.spider:
-            await self.hand_over_findings()
             await self.crawler.engine.close_spider_async(reason=ending)
 
     def _begin_ticking(self) -> None:
@@ -167,7 +167,6 @@ class BaseSpider(Spider):
         max_time = self.policy.config.max_time or float("inf")
         while self.stopped_by is None:
             await asyncio.sleep(_TICK_SECONDS)
-            await self.hand_over_findings()
             self.progress.update(time.monotonic())
             if self.checking.halted:
                 self._stop(Ending.FAILED)

@@ -150,6 +150,5 @@ class WikiSpider(RecordingSpider[BatchScan]):
         job.crawl.finish()
         if job.crawl.failure:
             raise LinkspiderError(failure_message(*job.crawl.failure))
-        await self.hand_over_findings()
         job.commit()
         History(job.database).add_run(job.run_id, time.time(), count_failures=True, only=links)
