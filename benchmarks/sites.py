@@ -88,7 +88,9 @@ def slow_web(root: Path, port: int) -> Site:
     counts = dict.fromkeys(site.hosts, 10) | {site.hosts[-1]: 60} | dict.fromkeys(site.silent_hosts, 1)
     links = [f"http://{host}:{port}/paper/{n}" for host, count in counts.items() for n in range(count)]
     random.Random(1).shuffle(links)
-    site.offsite = set(links)
+    # nginx logs only what it has answered, so of the silent hosts one must show in the report.
+    site.offsite = {link for link in links if link.split("/")[2].partition(":")[0] not in site.silent_hosts}
+    site.dead_page = f"//{site.silent_hosts[0]}:"
     for start in range(0, len(links), LINKS_PER_PAGE):
         site.pages.append(f"/page{start}.html")
         _write_page(root / site.pages[-1][1:], f"Page {start}", links[start : start + LINKS_PER_PAGE])
