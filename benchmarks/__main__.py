@@ -30,7 +30,7 @@ for name in arguments.workloads or _WORKLOADS[:-1]:
         build = sites.python_docs if name == "docs" else partial(sites.synthetic, size=10_000, papers=5000)
         walls[name] = compare(build, ["linkspider", AGAIN, *peers], arguments.rounds, arguments.cap)
     elif name in ("100k", "1m"):
-        size, papers = (100_000, 50_000) if name == "100k" else (200_000, 800_000)
+        size, papers = (100_000, 50_000) if name == "100k" else (666_667, 333_333)
         wall = compare(partial(sites.synthetic, size=size, papers=papers), ["linkspider"], 1, 0)
         if name == "100k" and "10k" in walls:
             print(f"\n{wall / walls['10k']:.1f} times the time of 10k")
