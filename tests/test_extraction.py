@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from linkspider import urls
 from linkspider.extract.css import read_css
-from linkspider.extract.html import read_html
 from linkspider.extract.sitemap import read_sitemap
+from support.pages import read_html
 
 SITE = "https://site.test"
 PAGE = f"{SITE}/dir/page"

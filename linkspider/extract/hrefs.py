@@ -34,7 +34,7 @@ class LinkCollector:
     def target_of(self, href: str) -> tuple[str, str]:
         """The URL and the fragment."""
         try:
-            absolute = (self._base + (self._with_encoded_query(href) if self._query_encoding else href)).href
+            absolute = (self._base + self._with_encoded_query(href)).href
         except ValueError:
             written = href.strip()
             return shortened(written, _LONGEST_OTHER_URL) if urls.has_other_scheme(written) else written, ""

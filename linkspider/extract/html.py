@@ -38,8 +38,21 @@ _SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe|noscript|templa
 _ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{1,100})""")
 
 
-def read_html(text: str, url: str, encoding: str = "utf-8", ignore_selectors: Sequence[str] = ()) -> Document:
-    return _read(text.encode(errors="ignore"), url, encoding, ignore_selectors)
+class Served(NamedTuple):
+    """A page as it came."""
+
+    url: str
+    body: bytes
+    encoding: str
+    is_xhtml: bool = False
+    query_encoding: str = ""  # if that is not `encoding`, as for a page that a browser has read
+
+
+def read_served(page: Served, ignore_selectors: Sequence[str]) -> Document:
+    text = html_to_unicode(f"charset={page.encoding}", page.body)[1]
+    data = (from_xhtml(text) if page.is_xhtml else text).encode(errors="ignore")
+    del text  # it is up to four times the page's size
+    return _read(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
 
 
 def _read(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
@@ -66,23 +79,6 @@ def _read(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str])
         fingerprint=len(data) << 32 | crc32(data),
         dated=dated,
     )
-
-
-class Served(NamedTuple):
-    """A page as it came."""
-
-    url: str
-    body: bytes
-    encoding: str
-    is_xhtml: bool = False
-    query_encoding: str = ""  # if that is not `encoding`, as for a page that a browser has read
-
-
-def read_served(page: Served, ignore_selectors: Sequence[str]) -> Document:
-    text = html_to_unicode(f"charset={page.encoding}", page.body)[1]
-    data = (from_xhtml(text) if page.is_xhtml else text).encode(errors="ignore")
-    del text  # it is up to four times the page's size
-    return _read(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
 
 
 def from_xhtml(text: str) -> str:

@@ -18,9 +18,8 @@ def framed(value: object) -> tuple[bytes, bytes]:
 
 def serve() -> None:
     """Its first answer says that it is ready."""
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C reaches the whole group, and is the crawl's to handle
+    # Ctrl-C reaches the whole group, and is the crawl's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_seldom()
     answer = None
     with suppress(BrokenPipeError):
