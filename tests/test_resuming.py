@@ -134,10 +134,13 @@ def test_a_disk_that_fills_leaves_the_last_report_whole(site, check, links_per_p
     # A link on many pages is small in the database and large in the report; a title is the other way round.
     title, links = ("t" * 300, []) if setting == "db" else ("", [f"tel:{n}" for n in range(links_per_page)])
     count = 900 if setting == "db" else 150
-    site.page(links=[site.page(f"/{'p' * 30}{n}", title=title, links=links) for n in range(count)])
+    site.page(links=[site.page(f"/{'p' * 60}{n}", title=title, links=links) for n in range(count)])
+
+    # The database's journal grows with each commit, and so with how slowly the machine runs.
+    most = 700_000 if setting == "db" else 1_800_000
 
     def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (700_000, 700_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
 
     report = check(site, db="second.db", popen={"preexec_fn": limit_file_size})
 

@@ -57,6 +57,7 @@ class BaseSpider(Spider):
         self.progress = Progress(checking)
         self.last_errand: Callable[[], Awaitable[None]] | None = None  # is run once all links are checked
         self._next_item_at = 0.0
+        self._is_gathering = False
         self._errand: asyncio.Task[None] | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -97,25 +98,35 @@ class BaseSpider(Spider):
 
     async def _on_response(self, response: Response) -> list[Findings]:
         url = response.meta["ticket"].turn.ask.url
-        return self._deliver(response.meta, await answer_of(response, url, self.parser))
+        return await self._deliver(response.meta, await answer_of(response, url, self.parser))
 
-    def _on_failure(self, failure: Failure) -> list[Findings]:
+    async def _on_failure(self, failure: Failure) -> list[Findings]:
         error, request = failure.value, failure.request  # type: ignore[attr-defined]
         if isinstance(error, LinkspiderError):
             self.fail(str(error))
             return []
         if not isinstance(error, FetchError):
             failure.raiseException()
-        return self._deliver(
+        return await self._deliver(
             request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail)
         )
 
-    def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
+    async def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
         self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
-        # An item for each response would cost more than its request.
-        is_more_coming = self.crawler.engine.downloader.active and not self.checking.halted
-        if is_more_coming and time.monotonic() < self._next_item_at:
+        return await self._items()
+
+    async def _items(self) -> list[Findings]:
+        """An item for each response would cost more than its request, so one callback carries many."""
+        if self._is_gathering:
             return []
+        engine, seconds = self.crawler.engine, self._next_item_at - time.monotonic()
+        if seconds > 0 and engine.downloader.active and not self.checking.halted:
+            # The engine would ask for the next request only once this callback has ended.
+            if request := self.next_request():
+                engine.crawl(request)
+            self._is_gathering = True
+            await asyncio.sleep(seconds)
+            self._is_gathering = False
         self._next_item_at = time.monotonic() + _SECONDS_PER_ITEM
         return [self.checking.take_findings()]
 
