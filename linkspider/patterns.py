@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import translate
 from urllib.parse import unquote
 
+from linkspider.folders import is_file_url, shown
 from linkspider.urls import parts
 
 _CAN_MATCH = re.compile(r"[/*?\[]|[a-z]+\*?:(?!\d)|https?\*")
@@ -54,7 +55,13 @@ class Patterns:
         """For an href that is no URL, and so has no path."""
         return bool(self._whole and _matches(self._whole, text))
 
+    def match_path(self, path: str) -> bool:
+        """For a folder's file, whose URL is just a path."""
+        return self.match_whole(path) or bool(self._path and _matches(self._path, path))
+
     def match(self, url: str) -> bool:
+        if (self._whole or self._path) and is_file_url(url):
+            return self.match_path(shown(url)) or self.match_path(parts(url).pathname)
         if self.match_whole(url):
             return True
         if not self._path:

@@ -1,10 +1,13 @@
 """When a finding is mailed, over several runs."""
 
 import shutil
+import time
+from contextlib import closing
 
 import pytest
 
-from support.running import text_of
+from linkspider.store.database import Database
+from support.running import text_of, wait_until
 from support.smtp import mail_server
 
 ADMIN, AUTHOR = "admin@site.test", "author@site.test"
@@ -103,3 +106,18 @@ def test_runs_of_one_site_at_the_same_time_send_one_mail(site, terminal, inbox):
         assert terminal.finish(process).status == 1
 
     assert inbox.recipients == [ADMIN]
+
+
+def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, terminal):
+    site.page(links=["/dead"])
+    with (
+        closing(Database(terminal.folder / "reports/linkspider.db")) as database,
+        database.lock_for(site.name),
+    ):
+        runs = []
+        for number in range(3):
+            runs.append(terminal.start_check(site, out=f"out{number}"))
+            wait_until(lambda: site.methods("/dead").count("GET") == len(runs))
+            time.sleep(0.5)
+
+    assert [terminal.finish(run).status for run in runs] == [1, 1, 1]

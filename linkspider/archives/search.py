@@ -8,10 +8,10 @@ from linkspider.archives import times
 from linkspider.archives.addresses import KnownServices
 from linkspider.archives.calls import Caller, CannotAskError, Pace, problem_in
 from linkspider.archives.indexes import BLOCKED, Capture, Index
-from linkspider.archives.junk import is_junk
 from linkspider.archives.lookup import Snapshot
 from linkspider.judge.answers import REDIRECTS
 from linkspider.judge.impostors import BRIEF_TEXT
+from linkspider.judge.junk import is_junk
 from linkspider.judge.steps import Answer, Errand, Read
 
 _TIME_IN_PATH = re.compile(r"/(\d{14})(?:[a-z]{2}_)?/")

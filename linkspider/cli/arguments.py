@@ -30,8 +30,9 @@ _ONLY_FOR_WIKIS = (
 _ONLY_FOR_SITES = (
     *("url", "domains", "include", "ignore_selectors", "robots", "sitemaps", "render", "browser", "resume"),
     *("site_concurrency", "skip_actions", "max_depth", "max_repeats", "max_variants", "calendar_past"),
-    *("calendar_future", "conditional"),
+    *("calendar_future", "conditional", "base_url", "fail_on"),
 )
+_FOR_FIX = (*(key for key in _FOR_RECHECK if key not in ("deep", "render", "browser")), "max_page_size")
 _PINS = ("permalive", "permadead", "subscription", "auto")
 _NARROWEST = 20
 
@@ -70,7 +71,8 @@ def _parser() -> ArgumentParser:
 
     def command(name: str, job: str, reads_report: bool = False, epilog: str | None = None) -> ArgumentParser:
         usage = {
-            "check": "%(prog)s [URL] [flags]",
+            "check": "%(prog)s [URL|FOLDER] [flags]",
+            "fix": "%(prog)s FOLDER --report DIR [--write] [flags]",
             "recheck": "%(prog)s DIR [flags]",
             "wiki": "%(prog)s [API] [flags]",
         }.get(name)
@@ -82,9 +84,17 @@ def _parser() -> ArgumentParser:
         return added
 
     exits = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not do its job."
-    check = command("check", "crawl a site, write its report and mail the maintainers", epilog=exits)
-    check.add_argument("start", nargs="?", metavar="URL", help="the start page; else url in linkspider.toml")
+    check = command(
+        "check", "check a site or a folder, write its report and mail the maintainers", epilog=exits
+    )
+    check.add_argument(
+        "start",
+        nargs="?",
+        metavar="URL|FOLDER",
+        help="the start page, or a folder; else url in linkspider.toml",
+    )
     _add_settings(check, (key for key in _FIELDS if key not in _ONLY_FOR_WIKIS))
+    _add_fix(command("fix", "repair a report's dead and moved links in source files, as a diff"))
     wiki = command("wiki", "check a MediaWiki wiki's links, and with --apply repair the dead")
     wiki.add_argument("start", nargs="?", metavar="API", help="its api.php; else api in linkspider.toml")
     _add_settings(
@@ -110,6 +120,19 @@ def _parser() -> ArgumentParser:
         "--serve", action="store_true", help="keep the site up, so that the report's links open"
     )
     return parser
+
+
+def _add_fix(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", nargs="?", type=_path, metavar="FOLDER", help="of HTML, Markdown and reStructuredText"
+    )
+    parser.add_argument(
+        "--report", required=True, type=_report_folder, metavar="DIR", help="the report folder of a check"
+    )
+    parser.add_argument("--write", action="store_true", help="change the files")
+    parser.add_argument("--now", action="store_true", help="take a 404, a 410 or a vanished domain as dead")
+    parser.add_argument("--csv", type=_path, metavar="FILE", help="write old and new URLs; needs no FOLDER")
+    _add_settings(parser, _FOR_FIX)
 
 
 def _add_state(parser: ArgumentParser) -> None:
@@ -161,7 +184,7 @@ def _add_settings(parser: ArgumentParser, keys: Iterable[str]) -> None:
     )
     for key in keys:
         field = _FIELDS[key]
-        shows_default = isinstance(field.default, int | Path) or key == "render"
+        shows_default = isinstance(field.default, int | Path) or key in ("render", "fail_on")
         parser.add_argument(
             _flag(key),
             action="append" if key in _LISTS else "store",
@@ -198,8 +221,12 @@ def _refuse(unknown: list[str], command: str) -> None:
         raise SettingsError(f"{problem}; see 'linkspider {command} --help'")
 
 
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
 def _report_folder(text: str) -> Path:
-    path = Path(text).expanduser()
+    path = _path(text)
     # The summary prints the path of index.html, so that is what gets pasted.
     return path.parent if path.is_file() else path
 

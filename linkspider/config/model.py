@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 from linkspider import __version__, urls
 from linkspider.config import values as v
 from linkspider.errors import SettingsError
+from linkspider.folders import Folder
 
 DEFAULT_HOST_DELAY = 1.0
 HEAD_EXTENSIONS = (
@@ -29,7 +30,8 @@ SECRET_KEYS = frozenset(
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    url: v.WebUrl | None = Field(None, description="the start page")
+    url: v.Start | None = Field(None, description="the start page, or a folder of HTML and Markdown")
+    base_url: v.BaseUrl | None = Field(None, description="the address at which the folder is published")
     site: v.Line | None = Field(None, description="the name under which the site's runs are remembered")
     domains: v.Listed[v.Server] = Field((), description="more servers to crawl; *.example.org for subdomains")
     include: v.Listed[v.Pattern] = Field((), description="follow links only on pages that match")
@@ -105,6 +107,9 @@ class Config(BaseModel):
 
     out: v.Place | None = Field(None, description="the report folder")
     db: v.SqlitePath = Field(Path("reports/linkspider.db"), description="the SQLite database")
+    fail_on: Literal["any", "dead", "new"] = Field(
+        "any", description="the broken links that make the exit status 1: any, dead (or onsite), or new"
+    )
 
     maintainer: v.Address | None = Field(None, description="the site's administrator")
     maintainers: v.Maintainers = Field({}, description="a table of page patterns to addresses")
@@ -118,14 +123,34 @@ class Config(BaseModel):
     def _move_login_out_of_url(self) -> Self:
         """The URL is shown and stored everywhere; the login must not be."""
         for key in ("api", "url"):
-            if (url := getattr(self, key)) and (parsed := urls.parts(url)).has_credentials():
+            url = getattr(self, key) or ""
+            if urls.is_web_url(url) and (parsed := urls.parts(url)).has_credentials():
                 self.auth = SecretStr(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
                 parsed.username = parsed.password = ""
                 setattr(self, key, parsed.href)
         return self
 
     @property
+    def folder(self) -> Folder | None:
+        if self.url is None or urls.is_web_url(self.url):
+            return None
+        return Folder.at(self.url, self.site or self.url, self.base_url)
+
+    @property
+    def subject(self) -> str:
+        """What is checked, as people know it."""
+        return self.url or self.start_url
+
+    @property
+    def public_host(self) -> str | None:
+        """None for a folder whose address is not given."""
+        url = self.base_url if self.folder else self.start_url
+        return url and urls.host_of(url)
+
+    @property
     def start_url(self) -> str:
+        if folder := self.folder:
+            return f"{folder.origin}/"
         if self.url is None and self.api:
             return self.api
         if self.url is None:
@@ -137,6 +162,8 @@ class Config(BaseModel):
 
     @property
     def site_name(self) -> str:
+        if folder := self.folder:
+            return self.site or str(folder.root / folder.only)
         start = urls.parts(self.start_url)
         return self.site or start.host + start.pathname.rstrip("/")
 
@@ -144,7 +171,10 @@ class Config(BaseModel):
     def report_folder(self) -> Path:
         if self.out:
             return self.out
-        name = re.sub(r"[^\w.-]+", "_", unquote(self.site_name)).strip("._") or "site"
+        name = unquote(self.site_name)
+        if self.folder and not self.site and (path := Path(self.site_name)).is_relative_to(Path.cwd()):
+            name = "/".join(path.relative_to(Path.cwd()).parts) or path.name
+        name = re.sub(r"[^\w.-]+", "_", name).strip("._") or "site"
         if len(name) > 60:
             name = f"{name[:50]}-{sha256(name.encode()).hexdigest()[:8]}"
         return Path("reports", name)

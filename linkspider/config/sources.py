@@ -90,6 +90,6 @@ def _first_problem(error: ValidationError, given: Mapping[str, _Given]) -> str:
     cause = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
     cause = cause.partition(", unable to")[0]
-    if problem["type"] != "value_error" and key not in SECRET_KEYS | {"url", "api"}:
+    if problem["type"] != "value_error" and key not in SECRET_KEYS | {"url", "base_url", "api"}:
         cause += f", got {problem['input']!r}"
     return f"{given[key].source}: {key}: {cause}"

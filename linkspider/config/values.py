@@ -1,17 +1,20 @@
 """The kinds of value that settings take: how each is read from text, checked and normalised."""
 
 import json
+import os
 import re
 from email.utils import parseaddr
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from linkspider import urls
 from linkspider.addresses import is_mail_address
+from linkspider.folders import HTML_ENDINGS, MARKDOWN_ENDINGS
 from linkspider.patterns import checked_pattern, is_pattern
 
 T = TypeVar("T")
@@ -60,6 +63,34 @@ def web_url(text: str) -> str:
     if not urls.is_valid(url):
         raise ValueError("not a valid URL")
     return urls.parts(url).href.partition("#")[0]
+
+
+def _start(text: str) -> str:
+    """A URL; or an absolute path, which ends in a separator unless it is a file's."""
+    text = text.strip()
+    if text.startswith("file://"):
+        text = url2pathname(urlsplit(text).path)
+    if not _is_path(text):
+        return web_url(text)
+    path = Path(text).expanduser()
+    if path.is_file():
+        return str(path.parent.resolve() / path.name)
+    return os.path.join(os.path.realpath(path), "")  # noqa: PTH118
+
+
+def _is_path(text: str) -> bool:
+    """`example.org` is a server even beside a folder of that name; `README.md` only if there is no file."""
+    if text.startswith((".", "/", "~")) or os.path.isabs(text):  # noqa: PTH117
+        return True
+    first = re.split(r"[/\\]", text)[0]
+    if first.lower().endswith(HTML_ENDINGS + MARKDOWN_ENDINGS):
+        return not first.lower().endswith(".md") or os.path.exists(first)  # noqa: PTH110
+    return not re.search("[.:]|^localhost$", first) and os.path.isdir(first)  # noqa: PTH112
+
+
+def _base_url(url: str) -> str:
+    parsed = urls.parts(url)
+    return f"{parsed.origin}{parsed.pathname.removesuffix('/index.html').removesuffix('/')}/"
 
 
 def _server(text: str) -> str:
@@ -194,6 +225,8 @@ Limit = Annotated[int, Field(gt=0), BeforeValidator(_not_a_flag)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 TimeLimit = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_flag)]
 WebUrl = Annotated[str, AfterValidator(web_url)]
+Start = Annotated[str, AfterValidator(_start)]
+BaseUrl = Annotated[WebUrl, AfterValidator(_base_url)]
 Server = Annotated[str, AfterValidator(_server)]
 Pattern = Annotated[str, AfterValidator(checked_pattern)]
 Selector = Annotated[str, AfterValidator(_selector)]

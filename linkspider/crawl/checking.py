@@ -32,6 +32,14 @@ class Checking:
     def pending(self) -> int:
         return len(self.runner.queued) + len(self.runner.running)
 
+    def add(self, url: str, source: Source) -> None:
+        if self.runner.knows(url):
+            return
+        if reason := self.policy.refusal(url):
+            self.settle(url, Outcome(reason))
+        else:
+            self.runner.add(url, source)
+
     def take(self) -> Ticket | None:
         return None if self.halted else self.runner.take()
 

@@ -19,7 +19,7 @@ class Recheck(Checking):
         self._anchors: dict[str, Anchors] = {}
         self._judge = AnchorJudge(self.runner.done, self._anchors.get)
         for link in links:
-            self._add(_split(link)[0], Source(depth=0))
+            self.add(_split(link)[0], Source(depth=0))
 
     def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
         result = yield from check(url, self.policy, hops)
@@ -33,20 +33,12 @@ class Recheck(Checking):
         fault = self._judge.fault(url, fragment)
         return fault[1] if fault else self.runner.done.get(url, Outcome(Reason.NOT_CHECKED))
 
-    def _add(self, url: str, source: Source) -> None:
-        if self.runner.knows(url):
-            return
-        if reason := self.policy.refusal(url):
-            self.settle(url, Outcome(reason))
-        else:
-            self.runner.add(url, source)
-
     def _keep_anchors(self, url: str, document: Document, refreshes: int) -> None:
         self._anchors[url] = Anchors(
             document.anchors, document.script_anchors, document.scripted, document.refresh
         )
         if document.refresh and refreshes < REFRESHES_FOLLOWED:
-            self._add(document.refresh, Source(url, refreshes + 1))
+            self.add(document.refresh, Source(url, refreshes + 1))
 
 
 def _split(link: str) -> tuple[str, str]:

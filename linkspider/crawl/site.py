@@ -49,17 +49,20 @@ class SiteCrawl(Remembering):
             self.start()
             return
         self._scope.arrive_at(start.final_url or start_url)
-        for url, outcome in outcomes.items():
-            if self._stands(url, outcome):
-                self.runner.done[url] = outcome
-                self.counts[outcome.verdict] += 1
-        self._resumed = len(self.runner.done)
+        self._take_over(outcomes)
         self._open_origin(urls.origin_of(self._scope.start_urls[-1]))
         for source, links in pages:
             if self._is_good_page(source.url):
                 self._watch.saw_good_page(source.url)
             self._admit_all(links.targets, source)
         self.runner.run()
+
+    def _take_over(self, outcomes: dict[str, Outcome]) -> None:
+        for url, outcome in outcomes.items():
+            if self._stands(url, outcome):
+                self.runner.done[url] = outcome
+                self.counts[outcome.verdict] += 1
+        self._resumed = len(self.runner.done)
 
     def _stands(self, url: str, outcome: Outcome) -> bool:
         if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING) or outcome.reason in PINNED:

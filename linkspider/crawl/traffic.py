@@ -17,7 +17,8 @@ class Traffic(Generic[T]):
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._throttle = Throttle(policy.config.site_concurrency)
-        site = Lane[T](urls.server_of(policy.config.start_url), self._throttle.limit, 0, urgent=True)
+        name = "the folder" if policy.scope.folder else urls.server_of(policy.config.start_url)
+        site = Lane[T](name, self._throttle.limit, 0, urgent=True)
         self.site_lane = site
         self.lanes = {"": site}
         self._servers: dict[str, Server] = {}
@@ -41,7 +42,7 @@ class Traffic(Generic[T]):
         server = self.server_of(ask.url)
         server.observe(ask, answer)
         # A retry fails because its page is broken, not because the site is under strain.
-        if server.onsite and not ask.after:
+        if server.onsite and not (ask.after or self._policy.scope.folder):
             self._throttle.observe(answer, latency, sent_at, now)
             self.site_lane.limit, self.site_lane.delay = self._throttle.limit, self._throttle.delay
 

@@ -1,8 +1,8 @@
 """What is kept of a page, a style sheet or a sitemap."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from linkspider.packing import pack, unpack
 
@@ -18,9 +18,10 @@ class Link(NamedTuple):
     text: str = ""
     kind: str = "link"
     before: str = ""  # the words that lead up to it, to find the spot on the page
+    lines: Sequence[int] = ()  # where it stands in a folder's file
 
 
-Row = tuple[str, str, str, str, str]  # a link's fields
+Row = tuple[str, str, str, str, str] | Link  # a link's fields
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,13 @@ class Links:
         return cls(packed, _targets_in(unpack(packed)))
 
     def __iter__(self) -> Iterator[Link]:
-        return map(Link._make, unpack(self.packed))
+        return (Link(*row) for row in unpack(self.packed))
 
     def __bool__(self) -> bool:
         return bool(self.targets)
 
 
-def _targets_in(rows: list[tuple[str, ...]]) -> list[tuple[str, str]]:
+def _targets_in(rows: list[tuple[Any, ...]]) -> list[tuple[str, str]]:
     return list({(row[0], row[3]): None for row in rows})
 
 

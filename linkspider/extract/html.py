@@ -52,10 +52,10 @@ def read_served(page: Served, ignore_selectors: Sequence[str]) -> Document:
     text = html_to_unicode(f"charset={page.encoding}", page.body)[1]
     data = (from_xhtml(text) if page.is_xhtml else text).encode(errors="ignore")
     del text  # it is up to four times the page's size
-    return _read(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
+    return read_html(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
 
 
-def _read(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
+def read_html(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
     tree = LexborHTMLParser(data)
     base, anchors = _base_of(tree, url), _anchors_of(tree)
     reader = _LinkReader(LinkCollector(url, base, encoding), anchors if base in (None, url) else frozenset())
@@ -84,6 +84,11 @@ def _read(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str])
 def from_xhtml(text: str) -> str:
     """To an HTML parser, `<script/>` and its like only open, and swallow the rest of the page."""
     return _SELF_CLOSED.sub(r"<\1\2></\1>", text)
+
+
+def refresh_href(content: str) -> str:
+    found = _REFRESH.match(content)
+    return (found[1] or found[2] or found[3] or "").strip() if found else ""
 
 
 def _base_of(tree: LexborHTMLParser, url: str) -> str | None:
@@ -162,8 +167,7 @@ class _LinkReader:
     def _read_refresh(self, attributes: dict[str, str | None]) -> None:
         if (attributes.get("http-equiv") or "").strip().lower() != "refresh":
             return
-        found = _REFRESH.match(attributes.get("content") or "")
-        if found and (href := (found[1] or found[2] or found[3] or "").strip()):
+        if href := refresh_href(attributes.get("content") or ""):
             self.collector.add(href, "refresh")
             self.refresh = self.refresh or self.collector.target_of(href)[0] or None
 

@@ -5,7 +5,6 @@ import signal
 import sys
 from contextlib import suppress
 
-from linkspider.extract.html import read_served
 from linkspider.garbage import collect_seldom
 
 SIZE_BYTES = 4
@@ -28,4 +27,5 @@ def serve() -> None:
             sys.stdout.buffer.flush()
             if not (size := sys.stdin.buffer.read(SIZE_BYTES)):
                 return
-            answer = read_served(*pickle.loads(sys.stdin.buffer.read(int.from_bytes(size))))
+            read, *arguments = pickle.loads(sys.stdin.buffer.read(int.from_bytes(size)))
+            answer = read(*arguments)

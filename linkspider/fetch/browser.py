@@ -68,7 +68,8 @@ class Browser:
             "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "commit"},
         }
         async with asyncio.timeout(_SECONDS_TO_START + self._config.timeout) as deadline:
-            response = await self._playwright.download_request(opening := Request(request.url, meta=meta))
+            url = folder.published(request.url) if (folder := self._config.folder) else request.url
+            response = await self._playwright.download_request(opening := Request(url, meta=meta))
             # Not as a page method: after those it waits for a load event, which a page that leaves never has.
             tab: Page = opening.meta["playwright_page"]
             await visit.settle(tab)

@@ -18,6 +18,7 @@ from linkspider.judge.outcome import Reason
 
 if TYPE_CHECKING:
     from linkspider.fetch.browser import Browser
+    from linkspider.fetch.files import Files
 
 _handlers: "WeakKeyDictionary[Crawler, DownloadHandler]" = WeakKeyDictionary()
 
@@ -35,6 +36,11 @@ class DownloadHandler(BaseDownloadHandler):
             from linkspider.fetch import browser
 
             self._browser = browser.Browser(crawler, self._client.site_cookies)
+        self._files: Files | None = None
+        if folder := self._config.folder:
+            from linkspider.fetch import files
+
+            self._files = files.Files(folder, self._config.max_page_size)
         crawler.signals.connect(self._cut_off, halting)
 
     @classmethod
@@ -64,7 +70,10 @@ class DownloadHandler(BaseDownloadHandler):
         sent_at, started = time.time(), time.monotonic()
         outcome = ""
         try:
-            response = await self._client.fetch(request)
+            if self._files and self._spider.policy.scope.is_onsite(request.url):
+                response = self._files.fetch(request)
+            else:
+                response = await self._client.fetch(request)
             outcome = str(response.status)
             return response
         except FetchError as error:

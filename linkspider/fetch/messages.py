@@ -9,7 +9,7 @@ from scrapy.http import Response, TextResponse
 
 from linkspider.extract.css import read_css
 from linkspider.extract.document import Document, Link, Links
-from linkspider.extract.html import Served
+from linkspider.extract.html import Served, read_served
 from linkspider.extract.sitemap import read_sitemap
 from linkspider.fetch.parsing import Parser
 from linkspider.judge.steps import Answer, Ask
@@ -59,4 +59,5 @@ async def _document_in(response: Response, parser: Parser) -> Document | None:
         leaving = [Link(url, kind="refresh") for url in visit.navigations]
         return replace(document, links=Links.of([*document.links, *leaving]), scripted=visit.missed_a_script)
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
-    return await parser.read(Served(response.url, response.body, response.encoding, is_xhtml))
+    page = Served(response.url, response.body, response.encoding, is_xhtml)
+    return await parser.read(page, response.meta.get("reader", read_served))

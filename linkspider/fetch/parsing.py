@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from linkspider.extract.document import Document
@@ -30,11 +30,12 @@ class Parser:
         self._worker: asyncio.StreamWriter | None = None
         self._waiting: deque[asyncio.Future[Document | None]] = deque()
 
-    async def read(self, page: Served) -> Document:
-        arguments = (page, self._selectors)
+    async def read(
+        self, page: Served, reader: Callable[[Served, Sequence[str]], Document] = read_served
+    ) -> Document:
         helps_out = len(self._waiting) >= _BACKLOG and len(page.body) <= _LARGEST_READ_HERE
         if self._worker and not (helps_out or self._worker.is_closing()):
-            self._worker.writelines(framed(arguments))
+            self._worker.writelines(framed((reader, page, self._selectors)))
             answer: asyncio.Future[Document | None] = asyncio.get_running_loop().create_future()
             self._waiting.append(answer)
             if document := await answer:
@@ -42,7 +43,7 @@ class Parser:
         self._bytes += len(page.body)
         if not (self._task or self._is_closed) and self._bytes > _BYTES_BEFORE_STARTING and _cores() > 1:
             self._task = asyncio.create_task(self._run_worker())
-        return read_served(*arguments)
+        return reader(page, self._selectors)
 
     def close(self) -> None:
         """Pages that still wait, or come later, are read here."""

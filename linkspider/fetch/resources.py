@@ -45,6 +45,7 @@ class Resources:
         url, method, body = request.url.partition("#")[0], request.method, request.post_data_buffer
         headers = {name: value for name, value in request.headers.items() if name not in _OUR_HEADERS}
         for _ in range(self._policy.config.max_redirects + 1):
+            url = folder.unpublished(url) if (folder := self._policy.scope.folder) else url
             response = await self._download(Ask(url, method, Read.BYTES), headers, body)
             location = (
                 headers_of(response).get("location") if response and response.status in REDIRECTS else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from linkspider import urls
+from linkspider.folders import is_file_url, is_markdown
 from linkspider.judge.outcome import Outcome, Reason, Verdict
 
 REFRESHES_FOLLOWED = 5
@@ -33,6 +34,8 @@ def anchor_fault(name: str, page_url: str, anchors: Anchors) -> Reason | None:
     if not spellings.isdisjoint(anchors.names):
         return None
     if any(_USER_CONTENT + each in anchors.names for each in (*spellings, unquote(name).lower())):
+        return None
+    if is_file_url(page_url) and is_markdown(page_url) and _LINE_ANCHOR.fullmatch(name):
         return None
     if urls.host_of(page_url) in _FORGES:
         if _LINE_ANCHOR.fullmatch(name):

@@ -95,6 +95,14 @@ def has_public_suffix(host: str) -> bool:
     return bool(_suffixes()(host).suffix)
 
 
+def domain_of(host: str) -> str:
+    """What one owner holds: example.co.uk, but also one user's name.github.io."""
+    if urls.is_address(host):
+        return host
+    suffix = _suffixes()(host, include_psl_private_domains=True).suffix or "one-label"
+    return ".".join(host.rstrip(".").split(".")[-suffix.count(".") - 2 :])
+
+
 @cache
 def _suffixes() -> "TLDExtract":
     from tldextract import TLDExtract

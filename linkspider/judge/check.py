@@ -1,14 +1,16 @@
 """The check of one link, from its first request to its verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from linkspider import urls
-from linkspider.extract.document import Document
+from linkspider.extract.document import Document, Links
+from linkspider.folders import Folder, is_markdown
 from linkspider.judge import logins
 from linkspider.judge.answers import ask_patiently, failure_of
 from linkspider.judge.freshness import Validators, validators_in
 from linkspider.judge.identity import keeps_identity
 from linkspider.judge.impostors import says_for_sale, says_not_found
+from linkspider.judge.moves import doubt_about
 from linkspider.judge.outcome import Outcome, Reason, Verdict
 from linkspider.judge.policy import Policy
 from linkspider.judge.probe import unmask
@@ -27,6 +29,8 @@ class Result:
 
 def check(url: str, policy: Policy, hops: int = 0) -> Steps[Result]:
     """`hops` counts the redirects that led here from a link."""
+    if policy.scope.folder and policy.scope.is_onsite(url):
+        return (yield from _check_file(url, policy.scope.folder, policy))
     at_hop = _joining_onsite_checks(url, policy, hops)
     trail = None
     if policy.reading_of(url) is Read.NOTHING:
@@ -50,6 +54,28 @@ def check_start(url: str, policy: Policy) -> Steps[Result]:
     if trail.ending is None and trail.hops[-1] != url:
         policy.scope.arrive_at(trail.hops[-1])
     return (yield from _judge(trail, policy, probe=False))
+
+
+def _check_file(url: str, folder: Folder, policy: Policy) -> Steps[Result]:
+    """A file is what it is: a 404.html or a login page that exists is no impostor."""
+    answer: Answer = yield Ask(url, read=Read.DOCUMENT)
+    if file := answer.headers.get("location"):
+        refusal = policy.refusal(file)
+        outcome: Outcome = Outcome(refusal) if refusal else (yield Join(file, 1))
+        return Result(outcome._replace(final_url=file))
+    reason, detail = failure_of(answer) or (Reason.OK, "")
+    outcome = Outcome(reason, answer.status, "GET", detail=answer.headers.get("x-cause", detail))
+    if (document := answer.document) is None:
+        return Result(outcome)
+    if not is_markdown(url):
+        result = yield from _with_document(outcome, answer, document, policy)
+        outcome, document = result.outcome, result.document or document
+    if folder.base_url:
+        links = Links.of(link._replace(url=folder.unpublished(link.url)) for link in document.links)
+        document = replace(
+            document, links=links, refresh=document.refresh and folder.unpublished(document.refresh)
+        )
+    return Result(outcome, document, url)
 
 
 def _refusal(url: str, policy: Policy) -> Steps[Outcome | None]:
@@ -110,6 +136,8 @@ def _judge(trail: Trail, policy: Policy, probe: bool = True) -> Steps[Result]:
     arrival = destination + trail.fragment if outcome.final_url else url
     if probe and not outcome.asks_login and (reason := (yield from unmask(url, arrival, page, policy))):
         return Result(outcome._replace(reason=reason))
+    if outcome.reason == Reason.MOVED:
+        outcome = outcome._replace(detail=doubt_about(url, arrival, answer if page else None))
 
     if answer is None or answer.document is None or policy.reading_of(destination) is Read.NOTHING:
         return Result(outcome)

@@ -74,6 +74,22 @@ def is_root(url: str) -> bool:
     return bool(is_top) and not _picking_parameters(url)
 
 
+def is_front_page(url: str) -> bool:
+    """Of a whole site, under any of its usual names and in any language."""
+    return not (_naming_segments(url) or _picking_parameters(url))
+
+
+def is_above(destination: str, url: str) -> bool:
+    """Whether it is the front page of a folder that holds `url`."""
+    upper, lower = _naming_segments(destination), _naming_segments(url)
+    is_within = 0 < len(upper) < len(lower) and lower[: len(upper)] == upper
+    return is_within and not keeps_identity(url, destination)
+
+
+def is_error_url(url: str) -> bool:
+    return bool(_ERROR_PATH.search(unquote(urls.parts(url).pathname + urls.parts(url).hash).lower()))
+
+
 def keeps_identity(url: str, destination: str) -> bool:
     """Whether a redirect's destination, with its fragment, still names what the link named."""
     segments, arrived = _naming_segments(url), _segments(destination)

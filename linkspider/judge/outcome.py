@@ -57,6 +57,8 @@ class Reason(StrEnum):
     SCRIPTED_ANCHOR = "scripted-anchor"
     SUBSCRIPTION = "subscription"
     NETWORK_DOWN = "network-down"
+    OUTSIDE_FOLDER = "outside-folder"
+    UNREADABLE_FILE = "unreadable-file"
 
     OTHER_SCHEME = "other-scheme"
     EXCLUDED = "excluded"
@@ -91,6 +93,7 @@ _REASONS_BY_VERDICT = {
         *(Reason.UNKNOWN_NAME, Reason.TLS_UNKNOWN_ISSUER, Reason.TLS_UNSUPPORTED, Reason.BAD_RESPONSE),
         *(Reason.PROXY_FAILURE, Reason.LOCAL_FAILURE, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT),
         *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR, Reason.SUBSCRIPTION, Reason.NETWORK_DOWN),
+        *(Reason.OUTSIDE_FOLDER, Reason.UNREADABLE_FILE),
     },
     Verdict.IGNORED: {
         *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),

@@ -7,6 +7,7 @@ from protego import Protego
 
 from linkspider import urls
 from linkspider.config import Config
+from linkspider.folders import ABOVE
 from linkspider.judge.actions import is_action, starts_a_capture
 from linkspider.judge.freshness import Earlier
 from linkspider.judge.outcome import Reason
@@ -36,13 +37,15 @@ class Policy:
         archives = (url for url in (self.config.archive, *self.config.timemaps) if url and url != "off")
         self._servers_in_settings = {*self.config.host_headers, *map(urls.server_of, archives)}
         chosen = self.config.skip_actions
-        self._skips_actions = self.config.logged_in if chosen is None else chosen
+        self._skips_actions = (self.config.logged_in if chosen is None else chosen) and not self.scope.folder
 
     def refusal(self, url: str) -> Reason | None:
         """Why a link target, valid or not, is not requested."""
         if urls.has_other_scheme(url):
             return Reason.OTHER_SCHEME
         if not urls.is_valid(url):
+            if url.startswith(ABOVE):
+                return Reason.EXCLUDED if self._exclude.match_path(url) else Reason.OUTSIDE_FOLDER
             return Reason.EXCLUDED if self._exclude.match_whole(url) else Reason.INVALID_URL
         if self._exclude.match(url):
             return Reason.EXCLUDED

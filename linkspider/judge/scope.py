@@ -11,10 +11,12 @@ class Scope:
         self.start_urls = [start.href]
         self._api = None if config.url else config.api  # of a wiki, whose server's other URLs are offsite
         self._usual_start = () if self._api else (f"{start.origin}/",)  # spares most URLs the parser
-        self._servers = {start.host} | {name for name in config.domains if not name.startswith("*.")}
-        self._parent_domains = tuple(name[1:] for name in config.domains if name.startswith("*."))
+        self.folder = config.folder
+        domains = () if self.folder else config.domains
+        self._servers = {start.host} | {name for name in domains if not name.startswith("*.")}
+        self._parent_domains = tuple(name[1:] for name in domains if name.startswith("*."))
         self._servers |= {name[1:] for name in self._parent_domains}
-        if not config.domains and not urls.is_address(start.hostname):
+        if not (domains or self.folder or urls.is_address(start.hostname)):
             bare = urls.without_www(start.host)
             self._servers |= {bare, f"www.{bare}"}
         self._include = Patterns(config.include) if config.include else None
@@ -27,17 +29,19 @@ class Scope:
 
     @property
     def servers(self) -> list[str]:
-        return sorted(self._servers | {f"*{name}" for name in self._parent_domains})
+        return [] if self.folder else sorted(self._servers | {f"*{name}" for name in self._parent_domains})
 
     @property
     def hosts(self) -> set[str]:
+        if self.folder:
+            return {urls.without_www(urls.host_of(url)) for url in [self.folder.base_url] if url}
         return {urls.without_www(urls.host_of(f"http://{server}")) for server in self._servers}
 
     def is_onsite(self, url: str) -> bool:
         """Takes any link target, valid or not."""
         if url.startswith(self._usual_start):
             return True
-        if not urls.is_web_url(url):
+        if self.folder or not urls.is_web_url(url):
             return False
         if self._api:
             return url.partition("?")[0] == self._api
@@ -51,6 +55,8 @@ class Scope:
     def includes(self, url: str) -> bool:
         if url in self.start_urls:
             return True
+        if self.folder and self.folder.only:
+            return url == self.folder.url_of((self.folder.only,))
         if self._include:
             return self._include.match(url)
         return urls.parts(url).pathname.startswith(tuple(self._folders))

@@ -5,7 +5,6 @@ import time
 
 from scrapy.crawler import Crawler
 
-from linkspider import urls
 from linkspider.archives.desk import Desk
 from linkspider.archives.lookup import Lookup, Result, needs_asking
 from linkspider.fetch.errands import Errands
@@ -28,7 +27,8 @@ class ArchivesPipeline(SitePipeline):
         wanted = self._wanted()
         if job.crawl.failure or not wanted or config.archive == "off":
             return
-        is_private = config.logged_in or await self._errands.is_private(urls.host_of(config.start_url))
+        host = config.public_host
+        is_private = config.logged_in or (host is not None and await self._errands.is_private(host))
         desk = Desk(config, not is_private, self._errands.fetch, self._errands.is_private, time.time)
         if not desk.is_open:
             return

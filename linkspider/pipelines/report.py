@@ -10,9 +10,11 @@ from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
 from linkspider.mailing import Delivery, send_mails
 from linkspider.pipelines import SitePipeline
 from linkspider.render.folder import holds_report
+from linkspider.render.github import tell_github
 from linkspider.render.outputs import publish
 from linkspider.render.terminal import print_summary
 from linkspider.report.assemble import assemble
+from linkspider.report.failing import failing
 from linkspider.report.model import Report
 from linkspider.store.faults import replace_faults
 from linkspider.store.findings import StoredFindings
@@ -32,9 +34,9 @@ class ReportPipeline(SitePipeline):
 
     def _finish(self) -> None:
         try:
-            self._end_run()
-            # Two runs of one site would both find that nobody has been told.
+            # Two runs of one site would both find that nobody has been told, or prune each other's findings.
             with self._database.lock_for(self._site):
+                self._end_run()
                 report = self._write_report()
                 delivery = self._mail(report)
         except LinkspiderError as error:
@@ -43,7 +45,8 @@ class ReportPipeline(SitePipeline):
         finally:
             self._database.close()
         print_summary(report, self._folder, delivery)
-        self.job.exit_status = int(bool(report.broken)) if report.did_its_job else CANNOT_DO_JOB
+        tell_github(report)
+        self.job.exit_status = int(bool(failing(report))) if report.did_its_job else CANNOT_DO_JOB
 
     def _end_run(self) -> None:
         job = self.job

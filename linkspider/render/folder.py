@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from linkspider.disk import UNFINISHED_REPORT
 from linkspider.errors import LinkspiderError
 from linkspider.outbox import MAIL_FOLDER, Outbox
 
-_STAGE_PREFIX = ".unfinished-"
 _BYTES_TRIED = 256 * 1024
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
@@ -22,9 +22,9 @@ def require_writable(folder: Path) -> None:
         _refuse_foreign_files(folder)
         for place in filter(Path.is_dir, (folder, folder / MAIL_FOLDER)) if folder.exists() else (folder,):
             place.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=_STAGE_PREFIX, dir=place) as stage:
+            with TemporaryDirectory(prefix=UNFINISHED_REPORT, dir=place) as stage:
                 Path(stage, "trial").write_bytes(bytes(_BYTES_TRIED))
-        for left_by_a_kill in folder.glob(f"{_STAGE_PREFIX}*"):
+        for left_by_a_kill in folder.glob(f"{UNFINISHED_REPORT}*"):
             if left_by_a_kill.stat().st_mtime < time.time() - _SECONDS_UNTIL_ABANDONED:
                 shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
@@ -48,7 +48,7 @@ def replacing(folder: Path) -> Iterator[Path]:
     """Gives an empty folder to write into, whose files then take the place of those in `folder`."""
     with _named_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=_STAGE_PREFIX, dir=folder) as name:
+        with TemporaryDirectory(prefix=UNFINISHED_REPORT, dir=folder) as name:
             stage = Path(name)
             yield stage
             moves = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from linkspider.folders import shown
 from linkspider.items import RequestSent
 from linkspider.judge.outcome import Verdict
 from linkspider.render.log_lines import CHECKED, FAILED, TO_CHECK, LogLine
@@ -30,7 +31,7 @@ def state_log(report: Report, name: str) -> Iterator[str]:
     arguments = [f"{key}={_as_argument(value)}" for key, value in settings.items() if value not in ([], None)]
     header = (
         f"{name}: {title}",
-        f"Site:     {report.run.site} ({report.config.start_url})",
+        f"Site:     {report.run.site} ({report.config.subject})",
         f"Time:     {moment(report.run.started_at)}",
         f"Ending:   {report.run.ending}",
         f"Settings: {' '.join(arguments)}",
@@ -60,4 +61,4 @@ def _entry(record: Record) -> str:
 def request_log(requests: Iterable[RequestSent]) -> Iterator[str]:
     for request in requests:
         at = datetime.fromtimestamp(request.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        yield f"{at} {request.method} {request.url} {request.outcome}\n"
+        yield f"{at} {request.method} {shown(request.url)} {request.outcome}\n"

@@ -105,7 +105,7 @@ def _envelope(report: Report, address: str, subject: str) -> EmailMessage:
 
 
 def _sender(report: Report) -> str:
-    host = urls.without_www(urls.host_of(report.config.start_url))
+    host = urls.without_www(report.config.public_host or "")
     is_usable = is_mail_address(f"linkspider@{host}") and not urls.is_address(host)
     address = report.config.maintainer or f"linkspider@{host if is_usable else 'localhost'}"
     return report.config.mail_from or f"linkspider <{address}>"

@@ -9,6 +9,7 @@ from linkspider.history.health import State
 from linkspider.judge.outcome import LIMITS, PINNED, Verdict
 from linkspider.render.history import day
 from linkspider.render.wording import wording_of
+from linkspider.report.failing import fails
 from linkspider.report.model import Report
 from linkspider.store.edits import Fate
 from linkspider.text import counted
@@ -32,7 +33,7 @@ def headline(report: Report) -> str:
     if report.broken:
         pages = {parent for record in report.broken for parent in record.parents}
         return f"{counted(len(report.broken), 'broken link')} on {counted(len(pages), 'page')}"
-    if not report.checked or (report.config.api and not report.page_count):
+    if not report.checked or ((report.config.api or report.config.folder) and not report.page_count):
         return "Nothing was checked"
     return "No broken links" if report.complete else "No broken links so far"
 
@@ -61,6 +62,20 @@ def changes(report: Report) -> str:
         return ""
     since = f"Since the last run, on {day(past.earlier_runs[-1].started_at)}"
     return f"{since}: {len(past.new):,} newly broken, {len(past.mended):,} mended."
+
+
+def failing(report: Report) -> str:
+    """Says why the exit status is not what the headline suggests."""
+    rule, count = report.config.fail_on, sum(fails(record, report) for record in report.broken)
+    if rule == "any" or not report.broken:
+        return ""
+    if rule == "new" and not report.past.earlier_runs:
+        return (
+            "fail_on is new, and the database has no earlier run of this site, so every broken link is new."
+        )
+    if count == 0:
+        return f"With fail_on={rule}, none of them fails the check."
+    return f"With fail_on={rule}, the check fails on {count:,} of them."
 
 
 def edits(report: Report) -> str:
@@ -127,7 +142,7 @@ def caveats(report: Report) -> list[str]:
         lines.append(
             "The start page is a shell that scripts fill in. Set render=auto to read its links in a browser."
         )
-    elif report.complete and len(report.records) == 1 and not report.config.api:
+    elif report.complete and len(report.records) == 1 and not (report.config.api or report.config.folder):
         lines.append("The start page has no links, so nothing else was checked.")
     if report.run.ending == Ending.MAX_TIME and any(
         each.is_offsite and not each.lookup for each in report.broken

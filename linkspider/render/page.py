@@ -40,6 +40,7 @@ def report_page(report: Report) -> Iterator[str]:
             completeness=overview.completeness(report),
             edits=overview.edits(report),
             changes=overview.changes(report),
+            failing=overview.failing(report),
             archives=overview.archives(report),
             trend=trend,
             history=history,
@@ -102,6 +103,7 @@ def _data(report: Report, sections: list[Section]) -> dict[str, object]:
             "url": printable(record.url),
             "target": record.outcome.final_url,
             "cause": causes[(*wording_of(record.outcome, record.onsite), record.outcome.reason)],
+            "suggestion": record.suggestion and printable(record.suggestion),
             "onsite": record.onsite,
             "sitewide": record.sitewide,
             "state": record.state,
@@ -115,8 +117,12 @@ def _data(report: Report, sections: list[Section]) -> dict[str, object]:
             and (printable(history.lookup_sentence(record.lookup)), record.archive_url),
             "spots": [
                 (
-                    pages[spot.page.url, printable(spot.page.title)],
-                    places[printable(spots.described(spot.link)), spots.text_fragment(spot.link)],
+                    pages[printable(spots.page_of(spot)), printable(spot.page.title), spots.is_in_file(spot)],
+                    places[
+                        printable(spots.described(spot.link)),
+                        spots.text_fragment(spot.link),
+                        spots.lines_of(spot.link),
+                    ],
                     maintainers[spot.maintainer],
                 )
                 for spot in record.spots

@@ -11,6 +11,7 @@ def show(lines: list[Line]) -> None:
     if not sys.stdout.isatty():
         encoding = sys.stdout.encoding or "utf-8"
         text = "\n".join(printable(text) for text, _ in lines)
+        text = text.replace("##[", "##%5B")  # anywhere in a line, CI runners take that for a command
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
         return
     from rich.console import Console

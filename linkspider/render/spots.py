@@ -1,10 +1,14 @@
 """How people are shown where a link stands on its page."""
 
+import os
+from pathlib import Path
 from urllib.parse import quote
 
 from linkspider.extract.document import Link
+from linkspider.folders import Folder, file_name
 from linkspider.report.model import Spot
 
+_LINES_LISTED = 5
 _NAME_BY_KIND = {
     "link": "link",
     "archived": "archived link",
@@ -38,8 +42,33 @@ def text_fragment(link: Link) -> str:
     return f"#:~:text={_term(link.before)}" if link.before else ""
 
 
-def url_of(spot: Spot) -> str:
-    return spot.page.url + text_fragment(spot.link)
+def url_of(spot: Spot) -> str | None:
+    """None for a folder's file."""
+    return None if is_in_file(spot) else spot.page.url + text_fragment(spot.link)
+
+
+def is_in_file(spot: Spot) -> bool:
+    return spot.page.url.startswith("/")
+
+
+def lines_of(link: Link) -> str:
+    """As it follows a file's name."""
+    listed = ", ".join(map(str, link.lines[:_LINES_LISTED])) + ", …" * (len(link.lines) > _LINES_LISTED)
+    return listed and f":{listed}"
+
+
+def page_of(spot: Spot) -> str:
+    return file_name(spot.page.url) if is_in_file(spot) else spot.page.url
+
+
+def place_of(spot: Spot) -> str:
+    return page_of(spot) + lines_of(spot.link)
+
+
+def path_in_checkout(spot: Spot, folder: Folder) -> str:
+    """CI services want it from the top of the repository."""
+    path, top = folder.root / page_of(spot), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    return (path.relative_to(top) if path.is_relative_to(top) else path).as_posix()
 
 
 def _term(text: str) -> str:

@@ -8,7 +8,19 @@ from linkspider.render.wording import wording_of
 from linkspider.report.model import Record, Spot
 from linkspider.text import printable
 
-COLUMNS = ("url", "parent", "link_text", "maintainer", "reason", "status", "cause", "state", "archive_url")
+COLUMNS = (
+    "url",
+    "parent",
+    "link_text",
+    "maintainer",
+    "reason",
+    "status",
+    "cause",
+    "state",
+    "archive_url",
+    "suggestion",
+    "line",
+)
 _STARTS_OF_FORMULAS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -28,11 +40,13 @@ def write_rows(file: TextIO, findings: Iterable[tuple[Record, Spot]]) -> None:
             cause,
             record.state,
             record.archive_url,
+            record.suggestion,
+            min(spot.link.lines, default=None),
         )
-        writer.writerow(_as_text(str(cell or "")) for cell in row)
+        writer.writerow(as_text(str(cell or "")) for cell in row)
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     # Where lists are separated by semicolons, a spreadsheet starts a new cell after each.
     pieces = printable(cell).split(";")
     return ";".join(

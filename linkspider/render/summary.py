@@ -6,6 +6,7 @@ from collections import Counter
 from linkspider import __version__
 from linkspider.judge.outcome import Verdict
 from linkspider.render.overview import caveats, moment
+from linkspider.report.failing import failing
 from linkspider.report.model import Report
 from linkspider.store.edits import Fate
 
@@ -19,7 +20,9 @@ def summary_json(report: Report) -> str:
         "format_version": FORMAT_VERSION,
         "linkspider_version": __version__,
         "site": run.site,
-        "url": report.config.start_url,
+        "url": report.config.subject,
+        "base_url": report.config.base_url if report.config.folder else None,
+        "allow_private": report.config.allow_private,
         "servers": report.servers,
         "started": moment(run.started_at),
         "finished": moment(report.time),
@@ -32,6 +35,7 @@ def summary_json(report: Report) -> str:
         "reasons": reasons,
         "new": sorted(report.past.new),
         "mended": [fault.url for fault in report.past.mended],
+        "failing": len(failing(report)),
         "lookups": Counter(record.lookup.result for record in report.records if record.lookup),
         "edits": {fate: [edit.title for edit in report.edits if edit.fate is fate] for fate in Fate},
         "left_out": vars(report.left_out),

@@ -1,5 +1,6 @@
 """The summary that ends a run."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from linkspider.errors import complain
 from linkspider.judge.outcome import Verdict
 from linkspider.mailing import Delivery
 from linkspider.outbox import MAIL_FOLDER
-from linkspider.render import overview
+from linkspider.render import overview, spots
 from linkspider.render.screen import Line, show
 from linkspider.render.wording import wording_of
 from linkspider.report.model import Report
@@ -30,12 +31,20 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
     hint = (
         f"Next: `linkspider tree {place}` shows the structure; `linkspider recheck {place}` retests failures."
     )
+    if report.config.folder and report.broken:
+        sources = shlex.quote(min(os.path.relpath(report.config.subject), report.config.subject, key=len))
+        hint = f"Next: `linkspider fix {sources} --report {place}` prints the repairs that are safe to make."
     show(
         [
             *_findings(report),
             *(
                 (line, "")
-                for line in (overview.edits(report), overview.changes(report), overview.archives(report))
+                for line in (
+                    overview.failing(report),
+                    overview.edits(report),
+                    overview.changes(report),
+                    overview.archives(report),
+                )
                 if line
             ),
             (overview.completeness(report), "" if report.complete else "yellow"),
@@ -54,9 +63,12 @@ def _findings(report: Report) -> Iterator[Line]:
     yield overview.headline(report) + (f"; {unsure:,} could not be checked." if unsure else "."), style
     for record in report.broken[:_LINKS_LISTED]:
         yield f"  {wording_of(record.outcome).label}: {shortened(record.url, _LONGEST_URL)}", ""
-        if record.parents:
+        if record.spots:
             others = f" and {len(record.parents) - 1:,} more" if len(record.parents) > 1 else ""
-            yield f"    on {shortened(record.parents[0], _LONGEST_URL)}{others}", "dim"
+            first = spots.place_of(record.spots[0])
+            yield f"    on {shortened(first, _LONGEST_URL)}{others}", "dim"
+        if record.suggestion:
+            yield f"    Did you mean {shortened(record.suggestion, _LONGEST_URL)}?", "dim"
     if len(report.broken) > _LINKS_LISTED:
         yield f"  ... and {len(report.broken) - _LINKS_LISTED:,} more in the report", ""
 
@@ -72,7 +84,7 @@ def _mail(report: Report, folder: Path, delivery: Delivery) -> Iterator[Line]:
     if held := sum(is_held_back(record, report) for record in report.broken):
         until = "until dead" if report.config.wait_until_dead else "until seen to fail on a second day"
         yield f"Mail: {counted(held, 'offsite link')} held back {until}.", ""
-    if not report.config.api and any(
+    if not (report.config.api or report.config.folder) and any(
         spot.maintainer is None for record in report.broken for spot in record.spots
     ):
         yield "Mail: some of these pages have no maintainer; set maintainer to the site's administrator.", ""

@@ -4,6 +4,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from linkspider.judge.outcome import Outcome, Reason
+from linkspider.report.model import Record
 
 
 class Wording(NamedTuple):
@@ -43,6 +44,12 @@ _BY_REASON: dict[str, tuple[str, str, str]] = {
         "The machine that ran the check could reach nearly no other server.",
         "Check its network, then run again with resume=true.",
     ),
+    Reason.OUTSIDE_FOLDER: (
+        "Outside the folder",
+        "It leads out of the checked folder, where nothing is read.",
+        "Check the folder that holds both, and narrow that with include.",
+    ),
+    Reason.UNREADABLE_FILE: ("Unreadable file", "The file could not be read.", "Check its permissions."),
     Reason.INVALID_URL: ("Not a URL", "The link is not a valid web address.", "Correct how it is written."),
     Reason.TIMEOUT: ("Timed out", "The server did not finish its answer in time.", _IF_IT_LASTS),
     Reason.CONNECT_TIMEOUT: ("No answer", "The server did not take the connection in time.", _IF_IT_LASTS),
@@ -202,14 +209,23 @@ _BY_REASON: dict[str, tuple[str, str, str]] = {
 
 def wording_of(outcome: Outcome, onsite: bool = False) -> Wording:
     if outcome.reason.startswith("http-"):
-        return _for_status(int(outcome.reason.removeprefix("http-")), onsite)
+        wording = _for_status(int(outcome.reason.removeprefix("http-")), onsite)
+        return wording._replace(cause=f"{outcome.detail}.") if outcome.detail else wording
     label, cause, advice = _BY_REASON[outcome.reason]
+    if outcome.reason == Reason.MOVED and outcome.detail:
+        return Wording(label, f"The link now leads {outcome.detail}, so its own page may be gone.", _REPLACE)
     refused_with = (
         outcome.reason in (Reason.FORBIDDEN, Reason.LOGIN_REQUIRED) and (outcome.status or 0) >= 400
     )
     if detail := (f"HTTP {outcome.status}" if refused_with else outcome.detail):
         cause = f"{cause.removesuffix('.')} ({detail})."
     return Wording(label, cause, advice)
+
+
+def advice_for(record: Record) -> str:
+    if record.suggestion:
+        return f"Did you mean {record.suggestion}?"
+    return wording_of(record.outcome, record.onsite).advice
 
 
 def _for_status(status: int, onsite: bool) -> Wording:

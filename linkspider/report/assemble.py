@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 from sys import intern
+from typing import Any
 
 from linkspider.config import Config
 from linkspider.extract.document import THIS_PAGE, Link
+from linkspider.folders import shown
 from linkspider.history.faults import Fault
 from linkspider.judge.anchors import AnchorJudge, Anchors, anchor_named
 from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
@@ -15,7 +17,8 @@ from linkspider.packing import unpack
 from linkspider.report.left_out import left_out_of
 from linkspider.report.maintainers import Maintainers, is_sitewide
 from linkspider.report.model import Page, Record, Report, Spot
-from linkspider.report.past import past_of
+from linkspider.report.past import add_states, past_of
+from linkspider.report.suggestions import add_suggestions
 from linkspider.store.database import Database
 from linkspider.store.edits import load_edits
 from linkspider.store.faults import load_faults
@@ -45,20 +48,35 @@ def assemble(database: Database, run_id: int) -> Report:
     assembly = _Assembly(StoredFindings(database, run_id), config, faults)
     records = assembly.records()
     unfollowed = (page.url for page in assembly.stored_pages.values() if not page.followed)
-    start_page = assembly.stored_pages.get(assembly.scope.start_urls[-1])
+    folder, start_url = config.folder, assembly.scope.start_urls[-1]
+    start_page = assembly.stored_pages.get(f"{start_url}index.html" if folder else start_url)
+    left_out, only_in_sitemap = left_out_of(records, unfollowed, assembly.scope), assembly.only_in_sitemap()
+    add_states(database, run, config, records)
+    pages_read = set(map(shown, assembly.stored_pages)) if folder else assembly.stored_pages
+    for record in records if folder else ():
+        _show_paths(record)
     return Report(
         run=run,
         config=config,
         servers=assembly.scope.servers,
         records=records,
         page_count=assembly.page_count,
-        left_out=left_out_of(records, unfollowed, assembly.scope),
-        only_in_sitemap=assembly.only_in_sitemap(),
+        left_out=left_out,
+        only_in_sitemap=only_in_sitemap,
         unrendered_shell=bool(start_page and start_page.scripted and config.render == "never"),
         addresses_refused=sorted(assembly.maintainers.refused),
         edits=load_edits(database, run_id),
-        past=past_of(database, run, config, records, faults, assembly.stored_pages.__contains__),
+        past=past_of(database, run, config, records, faults, pages_read.__contains__),
     )
+
+
+def _show_paths(record: Record) -> None:
+    """From here on, a folder's files are known by their paths."""
+    final_url, suggestion = record.outcome.final_url, record.suggestion
+    record.url, record.parents = shown(record.url), list(map(shown, record.parents))
+    record.outcome = record.outcome._replace(final_url=final_url and shown(final_url))
+    record.suggestion = suggestion and shown(suggestion)
+    record.spots = [spot._replace(page=spot.page._replace(url=shown(spot.page.url))) for spot in record.spots]
 
 
 class _Assembly:
@@ -84,16 +102,27 @@ class _Assembly:
         self._with_fragments: list[tuple[str, str, Page, list[str]]] = []
 
     def records(self) -> list[Record]:
-        start = self._record(self._config.start_url)
+        first = [] if self.scope.folder else [self._record(self._config.start_url)]
         for url, _, links in self._stored.followed_pages():
             self._add_links(
                 self._pages.get(url) or Page(url, "html", "", self._config.maintainer), unpack(links)
             )
         self._add_missing_anchors()
         self._add_pages_behind_redirects()
+        if self.scope.folder:
+            self._add_files_not_read()
+        add_suggestions(self._records.values(), self._outcomes, self._anchors_at)
         for record in self._records.values():
             self._give_to_administrator_if_sitewide(record)
-        return [start, *(self._records[url] for url in sorted(self._records) if url != start.url)]
+        return first + [
+            self._records[url] for url in sorted(self._records) if not first or url != first[0].url
+        ]
+
+    def _add_files_not_read(self) -> None:
+        """Though nothing links to them."""
+        for url, outcome in self._outcomes.items():
+            if outcome.verdict is not Verdict.OK and url not in self._records and self.scope.is_onsite(url):
+                self._record(url)
 
     def _anchors_at(self, url: str) -> Anchors | None:
         page = self.stored_pages.get(url)
@@ -111,13 +140,13 @@ class _Assembly:
             self._shown.add(url)
         return record
 
-    def _add_links(self, page: Page, rows: list[list[str]]) -> None:
+    def _add_links(self, page: Page, rows: list[list[Any]]) -> None:
         """This runs for every link of every page."""
-        records, shown, parent = self._records, self._shown, page.url
+        records, with_spots, parent = self._records, self._shown, page.url
         for row in rows:
             if (url := row[0]) != THIS_PAGE:
                 record = records.get(url) or self._record(url)
-                if url in shown:
+                if url in with_spots:
                     self._add_parent(record, page, row)
                 elif not record.parents or record.parents[-1] is not parent:
                     record.parents.append(parent)
@@ -142,11 +171,14 @@ class _Assembly:
         known = self._faults.get(f"{url}#{anchor_named(fragment)}")
         return known and (known.url, outcome._replace(reason=known.reason))
 
-    def _add_parent(self, record: Record, page: Page, row: list[str]) -> None:
+    def _add_parent(self, record: Record, page: Page, row: list[Any]) -> None:
         if not record.parents or record.parents[-1] != page.url:
             record.parents.append(page.url)
             if record.url in self._shown:
-                record.spots.append(Spot(page, Link._make(row), page.maintainer))
+                record.spots.append(Spot(page, Link(*row), page.maintainer))
+        elif record.spots and (more := Link(*row).lines):
+            last = record.spots[-1]
+            record.spots[-1] = last._replace(link=last.link._replace(lines=sorted({*last.link.lines, *more})))
 
     def _add_pages_behind_redirects(self) -> None:
         """Where nothing else links to such a page, the URLs that redirect to it stand as its parents."""

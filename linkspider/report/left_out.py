@@ -26,7 +26,7 @@ def left_out_of(records: Iterable[Record], unfollowed_pages: Iterable[str], scop
             sections[reason][_section(url, scope)] += 1
         left_out.offsite += reason == Reason.OFFSITE
         if (
-            not (scope.is_wiki or scope.is_onsite(url))
+            not (scope.is_wiki or scope.folder or scope.is_onsite(url))
             and f".{urls.host_of(url)}".endswith(own_domains)
             and _is_named(url)
         ):

@@ -57,6 +57,7 @@ class Record:
     sitewide: bool = False  # on most pages of a large site, as in a footer
     state: State | None = None  # None for an anchor, and for what is no web address
     background: Background | None = None  # only for failing links, and for those that may have a copy
+    suggestion: str | None = None  # a good onsite URL or anchor that it may have meant
 
     @property
     def may_pass(self) -> bool:
@@ -140,7 +141,7 @@ class Report:
         return (
             self.run.ending not in (Ending.FAILED, Ending.INTERRUPTED)
             and self.checked > 0
-            and (self.page_count > 0 or not self.config.api)
+            and (self.page_count > 0 or not (self.config.api or self.config.folder))
         )
 
     @cached_property

@@ -29,9 +29,10 @@ def past_of(
     was_read: Callable[[str], bool],
 ) -> Past:
     """`known` holds the faults that were not mended before this run."""
-    _add_states(database, run, config, records)
     earlier = broken_in_earlier_runs(database, run, _RUNS_IN_TREND - 1)
-    faults = [] if run.ending == Ending.FAILED else _Comparison(run, records, known, was_read).faults()
+    faults = (
+        [] if run.ending == Ending.FAILED else _Comparison(run, config, records, known, was_read).faults()
+    )
     by_url = {fault.url: fault for fault in faults}
     for record in records:
         if record.background and record.outcome.verdict is Verdict.BROKEN:
@@ -39,7 +40,7 @@ def past_of(
     return Past(run.id, earlier, faults, load_told(database, run.site))
 
 
-def _add_states(database: Database, run: Run, config: Config, records: list[Record]) -> None:
+def add_states(database: Database, run: Run, config: Config, records: list[Record]) -> None:
     history, pins = History(database), load_pins(database, config)
     states = history.states_in_run(run.id)
     failing, with_copy = [], []
@@ -70,13 +71,20 @@ class _Comparison:
     """A fault is mended only on evidence: a link that this run did not get to see stays on the list."""
 
     def __init__(
-        self, run: Run, records: list[Record], known: Mapping[str, Fault], was_read: Callable[[str], bool]
+        self,
+        run: Run,
+        config: Config,
+        records: list[Record],
+        known: Mapping[str, Fault],
+        was_read: Callable[[str], bool],
     ) -> None:
         self._run = run
         self._records = {record.url: record for record in records}
         self._known = known
         self._was_read = was_read
-        self._saw_whole_site = not (run.settings.get("api") or any(map(self._may_hide_pages, records)))
+        self._saw_whole_site = bool(config.folder) or not (
+            config.api or any(map(self._may_hide_pages, records))
+        )
 
     def faults(self) -> list[Fault]:
         faults = {url: self._after_this_run(fault) for url, fault in self._known.items()}
@@ -93,7 +101,7 @@ class _Comparison:
             works = is_ok and record.outcome.reason != Reason.PERMALIVE
             return fault._replace(mended_run=self._run.id if is_ok else None, works=works)
         # An anchor has a record only if its page was read, and found to lack it.
-        target = fault.url.partition("#")[0] if urls.is_web_url(fault.url) else ""
+        target = fault.url.partition("#")[0] if urls.is_web_url(fault.url) or fault.url[:1] == "/" else ""
         places = [*fault.pages, *[target] * (target in self._records)]
         is_gone = self._run.ending == Ending.FINISHED and not any(map(self._is_out_of_sight, places))
         return fault._replace(mended_run=self._run.id) if is_gone else fault

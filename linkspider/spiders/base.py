@@ -12,7 +12,6 @@ from scrapy.exceptions import DontCloseSpider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from linkspider import urls
 from linkspider.config import Config
 from linkspider.crawl.checking import Checking
 from linkspider.crawl.ending import Ending
@@ -41,7 +40,9 @@ def policy_for(config: Config) -> Policy:
         tls_context(config.ca_file)
     allow_private = config.allow_private
     if allow_private is None:
-        allow_private = is_private_host(urls.host_of(config.start_url))
+        # A folder with no offsite links to check needs no network at all.
+        host = config.public_host if config.offsite or not config.folder else None
+        allow_private = host is not None and is_private_host(host)
     return Policy(config, allow_private, nonce=secrets.randbits(64), now=time.time)
 
 

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 from linkspider.config import Config, load_config
 from linkspider.crawl.ending import Ending
+from linkspider.crawl.folder import FolderCrawl
 from linkspider.crawl.site import SiteCrawl
+from linkspider.disk import require_folder
 from linkspider.extract.document import Links
 from linkspider.judge.traps import Source
 from linkspider.spiders.job import Job, open_store, say
@@ -22,10 +24,13 @@ def site_config(arguments: Mapping[str, object]) -> Config:
 
 
 def prepare_site_job(config: Config) -> Job[SiteCrawl]:
+    if folder := config.folder:
+        require_folder(folder, config.report_folder)
     policy, database, memory = open_store(config)
-    if config.conditional:
+    if config.conditional and not folder:
         policy.earlier = EarlierPages(database, config).of
-    crawl = SiteCrawl(policy, time.monotonic, memory)
+    arguments = (policy, time.monotonic, memory)
+    crawl = FolderCrawl(*arguments, folder) if folder else SiteCrawl(*arguments)
     run_id = reopen_run(database, config) if config.resume else None
     if run_id is None:
         say(f"{'There is no unfinished run to resume. ' * config.resume}Checking {config.url}")

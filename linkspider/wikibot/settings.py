@@ -22,7 +22,7 @@ def wiki_config(arguments: Mapping[str, object]) -> Config:
         )
     if config.url:
         # The file describes a site too. Its name and folder are that site's, and perhaps its login.
-        is_elsewhere = urls.server_of(config.url) != urls.server_of(config.api)
+        is_elsewhere = urls.server_of(config.start_url) != urls.server_of(config.api)
         theirs = ("site", "out", *(("auth", "cookie", "headers") if is_elsewhere else ()))
         blanks = {key: "" for key in theirs if f"LINKSPIDER_{key.upper()}" not in os.environ}
         config = load_config({**blanks, **arguments, "url": ""})

@@ -19,7 +19,7 @@ from support import forking
 PROJECT = Path(__file__).parents[2]
 GUARD = Path(__file__).parent / "guard"
 # Without the bytecode cache, each of the many runs would compile the product anew.
-_OWN_VARIABLES = ("LINKSPIDER_", "SCRAPY_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
+_OWN_VARIABLES = ("LINKSPIDER_", "SCRAPY_", "GITHUB_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
 QUICK = {"host_delay": 0, "retries": 0, "timeout": 10, "archive_delay": 0}
 
 

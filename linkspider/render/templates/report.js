@@ -14,8 +14,8 @@ function decoded(url) {
   try { return decodeURI(url); } catch { return url; }
 }
 
-const pages = data.pages.map(([url, title]) => ({ url, title, words: searchable(url, decoded(url), title) }));
-const places = data.places.map(([text, fragment]) => ({ text, fragment, words: searchable(text) }));
+const pages = data.pages.map(([url, title, isFile]) => ({ url, title, isFile, words: searchable(url, decoded(url), title) }));
+const places = data.places.map(([text, fragment, lines]) => ({ text, fragment, lines, words: searchable(text) }));
 const maintainers = data.maintainers.map((address) => ({ address, words: searchable(address) }));
 const causes = data.causes.map(([label, cause, advice, code]) => ({ label, cause, advice, code }));
 for (const link of Object.values(data.sections).flat()) {
@@ -64,7 +64,8 @@ function paged(list, items, draw, first, step) {
 const rows = (items, draw, first) => paged(element("ul"), items, draw, first, ROWS_AT_A_TIME);
 const head = (title, note) => element("div", "head", title, element("span", "quiet", note));
 const pageName = (page) => page.title || page.url;
-const spotLink = (spot, text) => anchor(spot.page.url + spot.place.fragment, text);
+const spotLink = (spot, text) => (spot.page.isFile
+  ? element("b", "url", spot.page.url + spot.place.lines) : anchor(spot.page.url + spot.place.fragment, text));
 
 function scanList(numbers) {
   const scans = numbers.map((number) => data.scans[number]);
@@ -74,21 +75,22 @@ function scanList(numbers) {
     ...scans.reverse().map(([time, , label]) => element("div", "", `${time}: ${label}`)));
 }
 
-function explanation({ cause, target, isNew, standing, scans, archive }) {
+function explanation({ cause, target, suggestion, isNew, standing, scans, archive }) {
   const [aboutCopy, copy] = archive ?? [];
   return [
     element("p", "", isNew && element("span", "badge new", "New"), isNew && " ",
       element("span", "badge", cause.label), ` ${cause.cause}`),
     element("p", "", element("b", "", "To do: "), cause.advice),
+    suggestion && element("p", "", element("b", "", "Did you mean: "), element("span", "url", anchor(suggestion))),
     copy && element("p", "", element("b", "", `${aboutCopy}: `), element("span", "url", anchor(copy))),
-    target && element("p", "quiet", "Redirects to ", element("span", "url", anchor(target))),
+    target && element("p", "quiet", target.startsWith("/") ? "The file is " : "Redirects to ", element("span", "url", anchor(target))),
     (standing || (archive && !copy)) && element("p", "quiet", standing, !copy && archive && ` ${aboutCopy}`),
     scans.length > 1 && scanList(scans),
   ].filter(Boolean);
 }
 
 function whereRow(spot) {
-  const facts = [spot.page.title && spot.page.url, spot.maintainer.address].filter(Boolean).join(" · ");
+  const facts = [spot.page.title && (spot.page.isFile ? spot.page.title : spot.page.url), spot.maintainer.address].filter(Boolean).join(" · ");
   return element("li", "", element("bdi", "", spot.place.text), " on ", spotLink(spot, pageName(spot.page)),
     element("div", "quiet", facts));
 }

@@ -1,4 +1,4 @@
-"""Captures that were answered with 200, but are not the page. No probe can be sent to the past."""
+"""Answers with 200 that are not the page, told by content alone: a capture allows no probe."""
 
 import re
 

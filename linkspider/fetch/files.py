@@ -1,0 +1,65 @@
+"""Answers the requests for a folder's files, as a static host would."""
+
+from functools import partial
+from mimetypes import guess_type
+from pathlib import Path
+
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response, TextResponse
+
+from linkspider import urls
+from linkspider.disk import Disk, Kind, Names
+from linkspider.fetch.faults import FetchError
+from linkspider.folders import HTML_ENDINGS, MARKDOWN_ENDINGS, Folder
+from linkspider.judge.outcome import Reason
+from linkspider.judge.steps import Read
+from linkspider.sources.reading import read_css_file, read_html_file, read_markdown_file
+
+_FAULTS = {Kind.OUTSIDE: Reason.OUTSIDE_FOLDER, Kind.UNREADABLE: Reason.UNREADABLE_FILE}
+_REASONS_FOR_404 = {
+    Kind.MISSING: "There is no such file",
+    Kind.FOLDER: "The folder exists, but has no index.html",
+}
+
+
+class Files:
+    def __init__(self, folder: Folder, max_size: int) -> None:
+        self._folder = folder
+        self._disk = Disk(folder.root)
+        self._max_size = max_size
+
+    def fetch(self, request: Request) -> Response:
+        """A file is read under one URL only. Its other spellings redirect to that."""
+        kind, names = self._disk.serving(urls.parts(request.url).pathname)
+        if kind in _FAULTS:
+            raise FetchError(_FAULTS[kind])
+        if kind in _REASONS_FOR_404:
+            return Response(request.url, 404, {"X-Cause": _REASONS_FOR_404[kind]})
+        if (url := self._folder.url_of(names)) != request.url:
+            return Response(request.url, 302, {"Location": url})
+        headers = {"Content-Type": guess_type(names[-1])[0] or "application/octet-stream"}
+        if not self._disk.is_content(names):
+            return Response(url, 200, headers)
+        if request.meta["read"] is Read.BYTES:
+            return Response(url, 200, headers, self._read(self._disk.path_of(names)))
+        return self._document(request, names, headers)
+
+    def _document(self, request: Request, names: Names, headers: dict[str, str]) -> Response:
+        name, path = names[-1].lower(), self._disk.path_of(names)
+        url = self._folder.published(request.url)
+        if name.endswith(HTML_ENDINGS):
+            request.meta["reader"] = read_html_file
+            return HtmlResponse(url, 200, headers, self._read(path))
+        if name.endswith((".css", *MARKDOWN_ENDINGS)):
+            is_css = name.endswith(".css")
+            request.meta["reader"] = read_css_file if is_css else partial(read_markdown_file, self._folder)
+            return TextResponse(url, 200, headers, self._read(path), encoding="utf-8")
+        return Response(url, 200, headers)
+
+    def _read(self, path: Path) -> bytes:
+        try:
+            if path.stat().st_size > self._max_size:
+                raise FetchError(Reason.TOO_LARGE, status=200)
+            return path.read_bytes()
+        except OSError as error:
+            raise FetchError(Reason.UNREADABLE_FILE, error.strerror or "") from None

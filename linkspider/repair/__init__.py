@@ -1,0 +1,1 @@
+"""Repairs the links in source files, from the findings of a report."""

@@ -1,0 +1,1 @@
+"""Where link targets stand in the text of HTML, Markdown and reStructuredText files."""

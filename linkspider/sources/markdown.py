@@ -1,0 +1,105 @@
+"""A Markdown file: the HTML that it becomes, and where its link targets stand."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+
+from markdown_it.token import Token
+
+from linkspider.sources.dialect import Notes, destination_at, markdown
+from linkspider.sources.html import scan_html
+from linkspider.sources.targets import Lines, Target, with_obstacles
+
+_FRONT_MATTER = re.compile(
+    r"""(---|\+\+\+)[ \t]*[\r\n]+(?=(?:#[^\r\n]*[\r\n]+)*+(?:[\w"'-][\w "'.-]*[:=]|\[\w+\]\s))"""
+    r".*?[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])",
+    re.DOTALL,
+)
+_FOOTNOTE = re.compile(r"\[(?=\^[^\s\]\[]+\]:)")
+_LABEL = re.compile(r"\[(?:[^\]\\]|\\.)++\]:[ \t]*(?:[\r\n]+[ \t>]*)?", re.DOTALL)
+_NOT_A_LINE_END = re.compile(r"[^\r\n]")
+# Left open, these would swallow the rest of the page. GitHub shows them as text.
+_SWALLOWING = re.compile(
+    r"<(?=(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext|template|select)\b)", re.I
+)
+
+
+class Markdown:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._source = _as_commonmark(text)
+        self._lines = Lines(self._source)
+        self._env: dict[str, object] = {}
+        self._tokens = markdown().parse(self._source, self._env)
+        self._row: tuple[int, int] = (-1, 0)  # a table's line, and where its last cell ended
+
+    def html(self) -> str:
+        parser = markdown()
+        return _defused(parser.renderer.render(self._tokens, parser.options, self._env), "&lt;")
+
+    def targets(self) -> list[Target]:
+        found, html_spans = list[Target](), []
+        for before, token in zip([None, *self._tokens], self._tokens, strict=False):
+            if token.type == "definition":
+                found += self._in_definition(token)
+            elif token.type in ("inline", "html_block"):
+                notes = token.meta.get("notes") or Notes(token.content, [], [(0, len(token.content))])
+                in_cell = before is not None and before.type in ("th_open", "td_open")
+                if in_cell or notes.targets or notes.html:
+                    place = self._placing_cell(token) if in_cell else self._placing_lines(token)
+                    found += [t._replace(start=place(t.start), end=place(t.end)) for t in notes.targets]
+                    html_spans += [span for each in notes.html for span in _by_line(notes, each, place)]
+        scan = scan_html(_defused(self._only(html_spans), " "))
+        return with_obstacles(self._text, found + scan.targets, scan.code)
+
+    def _in_definition(self, token: Token) -> Iterator[Target]:
+        assert token.map
+        label = _LABEL.search(self._source, self._lines.starts[token.map[0]])
+        if label and (target := destination_at(self._source, label.end(), len(self._source))):
+            yield target
+
+    def _placing_lines(self, token: Token) -> Callable[[int], int]:
+        """Each line of a token's content is a line of the source, less the marks of its lists and quotes."""
+        assert token.map
+        starts, shifts, start = [], [], 0
+        for index, line in enumerate(token.content.removesuffix("\n").split("\n"), token.map[0]):
+            text = line.lstrip(" \t")
+            column = self._lines[index].rfind(text) - (len(line) - len(text))
+            starts.append(start)
+            shifts.append(self._lines.starts[index] + column - start)
+            start += len(line) + 1
+        return lambda position: position + shifts[bisect_right(starts, position) - 1]
+
+    def _placing_cell(self, token: Token) -> Callable[[int], int]:
+        assert token.map
+        index, written = token.map[0], token.content.replace("|", "\\|")
+        first = self._row[1] if self._row[0] == index else self._lines.starts[index]
+        start = self._source.find(written, first)
+        self._row = index, start + len(written)
+        pipes = [pipe.end() for pipe in re.finditer(r"\|", token.content)]
+        return lambda position: start + position + bisect_right(pipes, position)
+
+    def _only(self, spans: list[tuple[int, int]]) -> str:
+        """The source, with all else blanked."""
+        pieces, position = [], 0
+        for start, end in spans:
+            pieces += [" " * (start - position), self._source[start:end]]
+            position = end
+        return "".join(pieces)
+
+
+def _by_line(notes: Notes, span: tuple[int, int], place: Callable[[int], int]) -> Iterator[tuple[int, int]]:
+    for line in re.compile(r"[^\s][^\n]*").finditer(notes.content, *span):
+        yield place(line.start()), place(line.end())
+
+
+def _as_commonmark(text: str) -> str:
+    """Keeps every position. Front matter would read as a heading, and a footnote as a link's definition."""
+    if matter := _FRONT_MATTER.match(text):
+        text = _NOT_A_LINE_END.sub(" ", matter[0]) + text[matter.end() :]
+    return _FOOTNOTE.sub("(", text).replace("\0", "\ufffd")
+
+
+def _defused(html: str, instead: str) -> str:
+    closed = {name.lower() for name in re.findall(r"</(\w+)", html)}
+    return _SWALLOWING.sub(lambda opening: "<" if opening[1].lower() in closed else instead, html)

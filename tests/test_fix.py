@@ -1,0 +1,218 @@
+"""`linkspider fix`: which links it replaces, and what it does to the files."""
+
+import csv
+import subprocess
+
+import pytest
+
+from support.files import contents, git, links, write
+from support.running import on_day
+from support.wayback import Wayback
+from support.web import Reply, html, redirect
+
+ARTICLE = html(
+    "<h1>Lime trees</h1>" + "<p>The council agreed to plant them along the river.</p>" * 10, "Lime trees"
+)
+
+
+@pytest.fixture
+def wayback(web):
+    return Wayback(web.server("archive.test"))
+
+
+@pytest.fixture
+def source(terminal):
+    return terminal.folder / "src"
+
+
+@pytest.fixture
+def check_source(terminal, source, wayback):
+    def check(files, **settings):
+        write(source, files)
+        return terminal.check("src", allow_private=True, archive=wayback.base, **settings)
+
+    return check
+
+
+@pytest.fixture
+def fix(terminal):
+    def run(*flags, folder="src", **options):
+        return terminal.run(
+            "fix", folder, "--report", "out", "--host-delay=0", "--retries=0", *flags, **options
+        )
+
+    return run
+
+
+def test_a_link_is_replaced_only_once_it_is_dead(elsewhere, wayback, source, check_source, fix):
+    gone, failing = elsewhere.url("/gone"), elsewhere.serve("/failing", 500)
+    vanished, uncopied = "http://gone.example.org/", elsewhere.url("/uncopied")
+    copies = {url: wayback.capture(url, 2020) for url in (gone, failing, vanished)}
+    check_source({"a.html": links(f"{gone}#part", failing, vanished, uncopied)})
+
+    dying, at_once = fix(), fix("--now")
+
+    assert (dying.status, dying.stdout) == (0, "")
+    assert f"Not mended: {gone}\n  Not found (404): it is not dead yet; --now" in dying.stderr
+    assert [url for url, copy in copies.items() if copy in at_once.stdout] == [gone, vanished]
+
+    for day in (5, 10):
+        report = check_source({}, day=day)
+    dead = fix("--write", env=on_day(10))
+
+    assert (source / "a.html").read_text() == links(
+        f"{copies[gone]}#part", copies[failing], copies[vanished], uncopied
+    )
+    assert f"Not mended: {uncopied}\n  Not found (404): it has no archive copy.\n  In a.html:4" in dead.stderr
+    assert f"{gone},{copies[gone]},archive,replace," in report.text("replacements.csv")
+
+
+def test_a_pin_set_since_the_check_is_obeyed(terminal, elsewhere, wayback, check_source, fix):
+    kept, given_up = elsewhere.url("/kept"), elsewhere.serve("/given-up", 500)
+    copies = [wayback.capture(url, 2020) for url in (kept, given_up)]
+    check_source({"a.html": links(kept, given_up)})
+    terminal.run("state", kept, "permalive")
+    terminal.run("state", given_up, "permadead")
+
+    diff = fix("--now").stdout
+
+    assert [copy in diff for copy in copies] == [False, True]
+
+
+def test_the_diff_applies_keeps_every_other_byte_and_a_second_run_changes_nothing(
+    terminal, elsewhere, wayback, source, check_source, fix
+):
+    gone = elsewhere.url("/gone")
+    copy, filler = wayback.capture(gone, 2020), "text\n" * 9
+    texts = {
+        "bom crlf.md": f"\ufeff[ä]({gone})\r\n\r\nmixed\n\x0c\u2028 [b]({gone})",
+        "mac.md": f"a\r\r[a]({gone})\r",
+        'deep/ü "q".html': f"{filler}{links(gone)}{filler}{links(gone)}a\nb\n{links(gone)}end",
+        "c.rst": f"`a <{gone}>`_\n",
+    }
+    untouched = {"latin1.md": f"[ä]({gone})".encode("latin-1"), "wide.md": f"[a]({gone})".encode("utf-16")}
+    check_source(texts | untouched | {"notes.txt": gone})
+    before = contents(source)
+    expected = before | {name: text.replace(gone, copy).encode() for name, text in texts.items()}
+    git(terminal.folder, "init", "-q")
+
+    with (terminal.folder / "patch").open("wb") as patch:
+        dry = fix("--now", stdout=patch, stderr=subprocess.PIPE)
+
+    assert contents(source) == before
+    assert all(f"Skipped {name}: it is not in UTF-8." in dry.stderr for name in untouched)
+    git(source, "apply", "--whitespace=nowarn", "../patch")
+    assert contents(source) == expected
+
+    write(source, before)
+    (source / "c.rst").chmod(0o751)
+    inode = (source / "c.rst").stat().st_ino
+    assert "Mended 7 links in 4 files" in fix("--now", "--write").stderr
+    assert contents(source) == expected
+    assert (source / "c.rst").stat().st_mode & 0o777 == 0o751 and (source / "c.rst").stat().st_ino != inode
+    assert (fix("--now", "--write").stdout, contents(source)) == ("", expected)
+
+
+def test_links_lead_no_write_out_of_the_folder_and_scripts_come_from_no_archive(
+    terminal, elsewhere, wayback, source, check_source, fix
+):
+    gone = elsewhere.url("/gone")
+    wayback.capture(gone, 2020)
+    write(terminal.folder, {"outside/a.html": links(gone)})
+    check_source({"a.html": f'<script src="{gone}"></script>'})
+    (source / "b.html").symlink_to("../outside/a.html")
+    (source / "c").symlink_to("../outside")
+
+    done = fix("--now", "--write")
+
+    assert done.stdout == "" and "is not taken from an archive" in done.stderr
+    assert contents(terminal.folder / "outside") == {"a.html": links(gone).encode()}
+
+
+def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, source, check_source, fix):
+    old, twin, other = web.server("old.test"), web.server("www.old.test"), web.server("other.test")
+    sessions = (f"/paper?session={number}" for number in range(99))
+    old.otherwise = lambda request: ARTICLE if request.path.startswith("/paper?") else 404
+    for server in (twin, other):
+        server.serve("/abroad", ARTICLE)
+    pages = {
+        **dict.fromkeys(["/", "/en/", "/blog/", "/new", "/v2/a", "/v2/later"], ARTICLE),
+        "/v2/members": html('<h1>Log in</h1><form><input type="password"></form>', "Log in"),
+        "/v2/sold": html("<h1>This domain is for sale</h1>", "Buy this domain"),
+        "/v2/lost": html("<h1>Page not found</h1>", "Page not found"),
+        "/v2/down": html("<h1>Service unavailable</h1>", "503"),
+        "/v2/plain": Reply(body="Not found", type="text/plain"),
+        "/v2/file.pdf": ARTICLE,
+    }
+    for path, reply in pages.items():
+        old.serve(path, reply)
+    moves = {path[3:]: path for path in pages if path.startswith("/v2/")}
+    moves |= {"/old": "/new#top", "/to-home": "/", "/to-language": "/en/", "/blog/post": "/blog/"}
+    moves |= {"/abroad": other.url("/abroad"), "/port": twin.url("/abroad")}
+    hrefs = [old.serve(path, redirect(to, 301)) + "#mine" for path, to in moves.items()]
+    hrefs += [
+        old.serve("/passing", redirect("/new")),
+        old.serve("/paper", lambda _: redirect(next(sessions), 301)),
+    ]
+    check_source({"a.html": links(*hrefs)})
+    old.serve("/v2/later", 404)
+
+    done = fix("--write")
+
+    mended = {old.url("/a#mine"): old.url("/v2/a#mine"), old.url("/old#mine"): old.url("/new#top")}
+    assert (source / "a.html").read_text() == links(*(mended.get(href, href) for href in hrefs))
+    assert "GET" in old.methods("/v2/a")
+    assert (
+        f"it has moved to another domain.\n  In a.html:13\n  New address: {other.url('/abroad')}"
+        in done.stderr
+    )
+    assert done.stderr.count("Not mended") == len(hrefs) - 3
+
+
+def test_a_site_checks_findings_mend_its_sources(site, terminal, source, fix):
+    site.serve("/docs/new.html", ARTICLE)
+    site.serve("/docs/old.html", redirect("/docs/new.html", 301))
+    site.page(links=["/docs/", "/docs/neww.html"])
+    site.page("/docs/", links=["old.html"])
+    write(source, {"docs/index.html": links("old.html#a"), "docs/unknown.html": links("old.html")})
+    write(source, {"post.md": f"[a](/docs/old.html) <{site.url('/docs/old.html')}>\n\n[b](/docs/neww.html)"})
+    terminal.check(site)
+
+    done = fix("--write")
+
+    assert contents(source) == {
+        "docs/index.html": links("new.html#a").encode(),
+        "docs/unknown.html": links("old.html").encode(),
+        "post.md": f"[a](/docs/new.html) <{site.url('/docs/new.html')}>\n\n[b](/docs/neww.html)".encode(),
+    }
+    assert f"  In post.md:3\n  Did you mean: {site.url('/docs/new.html')}" in done.stderr
+
+
+def test_a_site_with_no_sources_gets_a_table(site, elsewhere, terminal):
+    moved = elsewhere.serve("/a", redirect(elsewhere.serve("/v2/a", ARTICLE), 301))
+    site.page(links=[moved, elsewhere.serve("/b", redirect(elsewhere.serve("/", ARTICLE), 301))])
+    report = terminal.check(site)
+
+    done = terminal.run("fix", "--report", "out", "--csv", "urls.csv", "--host-delay=0")
+
+    def rows(text):
+        return [row[:4] for row in csv.reader(text.splitlines()[1:])]
+
+    assert rows(report.text("replacements.csv")) == [[moved, elsewhere.url("/v2/a"), "moved", "review"]]
+    assert rows((terminal.folder / "urls.csv").read_text()) == [
+        [moved, elsewhere.url("/v2/a"), "moved", "replace"]
+    ]
+    assert done.status == 0
+
+
+def test_bad_input_is_named(terminal, check_source, fix):
+    assert "is that a report folder?" in fix().error
+    report = check_source({"a.md": "[a](b)"})
+    assert "there is no folder" in fix(folder="missing").error
+    assert "holds no HTML" in fix(folder="reports").error
+    assert "name the FOLDER" in terminal.run("fix", "--report", "out").error
+    (report.folder / "links.jsonl").write_text(report.text("links.jsonl")[:-9])
+    assert (
+        "links.jsonl, line 2"
+        in terminal.finish(terminal.start("fix", "src", "--report", "out"), "none").error
+    )
