@@ -4,10 +4,10 @@ import shutil
 from argparse import ArgumentParser
 from functools import partial
 
-from benchmarks import sites, wiki
+from benchmarks import console, sites, wiki
 from benchmarks.crawls import AGAIN, compare
 
-_WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "1m")
+_WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "console", "1m")
 _PEERS = ("lychee", "linkchecker", "linkinator")
 _FLOOR = 60 * 0.1 + 59 * 1.0  # the host of 60 links: each answer, and the second between them
 
@@ -37,6 +37,10 @@ for name in arguments.workloads or _WORKLOADS[:-1]:
     elif name == "polite":
         wall = compare(sites.slow_web, ["linkspider"], 1, 0)
         print(f"\n{wall / _FLOOR:.3f} times the floor of {_FLOOR:.0f} s")
+    elif name == "console":
+        print("| Page | Median ms | Longest ms | Longest ÷ 300 ms |\n|---|---|---|---|")
+        for page, usual, longest in console.time_pages():
+            print(f"| {page} | {usual:.0f} | {longest:.0f} | {longest / 300:.2f} |", flush=True)
     else:
         print(
             "| Articles | Batch | Wall s | MB during the pass | MB with the report |\n|---|---|---|---|---|"

@@ -17,17 +17,18 @@ _ORIGIN = re.compile(r"https://[0-9a-f]{12}\.folder\.invalid(?=/)")
 
 class Folder(NamedTuple):
     root: Path
-    only: str  # a file's name, if just that file is checked
+    only: tuple[str, ...]  # a file's path below the root, if just that file is checked
     origin: str  # one for each site, since the history of a URL belongs to all sites
     base_url: str | None
 
     @classmethod
     def at(cls, path: str, site: str, base_url: str | None) -> Self:
         """The path of a folder ends in a separator."""
-        root, only = os.path.split(path)
-        return cls(
-            Path(root), only, f"https://{sha256(site.encode()).hexdigest()[:12]}.folder.invalid", base_url
-        )
+        origin = f"https://{sha256(site.encode()).hexdigest()[:12]}.folder.invalid"
+        if path.endswith(os.sep):
+            return cls(Path(path), (), origin, base_url)
+        root = (is_markdown(path) and repository_of(Path(path).parent)) or Path(path).parent
+        return cls(root, Path(path).relative_to(root).parts, origin, base_url)
 
     def url_of(self, names: tuple[str, ...]) -> str:
         path = quote(os.fsencode("/".join(names)), safe="/!$&'()*+,;=:@[]")
@@ -49,6 +50,10 @@ class Folder(NamedTuple):
         if not (is_own_server and f"{link.pathname}/".startswith(base.pathname)):
             return url
         return f"{self.origin}/{link.pathname[len(base.pathname) :]}{link.search}"
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 def is_file_url(url: str) -> bool:

@@ -20,3 +20,11 @@ def shortened(text: str, limit: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence(error: object) -> str:
+    """A message of the command line, for a page. A name at its start keeps its spelling."""
+    text = str(error)
+    first = text.partition(" ")[0].removesuffix(",")
+    is_word = first.isalpha() and first.islower()
+    return (text[:1].upper() + text[1:] if is_word else text).removesuffix(".") + "."

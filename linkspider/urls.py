@@ -61,6 +61,10 @@ def is_address(host: str) -> bool:
     return True
 
 
+def is_loopback(address: str) -> bool:
+    return ip_address(address).is_loopback
+
+
 def is_private_address(host: str) -> bool:
     """Whether `host` is an IP address that the public internet cannot reach. A name is not."""
     if not is_address(host):

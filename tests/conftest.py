@@ -1,10 +1,11 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from support.bot import Bot
 from support.guard import loopback_guard
 from support.mediawiki import mediawiki
-from support.running import Terminal
+from support.running import Terminal, chromium
 from support.web import Web
 
 loopback_guard.install()
@@ -62,3 +63,11 @@ def wiki(tmp_path_factory):
 @pytest.fixture
 def bot(wiki, terminal, web):
     return Bot(wiki, terminal, web)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    only_loopback = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND"
+    flags = [only_loopback, "--no-proxy-server", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium(), args=flags)

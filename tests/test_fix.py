@@ -136,7 +136,12 @@ def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, sourc
     for server in (twin, other):
         server.serve("/abroad", ARTICLE)
     pages = {
-        **dict.fromkeys(["/", "/en/", "/blog/", "/new", "/v2/a", "/v2/later"], ARTICLE),
+        **dict.fromkeys(
+            ["/", "/en/", "/blog/", "/new", "/v2/a", "/v2/later", "/resources", "/news/"], ARTICLE
+        ),
+        "/wiki/Main_Page": ARTICLE,
+        "/us/front.html": ARTICLE,
+        "/account/go": html('<h1>Sign in to continue</h1><a href="/x">With another site</a>', "Sign in"),
         "/v2/members": html('<h1>Log in</h1><form><input type="password"></form>', "Log in"),
         "/v2/sold": html("<h1>This domain is for sale</h1>", "Buy this domain"),
         "/v2/lost": html("<h1>Page not found</h1>", "Page not found"),
@@ -148,6 +153,14 @@ def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, sourc
         old.serve(path, reply)
     moves = {path[3:]: path for path in pages if path.startswith("/v2/")}
     moves |= {"/old": "/new#top", "/to-home": "/", "/to-language": "/en/", "/blog/post": "/blog/"}
+    moves |= {
+        "/lib.js": "/resources",
+        "/a/b/post": "/news/",
+        "/trees": "/wiki/Main_Page",
+        "/limes": "/us/front.html",
+    }
+    moves |= {"/api": "/account/go"}
+    old.serve("/", redirect("/us/front.html", 301))
     moves |= {"/abroad": other.url("/abroad"), "/port": twin.url("/abroad")}
     hrefs = [old.serve(path, redirect(to, 301)) + "#mine" for path, to in moves.items()]
     hrefs += [
@@ -163,7 +176,7 @@ def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, sourc
     assert (source / "a.html").read_text() == links(*(mended.get(href, href) for href in hrefs))
     assert "GET" in old.methods("/v2/a")
     assert (
-        f"it has moved to another domain.\n  In a.html:13\n  New address: {other.url('/abroad')}"
+        f"it has moved to another domain.\n  In a.html:18\n  New address: {other.url('/abroad')}"
         in done.stderr
     )
     assert done.stderr.count("Not mended") == len(hrefs) - 3

@@ -305,3 +305,10 @@ def test_every_finding_in_gits_manual_is_true_of_its_files_and_none_is_missed(te
         for page, numbers in report[url].lines.items():
             lines = (GIT_DOC / page[1:]).read_text("utf-8").split("\n")
             assert all(url.rpartition("/")[2].rpartition("#")[2] in lines[number - 1] for number in numbers)
+
+
+def test_one_markdown_file_is_read_from_the_top_of_its_repository(terminal):
+    files = {"repo/.git/HEAD": "", "repo/README.md": "[a](x)", "repo/docs/a.md": "[a](/README.md) [b](../b)"}
+    write(terminal.folder, files)
+
+    assert terminal.check("repo/docs/a.md").urls("broken") == {"/b"}

@@ -1,20 +1,12 @@
 """index.html, opened from disk in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.running import chromium, date_on
+from support.running import date_on
 from support.web import redirect
 
 FILLER = '<p style="height:3000px">Read more</p>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    only_loopback = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND"
-    flags = [only_loopback, "--no-proxy-server", "--disable-background-networking"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium(), args=flags)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from linkspider.history.health import DAY, has_passed
 
+BY_HAND = "person"  # as the `sources` of a copy that somebody has set
 _NONE_HOLDS = 30 * DAY
 
 

@@ -19,12 +19,11 @@ from linkspider.render.history import day, lookup_sentence, minute
 from linkspider.render.screen import Line, show
 from linkspider.spiders.base import BaseSpider
 from linkspider.spiders.launch import run_spider
-
-_NO_SITE = "https://linkspider.invalid/"  # so that no server gets a site's login
+from linkspider.spiders.recheck import NO_SITE
 
 
 def run(arguments: Namespace) -> int:
-    config = load_config(arguments.settings | {"url": _NO_SITE, "domains": "", "render": ""})
+    config = load_config(arguments.settings | {"url": NO_SITE, "domains": "", "render": ""})
     spider = run_spider(_Inquiry, config=config, arguments=_checked(arguments))
     if spider is None or spider.error:
         raise LinkspiderError(spider.error if spider else "the look-up did not start")

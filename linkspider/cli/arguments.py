@@ -33,6 +33,7 @@ _ONLY_FOR_SITES = (
     *("calendar_future", "conditional", "base_url", "fail_on"),
 )
 _FOR_FIX = (*(key for key in _FOR_RECHECK if key not in ("deep", "render", "browser")), "max_page_size")
+_FOR_LINKS = ("db", "pins", "archive", "retries", *_FOR_REQUESTS)
 _PINS = ("permalive", "permadead", "subscription", "auto")
 _NARROWEST = 20
 
@@ -114,6 +115,9 @@ def _parser() -> ArgumentParser:
     )
     _add_state(command("state", "show a link's history, or pin its state; with no URL, list the pins"))
     _add_archive(command("archive", "find an archive copy of a URL, or explain an archive's URL"))
+    _add_serve(command("serve", "start the web console"))
+    asked = "A password is asked for, or read from standard input."
+    _add_account(command("account", "list, make or change the console's accounts", epilog=asked))
     demo = command("demo", "check a small built-in site; needs no network")
     demo.add_argument("--out", default="reports/demo", metavar="DIR", help="the report folder")
     demo.add_argument(
@@ -143,7 +147,9 @@ def _add_state(parser: ArgumentParser) -> None:
     parser.add_argument("--domain", action="store_true", help="all URLs on this exact host")
     parser.add_argument("--why", "--reason", default="", metavar="TEXT", help="kept with the pin")
     parser.add_argument("--by", metavar="NAME", help="who pins it (default: your login name)")
-    _add_settings(parser, ("db", "pins"))
+    parser.add_argument("--check", action="store_true", help="check it now, and add that to its history")
+    parser.add_argument("--archive-url", metavar="URL", help="set its archive copy; '' removes it")
+    _add_settings(parser, _FOR_LINKS)
 
 
 def _add_wiki_settings(parser: ArgumentParser) -> None:
@@ -156,7 +162,23 @@ def _add_wiki_settings(parser: ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="an empty value removes it"
     )
     parser.add_argument("--scan-again", metavar="HOST", help="forget that it needs a subscription")
+    parser.add_argument("--by", metavar="NAME", help="who does it (default: your login name)")
     _add_settings(parser, ("db", "site"))
+
+
+def _add_serve(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, default=8410, help="0 takes a free one (default: 8410)")
+    _add_settings(parser, _FOR_LINKS)
+
+
+def _add_account(parser: ArgumentParser) -> None:
+    actions = ("list", "add", "password", "role", "remove")
+    parser.add_argument("action", nargs="?", default="list", choices=actions)
+    parser.add_argument("name", nargs="?", metavar="NAME")
+    parser.add_argument("--role", choices=("view", "admin"), help="what it may do")
+    parser.add_argument("--by", metavar="NAME", help="who does it (default: your login name)")
+    _add_settings(parser, ("db",))
 
 
 def _add_reviews(parser: ArgumentParser) -> None:

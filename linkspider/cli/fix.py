@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from linkspider import urls
-from linkspider.cli.revisiting import config_for, revisit
+from linkspider.cli.revisiting import config_for
 from linkspider.config import Config
 from linkspider.crawl.ending import Ending
 from linkspider.crawl.moves import MoveCheck
@@ -20,6 +20,7 @@ from linkspider.repair.matching import Matcher
 from linkspider.repair.mending import Mending
 from linkspider.repair.sources import replace_file, sources_in
 from linkspider.spiders.job import say
+from linkspider.spiders.recheck import revisit
 from linkspider.store.database import existing_database
 from linkspider.store.pins import load_pins
 from linkspider.text import counted
@@ -109,5 +110,5 @@ def _mend(arguments: Namespace, mending: Mending, findings: list[Finding], advic
         return CANNOT_DO_JOB
     say(totals(tally, len(unmended), arguments.write))
     if tally.files and not arguments.write and top != Path.cwd():
-        say(f"Its paths start from {top}.")
+        say(f"Apply it in {top}, where its paths start.")
     return 0

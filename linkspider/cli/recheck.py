@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter
 
 from linkspider import urls
-from linkspider.cli.revisiting import config_for, revisit
+from linkspider.cli.revisiting import config_for
 from linkspider.config import Config
 from linkspider.crawl.recheck import Recheck
 from linkspider.disk import require_folder
@@ -14,6 +14,7 @@ from linkspider.render.log_lines import FAILED, LogLine, read_logs, start_url_in
 from linkspider.render.screen import Line, show
 from linkspider.render.wording import wording_of
 from linkspider.repair.findings import read_summary
+from linkspider.spiders.recheck import revisit
 from linkspider.text import counted
 
 # The status said that these were fine, so only the page itself can show that they are mended.

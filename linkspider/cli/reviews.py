@@ -1,6 +1,5 @@
 """`linkspider reviews`."""
 
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -12,10 +11,10 @@ from linkspider.judge.outcome import Outcome
 from linkspider.render.history import day
 from linkspider.render.screen import Line, show
 from linkspider.render.wording import wording_of
+from linkspider.steering.reviews import accept, decline, file_report
 from linkspider.store.database import Database, existing_database
-from linkspider.store.reviews import Review, Standing, find_reviews, save_review
+from linkspider.store.reviews import Review, Standing, find_reviews
 from linkspider.store.wikis import known_wikis
-from linkspider.wikibot.reviewing import accept, decline
 from linkspider.wikibot.settings import wiki_config
 
 
@@ -59,7 +58,7 @@ def _report(database: Database, config: Config, arguments: Namespace) -> Review:
     sites = [wiki_config(arguments.settings).site_name] if config.api else known
     if len(sites) != 1 or sites[0] not in known:
         raise SettingsError(f"name the wiki with --api; {config.db} knows {', '.join(known) or 'none'}")
-    return save_review(database, Review(sites[0], url, who_is_it(arguments), time.time(), arguments.why))
+    return file_report(database, who_is_it(arguments), sites[0], url, arguments.why)
 
 
 def _lines_of(review: Review) -> Iterator[Line]:

@@ -9,25 +9,29 @@ from contextlib import closing
 from linkspider import urls
 from linkspider.config import Config, load_config
 from linkspider.config.values import web_url
-from linkspider.errors import LinkspiderError, SettingsError
+from linkspider.errors import SettingsError
 from linkspider.history.health import Health, State, is_due, next_scan
-from linkspider.history.pins import Pin, Reach
+from linkspider.history.pins import Reach
 from linkspider.render.history import health_sentence, lookup_sentence, minute, pin_sentence
 from linkspider.render.screen import Line, show
+from linkspider.steering import links
 from linkspider.store.database import Database, existing_database
 from linkspider.store.history import History
-from linkspider.store.pins import listed_pins, load_pins, release_pin, set_pin
+from linkspider.store.pins import listed_pins, load_pins
 from linkspider.store.snapshots import load_lookups
 
 
 def run(arguments: Namespace) -> int:
     config = load_config(arguments.settings)
     target = _target_of(arguments)
-    if arguments.state not in (None, "auto"):
-        _pin(config, target, arguments)
+    changes_link = arguments.check or arguments.archive_url is not None
+    if changes_link and (arguments.domain or not target):
+        raise SettingsError("--check and --archive-url take one URL")
+    if changes_link or arguments.state not in (None, "auto"):
+        _change(config, target, arguments)
     with existing_database(config.db) as database:
         if arguments.state == "auto":
-            was_pinned = database and release_pin(database, target)
+            was_pinned = database and links.release(database, who_is_it(arguments), target)
             show(
                 [
                     (
@@ -38,6 +42,10 @@ def run(arguments: Namespace) -> int:
                     )
                 ]
             )
+        if arguments.check:
+            from linkspider.steering.checking import check_now
+
+            check_now(config, who_is_it(arguments), target)
         if not target:
             show(_all_pins(database, config))
         elif arguments.domain:
@@ -66,20 +74,22 @@ def _target_of(arguments: Namespace) -> str:
     return host if arguments.domain else url
 
 
-def _pin(config: Config, target: str, arguments: Namespace) -> None:
-    reach = Reach.DOMAIN if arguments.domain else Reach.URL
-    pin = Pin(reach, target, State(arguments.state), who_is_it(arguments), time.time(), arguments.why)
+def _change(config: Config, target: str, arguments: Namespace) -> None:
+    who, reach = who_is_it(arguments), Reach.DOMAIN if arguments.domain else Reach.URL
     with closing(Database(config.db)) as database:
         if database.is_new:
             show([(f"Created the database {config.db}", "")])
-        set_pin(database, pin)
+        if arguments.archive_url is not None:
+            links.set_copy(database, who, target, arguments.archive_url, config)
+        if arguments.state not in (None, "auto"):
+            links.pin(database, who, reach, target, State(arguments.state), arguments.why)
 
 
 def who_is_it(arguments: Namespace) -> str:
     try:
         return str(arguments.by or getpass.getuser())
     except (KeyError, OSError):
-        raise LinkspiderError("this account has no name; say who you are with --by") from None
+        return "the command line"  # as in a container, whose user may have no name
 
 
 def _all_pins(database: Database | None, config: Config) -> list[Line]:

@@ -2,9 +2,10 @@
 
 from argparse import Namespace
 
-from linkspider.config import load_config
+from linkspider.cli.state import who_is_it
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.render.screen import show
+from linkspider.steering import wikis
 from linkspider.store.database import existing_database
 from linkspider.store.wikis import WikiStore, known_wikis
 from linkspider.wikibot.settings import wiki_config
@@ -19,18 +20,19 @@ def run(arguments: Namespace) -> int:
         if database is None or config.site_name not in known:
             others = f"; it knows {', '.join(known)}" if known else ""
             raise LinkspiderError(f"the bot has not run on {config.site_name} with {config.db}{others}")
-        store = WikiStore(database, config.site_name)
+        site, who = config.site_name, who_is_it(arguments)
+        store = WikiStore(database, site)
         if changes:
-            options = store.load().options | changes
-            store.update(options={key: value for key, value in options.items() if value is not None})
+            wikis.set_options(database, who, site, changes)
         if arguments.on is not None:
-            store.update(is_on=arguments.on)
-        if arguments.scan_again and not store.drop_paywall(arguments.scan_again.lower()):
-            raise LinkspiderError(f"{arguments.scan_again} is not marked as needing a subscription")
+            wikis.switch(database, who, site, arguments.on)
+        if arguments.scan_again:
+            wikis.scan_again(database, who, site, arguments.scan_again)
         stored, paywalls = store.load(), sorted(store.paywalls())
     lines = [f"{key} = {str(value).lower()}" for key, value in stored.options.items()] or [
         "No stored settings."
     ]
+    lines += ["The citation templates are those set in the console."] * (stored.citations is not None)
     lines += [f"An unfinished pass goes on after {stored.cursor.title}."] if stored.cursor else []
     lines += [f"Not scanned, being marked as subscription: {', '.join(paywalls)}"] if paywalls else []
     show(
@@ -44,11 +46,11 @@ def run(arguments: Namespace) -> int:
 
 def _changes_in(assignments: list[str]) -> dict[str, object]:
     """None for a setting that is no longer to be stored."""
-    changes: dict[str, object] = {}
+    typed = {}
     for assignment in assignments:
         written, equals, value = assignment.partition("=")
         key = written.replace("-", "_")
         if not equals or key not in Options.model_fields:
             raise SettingsError(f"--set: expected KEY=VALUE, with one of {', '.join(Options.model_fields)}")
-        changes[key] = getattr(load_config({key: value}), key) if value else None
-    return changes
+        typed[key] = value
+    return wikis.checked_options(typed)

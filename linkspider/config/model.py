@@ -163,7 +163,7 @@ class Config(BaseModel):
     @property
     def site_name(self) -> str:
         if folder := self.folder:
-            return self.site or str(folder.root / folder.only)
+            return self.site or str(folder.root.joinpath(*folder.only))
         start = urls.parts(self.start_url)
         return self.site or start.host + start.pathname.rstrip("/")
 

@@ -22,7 +22,7 @@ class FolderCrawl(SiteCrawl):
         super().__init__(policy, clock, memory)
         self._folder = folder
         self._disk = Disk(folder.root)
-        self._listing = Listing([(folder.only,)]) if folder.only else self._disk.listing()
+        self._listing = Listing([folder.only]) if folder.only else self._disk.listing()
         files = self._listing.files
         self._pages = [
             url

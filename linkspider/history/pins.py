@@ -9,6 +9,8 @@ from linkspider.history.health import State
 from linkspider.judge.outcome import Reason
 from linkspider.patterns import Patterns, is_pattern, specificity
 
+PINNED_STATES = (State.PERMALIVE, State.PERMADEAD, State.SUBSCRIPTION)
+
 
 class Reach(StrEnum):
     URL = "url"

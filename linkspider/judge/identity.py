@@ -80,10 +80,11 @@ def is_front_page(url: str) -> bool:
 
 
 def is_above(destination: str, url: str) -> bool:
-    """Whether it is the front page of a folder that holds `url`."""
+    """Whether it is the front page of a folder that holds `url`, or of one that lies higher."""
     upper, lower = _naming_segments(destination), _naming_segments(url)
-    is_within = 0 < len(upper) < len(lower) and lower[: len(upper)] == upper
-    return is_within and not keeps_identity(url, destination)
+    is_folder = urls.parts(destination).pathname.endswith("/") or upper != _segments(destination)
+    is_higher = 0 < len(upper) < len(lower) and (is_folder or lower[: len(upper)] == upper)
+    return is_higher and not keeps_identity(url, destination)
 
 
 def is_error_url(url: str) -> bool:

@@ -70,6 +70,12 @@ def offers_login(url: str, gist: Gist) -> bool:
     return (gist.is_shell and may_be_login_url(url)) or (gist.has_form and is_login_url(url))
 
 
+def may_bar_the_way(url: str, gist: Gist | None) -> bool:
+    """Weaker than the signs above: too weak for a verdict, but enough not to write the URL into a page."""
+    says_so = gist and len(gist.text) < SHORT_TEXT and _LOGIN_WORDS.search(headline_of(gist))
+    return bool(says_so or may_be_login_url(url) or _WAY_BACK.search(urls.parts(url).search))
+
+
 def leads_to_login_anyway(url: str) -> bool:
     """A link to the login or sign-up page itself is good, even if that has moved."""
     return may_be_login_url(url) or bool(_SIGN_UP.search(urls.parts(url).pathname.lower().rpartition("/")[2]))

@@ -1,5 +1,8 @@
 """Whether a link that has moved for good may be replaced by where it leads."""
 
+import re
+from mimetypes import guess_type
+
 from linkspider import urls
 from linkspider.judge import impostors, logins
 from linkspider.judge.answers import ask_patiently, domain_of
@@ -9,7 +12,21 @@ from linkspider.judge.outcome import Outcome, Reason
 from linkspider.judge.policy import Policy
 from linkspider.judge.probe import unmask
 from linkspider.judge.redirects import follow, within_policy
-from linkspider.judge.steps import Answer, Ask, Read, Steps
+from linkspider.judge.steps import Answer, Ask, Read, Share, Steps
+
+_TO_HOME = "to a home page"
+_HOME = re.compile(
+    r"(^|[|:–—·] |- )(home( ?page)?|main[ _]page|startseite|hauptseite|accueil|inicio)($| [|–—·-]|:)"
+)
+_TYPES_OF_FILES = (
+    "image/",
+    "audio/",
+    "video/",
+    "font/",
+    "text/css",
+    "text/javascript",
+    "application/javascript",
+)
 
 
 def doubt_about(url: str, destination: str, answer: Answer | None) -> str:
@@ -19,14 +36,23 @@ def doubt_about(url: str, destination: str, answer: Answer | None) -> str:
     shows_login = gist and (
         logins.is_login_page(destination, gist) or (is_lost and logins.offers_login(destination, gist))
     )
-    if (shows_login or logins.may_be_login_url(destination)) and not logins.leads_to_login_anyway(url):
+    if (
+        shows_login or (logins.may_bar_the_way(destination, gist) and not logins.may_bar_the_way(url, None))
+    ) and not logins.leads_to_login_anyway(url):
         return "to a login page"
     if impostors.leads_to_marketplace(url, destination) or (
         gist and impostors.says_for_sale(destination, gist)
     ):
         return "to a for-sale page"
-    if is_front_page(destination) and not is_front_page(url):
-        return "to a home page"
+    named = (
+        urls.parts(destination).pathname.rpartition("/")[2].partition(".")[0],
+        gist.title if gist else "",
+    )
+    is_called_home = is_lost and any(_HOME.search(name.lower()) for name in named)
+    if (is_called_home or is_front_page(destination)) and not is_front_page(url):
+        return _TO_HOME
+    if is_lost and gist and (guess_type(urls.parts(url).pathname)[0] or "").startswith(_TYPES_OF_FILES):
+        return "to a page, in place of the file"
     if is_above(destination, url):
         return "to the front page of its section"
     if is_lost and impostors.is_interstitial(destination, gist):
@@ -57,4 +83,13 @@ def confirm_move(url: str, policy: Policy) -> Steps[Outcome]:
     arrival = trail.hops[-1] + trail.fragment
     if reason := (yield from unmask(url, arrival, answer.page, policy)):
         return outcome._replace(reason=reason)
-    return outcome._replace(final_url=arrival, detail=doubt_about(url, arrival, answer))
+    doubt = doubt_about(url, arrival, answer)
+    if not (doubt or keeps_identity(url, arrival) or is_front_page(url)):
+        root = f"{urls.origin_of(arrival)}/"
+        home = yield Share(("home", root), lambda: _end_of(root, policy))
+        doubt = _TO_HOME if home == trail.hops[-1] else ""
+    return outcome._replace(final_url=arrival, detail=doubt)
+
+
+def _end_of(url: str, policy: Policy) -> Steps[str]:
+    return url if policy.refusal(url) else (yield from follow(url, policy, within_policy(policy))).hops[-1]

@@ -56,7 +56,7 @@ class Scope:
         if url in self.start_urls:
             return True
         if self.folder and self.folder.only:
-            return url == self.folder.url_of((self.folder.only,))
+            return url == self.folder.url_of(self.folder.only)
         if self._include:
             return self._include.match(url)
         return urls.parts(url).pathname.startswith(tuple(self._folders))

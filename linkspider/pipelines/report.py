@@ -15,6 +15,7 @@ from linkspider.render.outputs import publish
 from linkspider.render.terminal import print_summary
 from linkspider.report.assemble import assemble
 from linkspider.report.failing import failing
+from linkspider.report.listing import list_report
 from linkspider.report.model import Report
 from linkspider.store.faults import replace_faults
 from linkspider.store.findings import StoredFindings
@@ -75,6 +76,7 @@ class ReportPipeline(SitePipeline):
         if report.run.ending == Ending.FAILED and not report.page_count and holds_report(folder):
             raise LinkspiderError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
         letters = publish(report, StoredFindings(database, run_id).requests(), folder)
+        list_report(database, report, folder)
         replace_letters(database, self._site, folder, letters, time.time())
         if report.run.ending != Ending.FAILED:
             replace_faults(database, self._site, report.past.faults)

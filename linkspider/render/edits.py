@@ -20,11 +20,11 @@ def edit_data(edit: Edit) -> dict[str, object]:
         "fate": edit.fate,
         "summary": edit.summary,
         "notes": list(map(printable, edit.notes)),
-        "pieces": [_narrowed(*piece) for piece in edit.pieces],
+        "pieces": [narrowed(*piece) for piece in edit.pieces],
     }
 
 
-def _narrowed(before: str, old: str, new: str) -> tuple[str, str, str, str]:
+def narrowed(before: str, old: str, new: str) -> tuple[str, str, str, str]:
     """What stays before the difference, what goes, what comes, and what stays after."""
     start = _shared_start(old, new)
     end = _shared_start(old[start:][::-1], new[start:][::-1])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from linkspider.render.history import day, minute
 from linkspider.report.model import Report
+from linkspider.store.runs import EarlierRun
 from linkspider.text import counted
 
 HEIGHT = 48
@@ -19,9 +20,14 @@ class Bar(NamedTuple):
 
 
 def bars_of(report: Report) -> list[Bar]:
+    return bars_for(
+        [*report.past.earlier_runs, EarlierRun(report.run.started_at, len(report.broken), report.complete)]
+    )
+
+
+def bars_for(all_runs: list[EarlierRun]) -> list[Bar]:
     """Of complete runs alone, since a partial count would look like progress. None if there is just one."""
-    runs = [(run.started_at, run.broken) for run in report.past.earlier_runs if run.complete]
-    runs += [(report.run.started_at, len(report.broken))] if report.complete else []
+    runs = [(run.started_at, run.broken) for run in all_runs if run.complete]
     most = max((broken for _, broken in runs), default=0) or 1
     bars = [
         Bar(

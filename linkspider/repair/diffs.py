@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
+from linkspider.folders import repository_of
+
 _CONTEXT = 3
 _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 
 
 def patch_root(given: Path, root: Path) -> Path:
     """Where the patch's paths start: git takes them from the top of the repository, wherever it is run."""
-    top = next((each for each in (root, *root.parents) if (each / ".git").exists()), None)
-    return top or (Path.cwd() if not given.is_absolute() and root.is_relative_to(Path.cwd()) else root)
+    return repository_of(root) or (
+        Path.cwd() if not given.is_absolute() and root.is_relative_to(Path.cwd()) else root
+    )
 
 
 def diff_of(name: str, old: str, new: str) -> bytes:

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from linkspider.repair.sources import SourceFile
 from linkspider.sources.targets import Target
-from linkspider.sources.writing import fitted, written
+from linkspider.sources.writing import rewritten
 
 
 def edited(source: SourceFile, targets: list[Target], hrefs: Mapping[Target, str]) -> str | None:
     """None unless the new text, read afresh, has the same links but for those that were to change."""
     pieces, position, expected = [], 0, []
     for target in targets:
-        href = fitted(hrefs[target], target.syntax) if target in hrefs else target.href
-        expected.append((href, target.role))
+        href = target.href
         if target in hrefs:
-            old = source.text[target.start : target.end]
-            pieces += [source.text[position : target.start], written(href, target.syntax, old)]
+            new, href = rewritten(hrefs[target], target, source.text[target.start : target.end])
+            pieces += [source.text[position : target.start], new]
             position = target.end
+        expected.append((href, target.role))
     text = "".join(pieces) + source.text[position:]
     found = [(target.href, target.role) for target in replace(source, text=text).targets()]
     return text if found == expected else None

@@ -16,7 +16,7 @@ from linkspider.store.pins import load_pins
 from linkspider.store.runs import Run, broken_in_earlier_runs
 from linkspider.store.snapshots import load_lookups
 
-_RUNS_IN_TREND = 30
+RUNS_IN_TREND = 30
 _PAGES_REMEMBERED = 20
 
 
@@ -29,7 +29,7 @@ def past_of(
     was_read: Callable[[str], bool],
 ) -> Past:
     """`known` holds the faults that were not mended before this run."""
-    earlier = broken_in_earlier_runs(database, run, _RUNS_IN_TREND - 1)
+    earlier = broken_in_earlier_runs(database, run, RUNS_IN_TREND - 1)
     faults = (
         [] if run.ending == Ending.FAILED else _Comparison(run, config, records, known, was_read).faults()
     )

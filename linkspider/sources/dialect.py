@@ -12,12 +12,13 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
 from linkspider import urls
-from linkspider.sources.targets import Role, Syntax, Target
+from linkspider.sources.targets import PLACEHOLDER, Role, Syntax, Target
 
 _Rule = Callable[[StateInline, bool], bool]
 _SCHEME_BEFORE = re.compile(r"(?<![a-z])https?\Z", re.IGNORECASE)
 _REST_OF_URL = re.compile(r"://[\w\[][^\s<]*")
 _ENTITY_AT_END = re.compile(r"&[a-zA-Z0-9]{1,30};\Z")
+_MATH = re.compile(r"(?<![^\s(])(?:\$\$[^$]{1,5000}\$\$|\$[^\s$][^$\n]{0,1000}(?<![\s/=?&])\$(?!\w))")
 _BLANKS = re.compile(r"[ \t\n]*")
 _OPENERS = {")": "(", "]": "["}
 _ENDS_A_SENTENCE = "?!.,:;*_~'\""
@@ -36,6 +37,7 @@ def markdown() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": True, "inline_definitions": True})
     parser.core.ruler.at("inline", _parse_inlines)
     parser.inline.ruler.after("text", "bare_url", _bare_url)
+    parser.inline.ruler.after("text", "math", _math)
     parser.add_render_rule("definition", lambda *_: "")
     for name, rule, note in (
         ("link", rules_inline.link, _note_destination),
@@ -101,6 +103,13 @@ def _note_html(state: StateInline, start: int) -> None:
     _notes_of(state).html.append((start, state.pos))
 
 
+def _math(state: StateInline, silent: bool) -> bool:
+    formula = None if silent or state.linkLevel > 0 else _MATH.match(state.src, state.pos, state.posMax)
+    if formula:
+        state.pending, state.pos = state.pending + formula[0], formula.end()
+    return bool(formula)
+
+
 def _bare_url(state: StateInline, silent: bool) -> bool:
     if silent or state.linkLevel > 0 or not state.src.startswith("://", state.pos):
         return False
@@ -112,7 +121,7 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
     start, href = state.pos - len(scheme[0]), unescapeAll(written)
     state.pending, state.pos = state.pending[: -len(scheme[0])], start + len(written)
     # "http://host:port" in a sentence was not meant as a link.
-    if not urls.is_valid(href):
+    if not urls.is_valid(href) or PLACEHOLDER.match(state.src, rest.end()):
         state.pending += href
         return True
     state.push("link_open", "a", 1).attrs = {"href": state.md.normalizeLink(href)}

@@ -31,6 +31,7 @@ _ROLES = {
     **dict.fromkeys((("link", "href"), ("link", "imagesrcset"), ("object", "data")), Role.PART),
     ("base", "href"): Role.BASE,
 }
+_STRING_IN_CSS = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'|url\(\s*+([^\s"')]++)""", re.IGNORECASE)
 _IN_STYLE = "it stands in a style"
 _IN_REFRESH = "it stands in a meta refresh"
 
@@ -78,10 +79,13 @@ def _pass_text(text: str, tag: str, start: int, scan: Scan) -> int:
 
 
 def targets_in_css(css: str, offset: int = 0) -> Iterator[Target]:
-    """Only their lines are of use, so the first place that spells each will do."""
-    for url in set(css_urls(css)):
-        if (start := css.find(url)) >= 0:
-            yield Target(offset + start, offset + start + len(url), url, Syntax.QUOTED, Role.PART, _IN_STYLE)
+    """Only their lines are of use, so any string that spells one will do."""
+    fetched = set(css_urls(css))
+    for found in _STRING_IN_CSS.finditer(css) if fetched else ():
+        if (url := found[found.lastindex or 0]) in fetched:
+            yield Target(
+                offset + found.start(), offset + found.end(), url, Syntax.QUOTED, Role.PART, _IN_STYLE
+            )
 
 
 def _in_tag(text: str, tag: str, start: int, end: int) -> Iterator[Target]:

@@ -11,11 +11,13 @@ from linkspider.sources.html import scan_html
 from linkspider.sources.targets import Lines, Target, with_obstacles
 
 _FRONT_MATTER = re.compile(
-    r"""(---|\+\+\+)[ \t]*[\r\n]+(?=(?:#[^\r\n]*[\r\n]+)*+(?:[\w"'-][\w "'.-]*[:=]|\[\w+\]\s))"""
-    r".*?[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])",
+    r"""(---(?=\s++(?:#[^\r\n]*+\s++)*+[\w"'-][\w "'.-]*:)|\+\+\+)[ \t]*[\r\n]"""
+    r""".*?[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])|\{\s*"\w+":.*?[\r\n]\}""",
     re.DOTALL,
 )
-_FOOTNOTE = re.compile(r"\[(?=\^[^\s\]\[]+\]:)")
+_FOOTNOTE = re.compile(r"(?<![^\r\n])\[\^[^\s\]\[]+\]:")
+# Within a paragraph or HTML this is no fence to CommonMark, but is one to MkDocs and to its author.
+_LOOSE_FENCE = re.compile(r"^[ \t]*(```|~~~)[^`\n]*$.*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _LABEL = re.compile(r"\[(?:[^\]\\]|\\.)++\]:[ \t]*(?:[\r\n]+[ \t>]*)?", re.DOTALL)
 _NOT_A_LINE_END = re.compile(r"[^\r\n]")
 # Left open, these would swallow the rest of the page. GitHub shows them as text.
@@ -38,7 +40,7 @@ class Markdown:
         return _defused(parser.renderer.render(self._tokens, parser.options, self._env), "&lt;")
 
     def targets(self) -> list[Target]:
-        found, html_spans = list[Target](), []
+        found, html_spans, fences = list[Target](), [], []
         for before, token in zip([None, *self._tokens], self._tokens, strict=False):
             if token.type == "definition":
                 found += self._in_definition(token)
@@ -49,8 +51,10 @@ class Markdown:
                     place = self._placing_cell(token) if in_cell else self._placing_lines(token)
                     found += [t._replace(start=place(t.start), end=place(t.end)) for t in notes.targets]
                     html_spans += [span for each in notes.html for span in _by_line(notes, each, place)]
+                    loose = _LOOSE_FENCE.finditer(token.content.rstrip("\n"))
+                    fences += [(place(fence.start(1)), place(fence.end())) for fence in loose]
         scan = scan_html(_defused(self._only(html_spans), " "))
-        return with_obstacles(self._text, found + scan.targets, scan.code)
+        return with_obstacles(self._text, found + scan.targets, scan.code + fences)
 
     def _in_definition(self, token: Token) -> Iterator[Target]:
         assert token.map
@@ -97,7 +101,8 @@ def _as_commonmark(text: str) -> str:
     """Keeps every position. Front matter would read as a heading, and a footnote as a link's definition."""
     if matter := _FRONT_MATTER.match(text):
         text = _NOT_A_LINE_END.sub(" ", matter[0]) + text[matter.end() :]
-    return _FOOTNOTE.sub("(", text).replace("\0", "\ufffd")
+    # A list's item takes further paragraphs as a footnote does.
+    return _FOOTNOTE.sub(lambda label: "-   ".ljust(len(label[0]), "."), text).replace("\0", "\ufffd")
 
 
 def _defused(html: str, instead: str) -> str:

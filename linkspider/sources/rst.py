@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from linkspider.sources.targets import Lines, Role, Syntax, Target, with_obstacles
+from linkspider.sources.targets import PLACEHOLDER, Lines, Role, Syntax, Target, with_obstacles
 
 _LEAD = re.compile(r"\s*(?:(?:[-*+•]|\(?(?:\d+|#|[a-zA-Z])[.)])\s+)*+")
 _NAMED_TARGET = re.compile(r"\.\. +_(?:`[^`]++`|(?:[^:\\]|\\.|:(?!\s|$))++):(?:\s+|$)|__ +")
@@ -15,8 +15,8 @@ _UNDERLINE = re.compile(r"\s*([^\w\s]|_)\1{2,}\s*")
 _GRID_BORDER = re.compile(r"\+[-=][-=+]*\+\s*")
 _SIMPLE_BORDER = re.compile(r"\s*=++(?: ++=++)++\s*")
 _INLINE = re.compile(
-    r"``.*?(?:``(?!`)|\Z)|(?<![\w\\])`(?P<text>[^\s`][^`]*+)`(?P<is_link>_)?"
-    r"""|(?<![\w/=.?&-])(?P<bare>https?://[^\s<>`"]++)""",
+    r"``.*?(?:``(?!`)|\Z)|>>> .*|(?<![\w\\])`(?P<text>[^\s`][^`]*+)`(?P<is_link>_)?"
+    r"""|(?<![\w/=.?&-])(?<![=(]['"])(?P<bare>https?://[^\s<>`"]++)""",
     re.DOTALL,
 )
 _EMBEDDED = re.compile(r"(?:^|\s)<([^<>]++)>\Z")
@@ -25,16 +25,31 @@ _HOLD_PROSE = frozenset(
     {"admonition", "attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"}
     | {"topic", "sidebar", "epigraph", "highlights", "pull-quote", "compound", "container", "rubric"}
     | {"table", "list-table", "replace", "header", "footer", "seealso", "todo", "only", "glossary", "hlist"}
-    | {"versionadded", "versionchanged", "versionremoved", "deprecated", "describe", "option", "envvar"}
-    | {"module", "class", "exception", "function", "method", "classmethod", "staticmethod", "attribute"}
-    | {"property", "data", "decorator", "type", "macro", "member", "var", "struct", "tab", "dropdown"}
+    | {"versionadded", "versionchanged", "versionremoved", "deprecated", "tab", "dropdown"}
 )
+_HOLD_PROSE_AFTER_A_SIGNATURE = frozenset(
+    {"module", "class", "exception", "function", "method", "classmethod", "staticmethod", "attribute"}
+    | {"property", "data", "decorator", "type", "macro", "member", "var", "struct"}
+    | {"describe", "option", "envvar"}
+)
+_DIRECTIVE_WITHIN = re.compile(r"(?<!\S)\.\. +[\w:-]+::")
+_REFERENCE = re.compile(r"`([^`<>\s]++)`_")
+_NAMED_ELSEWHERE = "another link of the file goes by its name, and must stay"
 _IN_TABLE = "another length would break the table that it stands in"
 _IN_TITLE = "another length would break the title that it stands in"
 
 
 def targets_in_rst(text: str) -> list[Target]:
-    return with_obstacles(text, _Reader(text).targets(), ())
+    """A link also defines a name. That must go on meaning one URL, and may be the URL itself."""
+    targets = with_obstacles(text, _Reader(text).targets(), ())
+    fixed = {each.href for each in targets if each.obstacle and each.syntax is Syntax.RST}
+    fixed.update(_REFERENCE.findall(text))
+    return [
+        each._replace(obstacle=each.obstacle or _NAMED_ELSEWHERE)
+        if each.href in fixed and each.syntax is Syntax.RST
+        else each
+        for each in targets
+    ]
 
 
 class _Reader:
@@ -74,6 +89,8 @@ class _Reader:
     def _directive(self, name: str, argument: int, indent: int) -> Iterator[Target]:
         if name in ("image", "figure"):
             yield from self._image(argument, indent)
+        elif name in _HOLD_PROSE_AFTER_A_SIGNATURE:
+            self._pass_deeper(indent, over_blanks=False)
         elif name in _HOLD_PROSE:
             yield from self._paragraph(argument)
         else:
@@ -89,6 +106,10 @@ class _Reader:
                 yield self._whole(option.end(), option_end, Role.LINK)
 
     def _paragraph(self, start: int) -> Iterator[Target]:
+        first = self._lines[self._index]
+        if _DIRECTIVE_WITHIN.search(first, start - self._lines.starts[self._index]) and "`" not in first:
+            self._pass_deeper(len(first[: _lead_of(first)].expandtabs()))
+            return
         self._index += 1
         while self._line(self._index).strip() and not self._begins_block(self._index):
             self._index += 1
@@ -151,7 +172,7 @@ class _Reader:
             if found["is_link"] and (embedded := _EMBEDDED.search(found["text"])):
                 first, last = (found.start("text") + position for position in embedded.span(1))
                 yield self._whole(first, last, Role.LINK)._replace(obstacle=obstacle)
-            elif written := found["bare"]:
+            elif (written := found["bare"]) and not PLACEHOLDER.match(self._text, found.end()):
                 written = written.rstrip(".,;:!?'()[]-")
                 href = written.replace("\\", "")
                 yield Target(

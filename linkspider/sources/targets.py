@@ -6,16 +6,13 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-IN_CODE = "it stands in a code block or a comment"
+from linkspider.sources.templating import template_spans
+
+IN_CODE = "it stands in code, a comment or a template's tag"
 SPLIT = "it is split over several lines"
 _LINE_END = re.compile(r"\r\n?|\n")
-# What the template languages of static site generators show as code, or not at all.
-_TEMPLATE_BLOCK = re.compile(
-    r"\{%-?\s*(highlight|comment|codeblock)\b.*?(?:\{%-?\s*end\1|\Z)"
-    r"|\{\{[<%]\s*(highlight|comment)\b.*?(?:\{\{[<%]\s*/\s*\2|\Z)"
-    r"|\{#-?\s.*?(?:#\}|\Z)|\{\{-?\s*/\*.*?(?:\*/|\Z)|\{\{!--.*?(?:--\}\}|\Z)",
-    re.DOTALL,
-)
+# "https://example.org/users/<name>" is a pattern, where "https://example.org/<br>" is a link.
+PLACEHOLDER = re.compile(r"<(?![/!]|br\b)")
 
 
 class Syntax(Enum):
@@ -63,7 +60,7 @@ class Lines:
 def with_obstacles(text: str, targets: Iterable[Target], code: Iterable[tuple[int, int]]) -> list[Target]:
     """In the order of the text. `code` has the spans of its code blocks and comments."""
     is_code = bytearray(len(text))
-    for start, end in (*code, *(block.span() for block in _TEMPLATE_BLOCK.finditer(text))):
+    for start, end in (*code, *template_spans(text)):
         is_code[start:end] = b"\1" * (end - start)
 
     def judged(target: Target) -> Target:

@@ -3,16 +3,12 @@
 import asyncio
 import time
 
-from linkspider import urls
-from linkspider.archives.desk import Desk
 from linkspider.config import Config
 from linkspider.crawl.batches import BatchScan
 from linkspider.crawl.ending import Ending
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.fetch.errands import Errands
 from linkspider.judge.outcome import Outcome, Reason
-from linkspider.mediawiki.api import Api
-from linkspider.mediawiki.session import Session
 from linkspider.render.failures import failure_message
 from linkspider.spiders.job import Job, open_store, say
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
@@ -23,7 +19,7 @@ from linkspider.store.runs import begin_run, reopen_run
 from linkspider.store.wikis import Cursor, WikiStore
 from linkspider.wikibot.bot import Bot
 from linkspider.wikibot.context import Context
-from linkspider.wikibot.opening import dialect_of, enter
+from linkspider.wikibot.opening import open_context, with_paywalls
 from linkspider.wikibot.pen import switched_off
 from linkspider.wikibot.settings import pass_kind, wiki_config
 from linkspider.wikitext.loading import load_profile
@@ -78,14 +74,12 @@ class WikiSpider(RecordingSpider[BatchScan]):
 
     async def _run_bot(self) -> None:
         job, config, paywalls = self.job, self.job.config, set[str]()
-        by_hand = self.policy.pinned
-        self.policy.pinned = lambda url: (
-            by_hand(url) or (Reason.SUBSCRIPTION if paywalls and urls.host_of(url) in paywalls else None)
-        )
+        self.policy.pinned = with_paywalls(self.policy.pinned, paywalls)
         context = await self._context()
         job.crawl.record(config.start_url, Outcome(Reason.OK, 200, "GET"))
         bot = Bot(
             context,
+            job.run_id,
             job.journal,
             paywalls,
             self._scan,
@@ -94,38 +88,14 @@ class WikiSpider(RecordingSpider[BatchScan]):
         self._is_finished = await bot.run(_cursor_for(config, context.store))
 
     async def _context(self) -> Context:
-        job, config, errands = self.job, self.job.config, Errands(self.crawler)
-        api = Api(config, errands.fetch)
-        session = Session(api, config)
-        site, is_readable = await enter(api, session, config)
-        is_public = is_readable and not (
-            config.logged_in or await errands.is_private(urls.host_of(config.start_url))
-        )
-        desk = Desk(config, is_public, errands.fetch, errands.is_private, time.time)
-        profile, dialect = await dialect_of(api, site, config, desk.services)
-        store = WikiStore(job.database, config.site_name)
-        stored = "".join(
-            f"; stored: {key}={str(value).lower()}" for key, value in store.load().options.items()
-        )
-        say(f"Profile: {profile}{stored}")
-        if not desk.has_archives:
-            job.more_notes.append(
-                "There is no archive to ask (see archive), so dead links are neither mended nor tagged."
-            )
-        return Context(
-            config,
-            self.policy,
-            job.database,
-            job.run_id,
-            store,
-            api,
-            session,
-            site,
-            desk,
-            dialect,
-            self._scan_again,
-            job.more_notes,
-        )
+        errands = Errands(self.crawler)
+        context = await open_context(self.policy, self.job.database, errands.fetch, errands.is_private)
+        context.scan_again, self.job.more_notes = self._scan_again, context.notes
+        stored = context.store.load()
+        listed = [f"{key}={str(value).lower()}" for key, value in stored.options.items()]
+        listed += ["citation templates"] * (stored.citations is not None)
+        say(f"Profile: {context.profile_name}{''.join(f'; stored: {each}' for each in listed)}")
+        return context
 
     async def _scan(self, links: list[str], scan: bool) -> bool:
         job = self.job

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -39,7 +39,9 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with self._named_errors(), self._connection.begin():
+        """One within another is part of that."""
+        is_nested = self._connection.in_transaction()
+        with self._named_errors(), nullcontext() if is_nested else self._connection.begin():
             yield self._connection
 
     @contextmanager

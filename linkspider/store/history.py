@@ -71,6 +71,12 @@ class History:
                 ]
                 _WRITE.write(connection, rows)
 
+    def add_scan(self, url: str, outcome: Outcome, now: float) -> None:
+        with self._database.transaction() as connection:
+            health = self.health_of([url]).get(url, Health())
+            scan = Scan(now, outcome.reason, outcome.method or "")
+            _WRITE.write(connection, [_row(url, after(health, scan), outcome)])
+
     def forget(self, url: str) -> None:
         with self._database.transaction() as connection:
             connection.execute(delete(history).where(history.c.url == url))

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from linkspider.store.database import Database
 from linkspider.store.schema import reviews
@@ -28,6 +28,7 @@ class Review(NamedTuple):
     standing: Standing = Standing.OPEN
     reviewed_by: str = ""
     reviewed_at: float | None = None
+    undone: list[tuple[str, str]] | None = None  # the lines of the edit, before and after it
     id: int | None = None
 
 
@@ -40,9 +41,15 @@ def save_review(database: Database, review: Review) -> Review:
         )
 
 
-def find_reviews(database: Database, **wanted: object) -> list[Review]:
+def find_reviews(
+    database: Database, after: int = 0, most: int | None = None, **wanted: object
+) -> list[Review]:
     query = select(*(reviews.c[name] for name in Review._fields)).filter_by(**wanted).order_by(reviews.c.id)
     with database.transaction() as connection:
-        return [
-            Review._make(row)._replace(standing=Standing(row.standing)) for row in connection.execute(query)
-        ]
+        rows = connection.execute(query.where(reviews.c.id > after).limit(most))
+        return [Review._make(row)._replace(standing=Standing(row.standing)) for row in rows]
+
+
+def count_open_reviews(database: Database) -> int:
+    with database.transaction() as connection:
+        return connection.scalar(select(func.count()).where(reviews.c.standing == Standing.OPEN)) or 0

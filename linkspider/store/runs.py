@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from linkspider import __version__
 from linkspider.config import Config
@@ -90,6 +90,26 @@ def end_run(
 def load_run(database: Database, run_id: int) -> Run:
     with database.transaction() as connection:
         return Run(**connection.execute(select(runs).where(runs.c.id == run_id)).mappings().one())
+
+
+def last_run(database: Database, site: str) -> Run | None:
+    with database.transaction() as connection:
+        run_id = connection.scalar(select(func.max(runs.c.id)).where(runs.c.site == site))
+        return load_run(database, run_id) if run_id else None
+
+
+def sites_after(database: Database, after: str, most: int) -> list[str]:
+    query = select(runs.c.site).where(runs.c.site > after).distinct().order_by(runs.c.site).limit(most)
+    with database.transaction() as connection:
+        return list(connection.scalars(query))
+
+
+def archives_in_use(database: Database) -> set[str]:
+    """The setting `archive` of each site's last run."""
+    last = select(func.max(runs.c.id)).group_by(runs.c.site)
+    with database.transaction() as connection:
+        settings = connection.scalars(select(runs.c.settings).where(runs.c.id.in_(last)))
+        return {each["archive"] for each in settings if each.get("archive")}
 
 
 def note_broken(database: Database, run_id: int, broken: int) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -14,9 +15,10 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    text,
 )
 
-REVISIONS = ("0001", "0002", "0003", "0004")  # as in `migrations`; the tables below are the last
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")  # as in `migrations`; the tables below are the last
 
 metadata = MetaData()
 
@@ -102,6 +104,8 @@ history = Table(
     Column("scans", JSON, nullable=False),
     Column("scanned_at", Float, nullable=False),
     Column("outcome", JSON, nullable=False),
+    # Most links are alive, and would only slow every run's end.
+    Index("ix_history_state", "state", "url", sqlite_where=text("state != 'alive'")),
 )
 
 pins = Table(
@@ -169,6 +173,8 @@ wikis = Table(
     Column("is_on", Boolean, nullable=False),
     Column("cursor", JSON),
     Column("intent", JSON),
+    Column("profile", JSON),  # as its last run had it, before what is stored here
+    Column("citations", JSON),  # if set, in place of the profile's
 )
 
 paywalls = Table(
@@ -215,6 +221,51 @@ reviews = Table(
     Column("standing", Text, nullable=False),
     Column("reviewed_by", Text, nullable=False),
     Column("reviewed_at", Float),
+    Column("undone", JSON),
+)
+
+reports = Table(
+    "reports",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("run_id", Integer, nullable=False),
+    Column("folder", Text, nullable=False),
+)
+
+# Of each site's last report. A packed block holds the parents of a stretch of URLs.
+parents = Table(
+    "parents",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("first_url", Text, primary_key=True),
+    Column("block", LargeBinary, nullable=False),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("password_hash", Text, nullable=False),
+    Column("is_admin", Boolean, nullable=False),
+)
+
+logins = Table(
+    "logins",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("ends_at", Float, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("detail", Text, nullable=False),
 )
 
 # Alembic's own table, which we read and stamp without the cost of importing Alembic.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from linkspider.archives.lookup import Lookup, Result
 from linkspider.store.database import Database, in_batches
@@ -24,3 +24,9 @@ def load_lookups(database: Database, wanted: Iterable[str]) -> dict[str, Lookup]
 def store_lookup(database: Database, url: str, lookup: Lookup) -> None:
     with database.transaction() as connection:
         connection.execute(upsert(snapshots), {"url": url, **lookup._asdict()})
+
+
+def forget_lookup(database: Database, url: str) -> bool:
+    """Whether there was one."""
+    with database.transaction() as connection:
+        return connection.execute(delete(snapshots).where(snapshots.c.url == url)).rowcount > 0

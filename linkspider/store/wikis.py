@@ -22,6 +22,8 @@ class StoredWiki(NamedTuple):
     is_on: bool
     cursor: Cursor | None
     intent: dict[str, Any] | None  # the edit that was under way
+    profile: dict[str, Any] | None = None
+    citations: list[dict[str, Any]] | None = None
 
 
 class WikiStore:
@@ -34,9 +36,8 @@ class WikiStore:
             row = connection.execute(select(wikis).where(wikis.c.site == self._site)).first()
         if row is None:
             return StoredWiki({}, True, None, None)
-        return StoredWiki(
-            row.options, row.is_on, Cursor._make(row.cursor) if row.cursor else None, row.intent
-        )
+        cursor = Cursor._make(row.cursor) if row.cursor else None
+        return StoredWiki(row.options, row.is_on, cursor, row.intent, row.profile, row.citations)
 
     def update(self, **columns: object) -> None:
         """Only these columns: the bot moves its cursor while a person turns the switch."""

@@ -17,7 +17,8 @@ from linkspider.wikibot.context import Context
 from linkspider.wikibot.evidence import Evidence
 from linkspider.wikibot.pen import Pen
 from linkspider.wikibot.repairs import Repairs
-from linkspider.wikibot.settings import options_of, pass_kind
+from linkspider.wikibot.settings import options_of, pass_kind, with_citations
+from linkspider.wikitext.dialect import Dialect, templates_named_in
 from linkspider.wikitext.layout import UnparsableError
 from linkspider.wikitext.planning import Life, Needs
 from linkspider.wikitext.references import Reference
@@ -37,12 +38,15 @@ class Bot:
     def __init__(
         self,
         context: Context,
+        run_id: int,
         journal: Journal,
         paywalls: set[str],
         scan: Callable[[list[str], bool], Awaitable[bool]],  # gives whether it got through all
         say: Callable[[str], None],
     ) -> None:
         self._context = context
+        self._profile = context.dialect.profile
+        self._run_id = run_id
         self._journal = journal
         self._paywalls = paywalls
         self._scan = scan
@@ -54,10 +58,14 @@ class Bot:
     async def run(self, cursor: Cursor | None) -> bool:
         """Gives whether the pass is finished."""
         context = self._context
-        self._read_options()
+        options = options_of(self._profile, context.config, {})
+        context.store.update(
+            profile=self._profile.model_copy(update={"options": options}).model_dump(mode="json")
+        )
+        await self._read_settings()
         self._record(await self._pen.finish_last_edit())
         async for namespace, titles in self._batches(cursor):
-            self._read_options()
+            await self._read_settings()
             batch = await self._read(titles)
             self._say("")
             is_scanned = await self._scan(list(batch.links), context.options.scan)
@@ -73,14 +81,18 @@ class Bot:
             context.store.update(cursor=None)
         return True
 
-    def _read_options(self) -> None:
+    async def _read_settings(self) -> None:
         context = self._context
-        context.options = options_of(context.dialect.profile, context.config, context.store.load().options)
+        stored = context.store.load()
+        context.options = options_of(self._profile, context.config, stored.options)
+        if (profile := with_citations(self._profile, stored.citations)) != context.dialect.profile:
+            installation = await context.site.installation(context.api, templates_named_in(profile))
+            context.dialect = Dialect(profile, installation, context.desk.services)
 
     def _record(self, edit: Edit | None) -> None:
         context = self._context
         if edit:
-            store_edit(context.database, context.run_id, edit)
+            store_edit(context.database, self._run_id, edit)
             if context.config.apply:
                 context.store.update(intent=None)
 
@@ -106,7 +118,7 @@ class Bot:
     def _note_done(self, namespace: int | None, title: str) -> None:
         context = self._context
         if namespace is not None:
-            context.store.update(cursor=Cursor(context.run_id, pass_kind(context.config), namespace, title))
+            context.store.update(cursor=Cursor(self._run_id, pass_kind(context.config), namespace, title))
 
     async def _read(self, titles: list[str]) -> _Batch:
         context, batch, count = self._context, _Batch(), 0
@@ -121,7 +133,7 @@ class Bot:
             except UnparsableError as error:
                 notes = [f"The page cannot be parsed: {error}."]
                 skipped = Edit(page.title, context.site.url_of(page.title), Fate.SKIPPED, "", notes, [])
-                store_edit(context.database, context.run_id, skipped)
+                store_edit(context.database, self._run_id, skipped)
                 continue
             self._keep(page, article.references, batch)
             batch.needs[page.title] = planner.needs(article)

@@ -25,16 +25,17 @@ class Context:
     config: Config
     policy: Policy
     database: Database
-    run_id: int
     store: WikiStore
     api: Api
     session: Session
     site: Site
     desk: Desk
-    dialect: Dialect
-    scan_again: Callable[[str], Awaitable[None]]
-    notes: list[str]  # for the report
-    options: Options = field(default_factory=Options)  # read anew before each batch
+    profile_name: str
+    dialect: Dialect  # this and the options are made anew when their stored settings change
+    options: Options = field(default_factory=Options)
+    notes: list[str] = field(default_factory=list)  # for the report
+    scan_again: Callable[[str], Awaitable[None]] | None = None
+    is_preview: bool = False
 
     def read(self, text: str) -> Article:
         return read_article(text, self.dialect, self._bot)

@@ -1,16 +1,29 @@
 """An edit as people and programs see it."""
 
 from collections.abc import Iterable
-from difflib import unified_diff
+from difflib import SequenceMatcher, unified_diff
 
 from linkspider.wikitext.planning import Change
 
 _CONTEXT = 120
+_PASSAGES_KEPT = 10
 
 
 def unified(title: str, old: str, new: str) -> str:
     lines = unified_diff(old.split("\n"), new.split("\n"), f"a/{title}", f"b/{title}", n=1, lineterm="")
     return "".join(f"{line}\n" for line in lines)
+
+
+def lines_about(url: str, old: str, new: str) -> list[tuple[str, str]]:
+    """The passages that differ, before and after. If some name the link, only those."""
+    before, after = old.split("\n"), new.split("\n")
+    passages = [
+        ("\n".join(before[a:b]), "\n".join(after[c:d]))
+        for kind, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes()
+        if kind != "equal"
+    ]
+    naming = [each for each in passages if url.partition("//")[2].rstrip("/") in each[1]]
+    return (naming or passages)[:_PASSAGES_KEPT]
 
 
 def pieces_of(text: str, changes: Iterable[Change]) -> list[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from linkspider.archives import times
-from linkspider.archives.lookup import Lookup, Result, Snapshot, needs_asking
+from linkspider.archives.lookup import BY_HAND, Lookup, Result, Snapshot, needs_asking
 from linkspider.history.health import DAY, State
 from linkspider.judge.outcome import Reason, Verdict
 from linkspider.mediawiki.revisions import PageHistory
@@ -59,6 +59,9 @@ class Evidence:
 
     async def _copy(self, question: CopyWanted, title: str, revisions: PageHistory) -> Snapshot | NoCopy:
         context, url = self._context, question.url
+        chosen = load_lookups(context.database, [url]).get(url)
+        if chosen and chosen.sources == BY_HAND and chosen.archive_url and chosen.captured_at:
+            return Snapshot(chosen.archive_url, chosen.captured_at)
         if not context.desk.has_archives or context.policy.refusal(url) is Reason.EXCLUDED:
             return NoCopy.UNKNOWN
         target = await self._time_of(question, title, revisions)
@@ -83,6 +86,8 @@ class Evidence:
             start = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
             if start <= time.time():
                 return start + DAY - 1
+        if not title:
+            return time.time()
         store = self._context.store
         entered: float | None = store.about_link(title, question.url)["entered"]
         if entered is None:

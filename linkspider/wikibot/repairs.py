@@ -1,6 +1,7 @@
 """The repair of one article: plan it, hold back what was undone, and write it or propose it."""
 
 from collections import Counter
+from contextlib import suppress
 
 from linkspider.judge.outcome import Reason
 from linkspider.mediawiki.pages import Page, read_page
@@ -29,18 +30,23 @@ class Repairs:
 
     async def repair(self, title: str) -> Edit | None:
         """None if there is nothing to do or to say."""
-        skipped = Edit(title, self._context.site.url_of(title), Fate.SKIPPED, "", [], [])
         for _ in range(_TRIES_PER_ARTICLE):
             await self._pen.wait_for_turn()
             # Read now, so that little time is left for a conflict.
             page = await read_page(self._context.api, title)
-            try:
-                return page and await self._repair(page, skipped)
-            except ConflictError:
-                continue
-            except UnparsableError as error:
-                return skipped._replace(notes=[f"The page cannot be parsed: {error}."])
-        return skipped._replace(notes=["Others kept editing the page."])
+            with suppress(ConflictError):
+                return page and await self.repair_page(page)
+        return self._skipped(title, "Others kept editing the page.")
+
+    async def repair_page(self, page: Page) -> Edit | None:
+        """A page with no title is a text that is on no wiki."""
+        try:
+            return await self._repair(page, self._skipped(page.title))
+        except UnparsableError as error:
+            return self._skipped(page.title, f"The page cannot be parsed: {error}.")
+
+    def _skipped(self, title: str, *notes: str) -> Edit:
+        return Edit(title, self._context.site.url_of(title), Fate.SKIPPED, "", list(notes), [])
 
     async def _repair(self, page: Page, edit: Edit) -> Edit | None:
         article = self._context.read(page.text)
@@ -48,7 +54,7 @@ class Repairs:
             return edit._replace(notes=["The page bars bots."])
         changes, notes = await self._plan(page, article)
         mode = "talk" if article.wants_talk_only else self._context.options.mode
-        if mode == "talk" and changes:
+        if mode == "talk" and changes and page.title:
             changes = [] if article.wants_no_talk else await self._pen.not_yet_posted(page, changes)
         if not changes:
             return edit._replace(notes=notes) if notes else None
@@ -89,7 +95,8 @@ class Repairs:
         treatments = treatment_of(article.references), treatment_of(after.references)
         held = await Reverts(context, page.title, revisions).holds(changed - unsettled, *treatments)
         notes += [
-            f"{url} is left alone: {review.user} has objected (report {review.id}, {review.standing})."
+            f"{url} is left alone: {review.user} has objected"
+            + (f" (report {review.id}, {review.standing})." if review.id else ".")
             for url, review in held.items()
         ]
         return [each for each in changes if each.url not in unsettled and each.url not in held], notes

@@ -9,6 +9,7 @@ from linkspider.mediawiki.revisions import PageHistory, Revision
 from linkspider.store.history import History
 from linkspider.store.reviews import Review, Standing, find_reviews, save_review
 from linkspider.wikibot.context import Context
+from linkspider.wikibot.diffs import lines_about
 from linkspider.wikitext.layout import UnparsableError
 from linkspider.wikitext.treatment import LINKED, Trait, Treatment, treatment_of, undone_traits
 
@@ -80,7 +81,7 @@ class Reverts:
     async def _file(self, url: str, undone: _Undone, undo: Revision | None, waiting: list[Review]) -> Review:
         context = self._context
         user = undo.user if undo else "unknown"
-        if context.options.scan:
+        if context.options.scan and context.scan_again:
             await context.scan_again(url)
         known = History(context.database).recall(url)
         evidence = context.policy.pinned(url) or (known.outcome.reason if known else "")
@@ -92,14 +93,19 @@ class Reverts:
         facts = review._replace(
             bot_revision=undone.edit.id, undo_revision=undo.id if undo else None, evidence=evidence
         )
-        return save_review(context.database, facts)
+        if context.is_preview:
+            return facts
+        before, after = [
+            await self._revisions.text_of(each) or "" for each in (undone.edit.parent, undone.edit.id)
+        ]
+        return save_review(context.database, facts._replace(undone=lines_about(url, before, after)))
 
     async def _undone(self, now: Treatment, planned: Treatment) -> dict[str, _Undone]:
         """For each URL, the bot's latest edit that the planned one would repeat."""
         found: dict[str, _Undone] = {}
         moved_since: set[Trait] = set()  # by the bot itself, which may rightly take back its own change
         bot = self._context.config.bot_name
-        for edit in await self._revisions.by(bot, _OWN_EDITS_SEARCHED) if bot else ():
+        for edit in await self._revisions.by(bot, _OWN_EDITS_SEARCHED) if bot and self._title else ():
             if (text := await self._revisions.text_of(edit.id)) is None:
                 continue
             # If the revision before is hidden, all that the page had then counts as the bot's work.

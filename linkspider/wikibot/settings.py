@@ -1,13 +1,13 @@
 """The settings of a wiki's run, and the profile and options that come of them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from linkspider import urls
 from linkspider.config import Config, load_config
 from linkspider.errors import SettingsError
 from linkspider.wikitext.dialect import Installation, normal_name
-from linkspider.wikitext.profile import Options, Profile
+from linkspider.wikitext.profile import Citation, Options, Profile
 
 _DEFAULTS = {"deep": True, "due_only": True, "archive_time": 3600}
 _NO_CRAWL = {"url": None, "domains": (), "include": (), "render": "never", "robots": False, "sitemaps": False}
@@ -38,6 +38,18 @@ def options_of(profile: Profile, config: Config, stored: Mapping[str, object]) -
     """The stored ones win, so that a person can steer a bot that is running."""
     given = {key: getattr(config, key) for key in config.model_fields_set & Options.model_fields.keys()}
     return Options.model_validate(profile.options.model_dump() | given | dict(stored))
+
+
+def with_citations(profile: Profile, stored: Iterable[Mapping[str, object]] | None) -> Profile:
+    if stored is None:
+        return profile
+    citations = [Citation.model_validate(each) for each in stored]
+    # The bot may have been given another profile since.
+    known = (
+        each if each.date_format in profile.dates.formats else each.model_copy(update={"date_format": ""})
+        for each in citations
+    )
+    return profile.model_copy(update={"citations": tuple(known)})
 
 
 def best_profile(profiles: Mapping[str, Profile], installation: Installation, language: str) -> str:

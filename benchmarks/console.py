@@ -1,0 +1,107 @@
+"""How fast the console's pages answer, over a database that is filled without a crawl."""
+
+import json
+import re
+import sqlite3
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from http.cookiejar import CookieJar
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
+
+from linkspider.config import Config
+from linkspider.steering.accounts import add_account
+from linkspider.store.database import Database
+from linkspider.store.reports import store_report
+from linkspider.store.wikis import WikiStore
+from linkspider.wikitext.loading import load_profile
+
+_URLS, _HOSTS, _SITES, _RUNS = 1_000_000, 5000, 200, 365
+_ROUNDS = 7
+_PASSWORD = "only for the benchmark"
+_IN_A_FOOTER = "https://host0001.test/archive/papers/0000001.html"
+# Each page, and words that show it to have done its work.
+_PAGES = {
+    "Overview": ("/", "Broken links, run by run"),
+    "All links": ("/links", "Next page"),
+    "All links, near the end": ("/links?after=https://host4990", "host4990.test"),
+    "By domain": ("/links?domain=host2500.test", "0002500.html"),
+    "By a URL's start": ("/links?words=https://host2500.test/archive", "0002500.html"),
+    "By a part that no URL has": ("/links?words=nowhere", "Search on"),
+    "Dead": ("/links?state=dead", "Next page"),
+    "Alive, with a part that no URL has": ("/links?state=alive&words=nowhere", "Search on"),
+    "A link on 100,000 pages": (f"/link?url={_IN_A_FOOTER}", "100,000 pages"),
+    "False positives": ("/reviews", "Decline"),
+    "Wiki settings": ("/wiki?site=site000", "Cite web"),
+    "Audit log": ("/audit", "Next page"),
+}
+
+
+def time_pages() -> Iterator[tuple[str, float, float]]:
+    """Each page's median and longest milliseconds."""
+    with TemporaryDirectory() as folder:
+        _fill(path := Path(folder, "history.db"))
+        command = ["linkspider", "serve", "--port=0", f"--db={path}"]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                origin = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in server.stdout)))[0]
+                browser = _logged_in(origin)
+                for name, (page, words) in _PAGES.items():
+                    times = [_milliseconds(browser, origin + page, words) for _ in range(_ROUNDS)]
+                    yield name, median(times), max(times)
+            finally:
+                server.terminate()
+
+
+def _logged_in(origin: str) -> OpenerDirector:
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
+    [token] = re.findall(r'name="csrf" value="(\w+)"', browser.open(f"{origin}/login").read().decode())
+    browser.open(
+        f"{origin}/login", urlencode({"csrf": token, "name": "bench", "password": _PASSWORD}).encode()
+    )
+    return browser
+
+
+def _milliseconds(browser: OpenerDirector, url: str, words: str) -> float:
+    started = time.perf_counter()
+    if words not in browser.open(url).read().decode():
+        raise SystemExit(f"{url} does not say {words!r}")
+    return 1000 * (time.perf_counter() - started)
+
+
+def _fill(path: Path) -> None:
+    urls = sorted(f"https://host{n % _HOSTS:04}.test/archive/papers/{n:07}.html" for n in range(_URLS))
+    pages, now = [f"https://site000.test/page/{n}" for n in range(100_000)], time.time()
+    with closing(Database(path)) as database:
+        add_account(database, "bench", "bench", _PASSWORD, is_admin=True)
+        WikiStore(database, "site000").update(profile=load_profile("en").model_dump(mode="json"))
+        for site in range(_SITES):
+            own = urls if site == 0 else ()
+            linked = ((url, pages if url == _IN_A_FOOTER else pages[:3]) for url in own)
+            store_report(database, f"site{site:03}", (site + 1) * _RUNS, path.parent, linked)
+    settings = json.dumps(Config(url="https://site000.test/").without_secrets())
+    scans = json.dumps([[now, "ok", "HEAD"]] * 12)
+    rows = {
+        "runs VALUES (NULL, ?, ?, 1.7e9, 1.7e9, 60, 'finished', '', '[]', ?, NULL)": (
+            (f"site{n // _RUNS:03}", settings, n % 40) for n in range(_SITES * _RUNS)
+        ),
+        """history VALUES (?, ?, 1.7e9, 1.7e9, 0, 0, 0, 0, ?, 1.7e9, '{"reason": "ok"}')""": (
+            (url, "alive" if n % 10 else "dead", scans) for n, url in enumerate(urls)
+        ),
+        f"links VALUES ({_RUNS}, ?, 'ok', 200, 'HEAD', NULL, 0, '', 0, 0, 1, 0, 1.7e9)": (
+            (url,) for url in urls
+        ),
+        "audit VALUES (NULL, 1.7e9, 'bench', 'pinned', ?, '')": ((url,) for url in urls[:100_000]),
+        "reviews VALUES (NULL, 'site000', ?, 'user', 1.7e9, '', '', 1, 2, 'ok', 'open', '', NULL, NULL)": (
+            (url,) for url in urls[:10_000]
+        ),
+        "pins VALUES (?, 'url', 'permalive', 'bench', 1.7e9, '')": ((url,) for url in urls[5::100]),
+    }
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for statement, values in rows.items():
+            connection.executemany(f"INSERT INTO {statement}", values)

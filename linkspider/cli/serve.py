@@ -1,0 +1,70 @@
+"""`linkspider serve`."""
+
+import signal
+import socket
+from argparse import Namespace
+from contextlib import closing
+
+from waitress.server import create_server
+
+from linkspider import urls
+from linkspider.config import Config, load_config
+from linkspider.console.access import first_account_command
+from linkspider.console.app import MOST_BYTES_POSTED, create_app
+from linkspider.errors import SettingsError
+from linkspider.render.screen import show
+from linkspider.report.assemble import assemble
+from linkspider.report.listing import list_report
+from linkspider.store.accounts import find_accounts
+from linkspider.store.database import Database
+from linkspider.store.reports import runs_with_unlisted_reports
+
+_THREADS = 8
+
+
+def run(arguments: Namespace) -> int:
+    config = load_config(arguments.settings)
+    with _listening(arguments.host, arguments.port) as listener:
+        _prepare(config)
+        server = create_server(
+            create_app(config),
+            sockets=[listener],
+            threads=_THREADS,
+            ident="linkspider",
+            max_request_body_size=2 * MOST_BYTES_POSTED,
+        )
+        host, port = listener.getsockname()[:2]
+        if not urls.is_loopback(host):
+            show(
+                [("Other machines can reach it, over plain HTTP: put a proxy with TLS before it.", "yellow")]
+            )
+        show(
+            [
+                (
+                    f"The console is at http://{f'[{host}]' if ':' in host else host}:{port}/ until Ctrl-C.",
+                    "bold",
+                )
+            ]
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        server.run()
+    return 0
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise SettingsError(f"cannot listen on {host}, port {port}: {cause}; see --host and --port") from None
+
+
+def _prepare(config: Config) -> None:
+    with closing(Database(config.db)) as database:
+        show([(f"{'Created the database' if database.is_new else 'Database:'} {config.db}", "")])
+        for run_id in runs_with_unlisted_reports(database):
+            report = assemble(database, run_id)
+            show([(f"Indexing the links of {report.run.site}, this once", "")])
+            list_report(database, report, report.config.report_folder)
+        if not find_accounts(database):
+            show([(f"There is no account yet. Make one: {first_account_command(config)}", "yellow")])

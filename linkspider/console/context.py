@@ -1,0 +1,72 @@
+"""What every page works with."""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing import get_context
+from threading import BoundedSemaphore, local
+from typing import NamedTuple, ParamSpec, TypeVar
+
+from flask import abort, current_app, g, request
+
+from linkspider.config import Config
+from linkspider.console.throttle import Throttle
+from linkspider.errors import LinkspiderError
+from linkspider.store.database import Database
+
+PAGE_SIZE = 50
+_LONGEST_FIELD = 20_000
+_errands = BoundedSemaphore(3)  # fewer than the server's threads, so that pages still answer
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Console(NamedTuple):
+    config: Config
+    per_thread: local
+    throttle: Throttle
+
+
+def console() -> Console:
+    found: Console = current_app.extensions["linkspider"]
+    return found
+
+
+def database() -> Database:
+    own = console().per_thread
+    if not hasattr(own, "database"):
+        own.database = Database(console().config.db)
+    opened: Database = own.database
+    return opened
+
+
+def who() -> str:
+    return str(g.account.name)
+
+
+def field(name: str) -> str:
+    """From the form or the query."""
+    value = request.values.get(name, "").strip()
+    if len(value) > _LONGEST_FIELD:
+        abort(400, f"The field {name} has more than {_LONGEST_FIELD:,} characters.")
+    return value
+
+
+def number(name: str) -> int:
+    value = field(name) or "0"
+    if not (value.isascii() and value.isdecimal() and len(value) < 10):
+        abort(400, f"The field {name} is not a number.")
+    return int(value)
+
+
+def in_own_process(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
+    """For what makes requests: Scrapy wants a process's main thread, and runs only once in it."""
+    if not _errands.acquire(blocking=False):
+        raise LinkspiderError("several checks or previews are running; try again in a moment")
+    try:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            return pool.submit(function, *arguments, **named).result()
+    except BrokenProcessPool:
+        raise LinkspiderError("the process that makes the requests was stopped") from None
+    finally:
+        _errands.release()

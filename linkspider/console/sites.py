@@ -1,0 +1,74 @@
+"""The overview, and the files of each site's report."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from flask import Blueprint, abort, render_template, send_file
+from flask.typing import ResponseReturnValue
+
+from linkspider.console.context import database, field
+from linkspider.crawl.ending import Ending
+from linkspider.errors import LinkspiderError
+from linkspider.render.overview import duration
+from linkspider.render.trend import Bar, bars_for
+from linkspider.repair.findings import read_summary
+from linkspider.report.past import RUNS_IN_TREND
+from linkspider.store.reports import StoredReport, find_report
+from linkspider.store.runs import EarlierRun, Run, broken_in_earlier_runs, last_run, sites_after
+from linkspider.store.wikis import WikiStore
+
+pages = Blueprint("sites", __name__)
+_SITES_PER_PAGE = 20
+_DOWNLOADS = ("broken.csv", "replacements.csv", "links.jsonl", "edits.diff")
+_POLICY_OF_A_REPORT = re.compile(
+    r"style-src &#39;(sha256-[\w+/=]+)&#39;; script-src &#39;(sha256-[\w+/=]+)&#39;"
+)
+
+
+class _Site(NamedTuple):
+    run: Run
+    report: StoredReport | None
+    bars: list[Bar]
+    bot_is_on: bool | None  # None unless it is a wiki
+
+
+@pages.get("/")
+def overview() -> ResponseReturnValue:
+    names = sites_after(database(), field("after"), _SITES_PER_PAGE + 1)
+    sites = [_site(run) for name in names[:_SITES_PER_PAGE] if (run := last_run(database(), name))]
+    after = sites[-1].run.site if len(names) > _SITES_PER_PAGE else None
+    return render_template("overview.html", sites=sites, after=after, duration=duration)
+
+
+def _site(run: Run) -> _Site:
+    runs = broken_in_earlier_runs(database(), run, RUNS_IN_TREND - 1)
+    if run.broken is not None:
+        runs.append(EarlierRun(run.started_at, run.broken, run.ending == Ending.FINISHED))
+    is_on = WikiStore(database(), run.site).load().is_on if run.settings.get("api") else None
+    return _Site(run, find_report(database(), site=run.site), bars_for(runs), is_on)
+
+
+@pages.get("/reports/<int(max=2147483647):run_id>/<name>")
+def report_file(run_id: int, name: str) -> ResponseReturnValue:
+    stored = find_report(database(), run_id=run_id)
+    if stored is None or name not in ("index.html", *_DOWNLOADS):
+        abort(404, "There is no such report, or a later run has replaced it.")
+    path = Path(stored.folder, name)
+    try:
+        if read_summary(path.parent).get("site") != stored.site:
+            abort(404, f"The report of another site has taken its place in {stored.folder}.")
+        if name in _DOWNLOADS:
+            return send_file(path, "text/plain", as_attachment=True)
+        with path.open(encoding="utf-8", errors="replace") as file:
+            own = _POLICY_OF_A_REPORT.search(file.read(1000))
+        response = send_file(path, "text/html")
+    except (LinkspiderError, OSError):
+        abort(404, f"The report is no longer in {stored.folder}.")
+    # A report has its own script and style within it, and names their hashes.
+    if own:
+        allowed = f"img-src data:; style-src '{own[1]}'; script-src '{own[2]}'"
+        policy = f"default-src 'none'; {allowed}; form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
+        response.headers["Content-Security-Policy"] = policy
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,33 @@
+"""Who changed what, and when."""
+
+import time
+from typing import NamedTuple
+
+from sqlalchemy import insert, select
+
+from linkspider.store.database import Database
+from linkspider.store.schema import audit
+
+
+class Entry(NamedTuple):
+    id: int
+    at: float
+    who: str
+    action: str
+    subject: str
+    detail: str
+
+
+def note_change(database: Database, who: str, action: str, subject: str, detail: str = "") -> None:
+    with database.transaction() as connection:
+        connection.execute(
+            insert(audit).values(at=time.time(), who=who, action=action, subject=subject, detail=detail)
+        )
+
+
+def latest_entries(database: Database, before: int | None, most: int) -> list[Entry]:
+    query = select(audit).order_by(audit.c.id.desc()).limit(most)
+    with database.transaction() as connection:
+        return list(
+            map(Entry._make, connection.execute(query.where(audit.c.id < before) if before else query))
+        )

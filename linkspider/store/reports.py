@@ -1,0 +1,77 @@
+"""Each site's last report: where it lies, and the parents of its links."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import delete, func, insert, select
+
+from linkspider.packing import pack, unpack
+from linkspider.store.database import Database
+from linkspider.store.journal import upsert
+from linkspider.store.schema import links, parents, reports, runs
+
+PARENTS_KEPT = 1000
+_URLS_PER_BLOCK = 2000  # links and parents together
+
+
+class StoredReport(NamedTuple):
+    site: str
+    run_id: int
+    folder: str
+
+
+class Parents(NamedTuple):
+    site: str
+    total: int
+    pages: list[str]
+
+
+def store_report(
+    database: Database, site: str, run_id: int, folder: Path, linked: Iterable[tuple[str, Sequence[str]]]
+) -> None:
+    """`linked` has each URL with its parents, in the order of the URLs."""
+    with database.transaction() as connection:
+        connection.execute(delete(parents).where(parents.c.site == site))
+        for block in _blocks(linked):
+            connection.execute(insert(parents), {"site": site, "first_url": min(block), "block": pack(block)})
+        connection.execute(upsert(reports), StoredReport(site, run_id, str(folder.resolve()))._asdict())
+
+
+def _blocks(linked: Iterable[tuple[str, Sequence[str]]]) -> Iterator[dict[str, object]]:
+    block: dict[str, object] = {}
+    size = 0
+    for url, pages in linked:
+        block[url] = len(pages), pages[:PARENTS_KEPT]
+        size += 1 + min(len(pages), PARENTS_KEPT)
+        if size >= _URLS_PER_BLOCK:
+            yield block
+            block, size = {}, 0
+    if block:
+        yield block
+
+
+def find_report(database: Database, **wanted: object) -> StoredReport | None:
+    with database.transaction() as connection:
+        row = connection.execute(select(reports).filter_by(**wanted)).first()
+    return StoredReport._make(row) if row else None
+
+
+def sites_linking_to(database: Database, url: str) -> list[str]:
+    has_it = select(links.c.url).where(links.c.run_id == reports.c.run_id, links.c.url == url).exists()
+    with database.transaction() as connection:
+        return list(connection.scalars(select(reports.c.site).where(has_it).order_by(reports.c.site)))
+
+
+def parents_in(database: Database, site: str, url: str) -> Parents:
+    query = select(parents.c.block).where(parents.c.site == site, parents.c.first_url <= url)
+    with database.transaction() as connection:
+        block = connection.scalar(query.order_by(parents.c.first_url.desc()).limit(1))
+    return Parents(site, *(unpack(block) if block else {}).get(url, (0, [])))
+
+
+def runs_with_unlisted_reports(database: Database) -> list[int]:
+    """Those that a linkspider without this table has written."""
+    query = select(func.max(runs.c.id)).where(runs.c.site.not_in(select(reports.c.site)))
+    with database.transaction() as connection:
+        return list(connection.scalars(query.where(runs.c.broken.is_not(None)).group_by(runs.c.site)))

@@ -1,0 +1,68 @@
+"""Finds links in the history. No search reads more than a stretch of it, however large it is."""
+
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, literal_column, select
+
+from linkspider.history.health import State
+from linkspider.store.database import Database
+from linkspider.store.schema import history
+
+_URLS_SEARCHED = 150_000  # in the index alone
+_ROWS_SEARCHED = 30_000
+_LAST = "\U0010ffff"
+_FILES_OF_FOLDERS = "https://____________.folder.invalid/%"
+
+
+class Wanted(NamedTuple):
+    words: str = ""  # how the URL starts, or else any part of it
+    host: str = ""
+    state: State | None = None
+
+    @property
+    def is_start(self) -> bool:
+        return self.words.startswith(("http://", "https://"))
+
+
+class Found(NamedTuple):
+    urls: list[str]
+    rest_after: str | None  # where to go on, unless that was all
+
+
+def search_links(database: Database, wanted: Wanted, after: str, most: int) -> Found:
+    url, found = history.c.url, list[str]()
+    indexed, scanned = _conditions(wanted)
+    stretch = _ROWS_SEARCHED if wanted.state is State.ALIVE else _URLS_SEARCHED
+    with database.transaction() as connection:
+        for start in (each for each in _starts(wanted) if each + _LAST > after):
+            rest = select(url).where(url > after if after >= start else url >= start, *indexed).order_by(url)
+            end = connection.scalar(rest.where(url < start + _LAST).offset(stretch).limit(1))
+            within = rest.where(url <= end if end else url < start + _LAST, *scanned)
+            found += connection.scalars(within.limit(most + 1 - len(found)))
+            if len(found) > most:
+                return Found(found[:most], found[most - 1])
+            if end:
+                return Found(found, end)
+    return Found(found, None)
+
+
+def _starts(wanted: Wanted) -> list[str]:
+    start = wanted.words if wanted.is_start else ""
+    of_host = [f"{scheme}://{wanted.host}{end}" for scheme in ("http", "https") for end in "/:"]
+    shared = (
+        max(each, start, key=len) for each in of_host if each.startswith(start) or start.startswith(each)
+    )
+    return list(shared) if wanted.host else [start]
+
+
+def _conditions(wanted: Wanted) -> tuple[list[ColumnElement[bool]], list[ColumnElement[bool]]]:
+    """Those that an index answers, and those that take a look at each URL."""
+    indexed, scanned = [], []
+    if wanted.words and not wanted.is_start:
+        scanned.append(history.c.url.contains(wanted.words, autoescape=True))
+    if wanted.state is State.ALIVE:
+        scanned.append(history.c.state == wanted.state)
+    elif wanted.state:
+        # The index leaves out the living, and is used only if the query says so in the same words.
+        indexed += [history.c.state == wanted.state, history.c.state != literal_column("'alive'")]
+    return indexed, [*scanned, history.c.url.not_like(_FILES_OF_FOLDERS)]

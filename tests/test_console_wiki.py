@@ -1,0 +1,174 @@
+"""The console in Chromium, beside a real wiki and the bot."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+from playwright.sync_api import expect
+
+from support.console import PASSWORD, account, serving
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def page(browser, terminal):
+    """An administrator's tab."""
+    account(terminal, "add", "chief", "--role=admin")
+    faults = []
+    with serving(terminal) as port:
+        tab = browser.new_context(base_url=f"http://console.test:{port}").new_page()
+        tab.on("console", lambda message: "status of 400" in message.text or faults.append(message.text))
+        tab.on("pageerror", faults.append)
+        tab.goto("/")
+        tab.get_by_label("Name").fill("chief")
+        tab.get_by_label("Password").fill(PASSWORD)
+        tab.get_by_role("button", name="Log in").click()
+        yield tab
+        tab.context.close()
+    assert faults == []
+
+
+def go(page, *names):
+    for name in names:
+        page.get_by_role("link", name=name).first.click()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def fill(page, **fields):
+    for name, value in fields.items():
+        page.locator(f"[name={name}]:not([type=hidden])").fill(value)
+
+
+def test_an_undone_edit_is_declined_and_the_next_run_edits_again(wiki, bot, page):
+    link, copy = bot.dead_link("/" + "long" * 30)
+    wiki.editor.write("Disputed", f"First line.\nWords <b>here</b>.<ref>[{link} A source]</ref>")
+    bot.run("Disputed")
+    summary = "<img src=x onerror=alert(1)> [javascript:alert(1) works]"
+    wiki.editor.do("edit", title="Disputed", undo=wiki.revisions("Disputed")[0]["revid"], summary=summary)
+    bot.run("Disputed")
+    assert copy not in wiki.text("Disputed")
+
+    go(page, "False positives")
+    card = page.locator("article")
+    for words in (
+        "Editor undid the bot's edit to Disputed",
+        summary,
+        "It is pinned as dead",
+        "Words <b>here</b>.",
+    ):
+        expect(card).to_contain_text(words)
+    expect(card.locator("ins")).to_contain_text(copy)
+    page.set_viewport_size({"width": 360, "height": 700})
+    for names in (
+        ["False positives", link[:40]],
+        ["Overview", "Settings", "Change"],
+        ["Links"],
+        ["Audit log"],
+    ):
+        for name in names:
+            go(page, name)
+            page.wait_for_load_state()
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
+    go(page, "False positives")
+    press(page, "Decline")
+    expect(page.get_by_role("status")).to_contain_text("Report 1 is declined")
+
+    bot.run("Disputed")
+    assert copy in wiki.text("Disputed")
+    go(page, "Audit log")
+    expect(page.locator("main li").first).to_contain_text("chief declined report 1")
+    go(page, "Overview", "Report")
+    expect(page.locator("#edits ins")).to_contain_text(copy)
+
+
+def test_a_filed_report_holds_the_bot_and_a_copy_set_by_hand_is_used(wiki, bot, page, terminal):
+    (held, _), (chosen, _) = bot.dead_link("/held"), bot.dead_link("/chosen")
+    own_copy = f"{bot.archive.base}/web/20100101000000/{chosen}"
+    wiki.editor.write("Reported", f"<ref>[{held} a]</ref><ref>[{chosen} b]</ref>")
+    bot.run("Reported", apply=False)
+    go(page, "False positives")
+    fill(page, url=held, why="It works for me")
+    press(page, "File the report")
+    page.goto(f"/link?url={chosen}")
+    fill(page, archive_url=own_copy)
+    press(page, "Set the copy")
+    expect(page.get_by_role("status")).to_contain_text("is set")
+
+    bot.run("Reported")
+
+    assert f"[{held} a]</ref>" in wiki.text("Reported") and own_copy in wiki.text("Reported")
+    go(page, "False positives")
+    press(page, "Accept: pin as alive")
+    expect(page.get_by_role("status")).to_contain_text("accepted")
+    assert f"{held}: permalive" in terminal.run("state", held).stdout
+
+
+def test_a_template_is_validated_previewed_and_taken_up_by_the_running_bot(wiki, bot, page):
+    wiki.add_templates("Source")
+    link, copy = bot.dead_link("/a")
+    cited = f"<ref>{{{{Source|link={link}|name=A}}}}</ref>"
+    for title in ("Batch 1", "Batch 2"):
+        wiki.editor.write(title, f"{cited}<ref>[{link} a]</ref>")
+    bot.run("Batch 1", apply=False)
+    go(page, "Wiki settings", "Add a template")
+    fill(page, names="Source, cite web", url="link", archive_url="co|py", archive_date="link")
+    press(page, "Save")
+    expect(page.locator("label .bad")).to_have_text(
+        [
+            "“cite web” has another role already.",
+            "“co|py” holds '|', which would break the wikitext.",
+            "“link” has another role already.",
+        ]
+    )
+
+    fill(page, names="Source", archive_url="copy", archive_date="copied", title="name", text=cited)
+    press(page, "Preview")
+    expect(page.locator("ins")).to_contain_text(f"copy={copy}")
+    assert bot.edits == []
+
+    def save_meanwhile(call):
+        if call["title"] == "Batch 1":
+            waiting.set()
+            saved.wait(60)
+
+    waiting, saved, bot.before_edit = Event(), Event(), save_meanwhile
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(bot.run, "Batch 1|Batch 2", batch_size=1)
+        assert waiting.wait(60)
+        press(page, "Save")
+        expect(page.get_by_role("status")).to_contain_text("saved")
+        saved.set()
+        running.result()
+
+    assert [f"copy={copy}" in wiki.text(title) for title in ("Batch 1", "Batch 2")] == [False, True]
+
+
+def test_options_are_validated_and_previewed_and_the_switch_stops_the_bot(
+    wiki, bot, page, elsewhere, terminal
+):
+    link = elsewhere.serve("/alive")
+    copy = bot.archive.capture(link, 20150304)
+    wiki.editor.write("Tried", f"<ref>[{link} A source]</ref>")
+    bot.run("Tried", apply=False)
+    go(page, "Wiki settings")
+    fill(page, edit_delay="-1")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("edit_delay: expected greater than or equal to 0")
+
+    fill(page, edit_delay="2.5", article="tried")
+    page.locator("[name=convert_to_cites]").select_option("false")
+    page.get_by_label("Take every link for dead").check()
+    page.locator("[name=article]").press("Enter")
+    expect(page.locator("ins")).to_contain_text(f"webarchive |url={copy}")
+    assert "No stored settings" in terminal.run("wiki-settings", bot.api).stdout
+    press(page, "Save")
+    press(page, "Switch off")
+    expect(page.locator("main")).to_contain_text("The bot is off.")
+
+    assert "edit_delay = 2.5" in terminal.run("wiki-settings", bot.api).stdout
+    assert "switched off" in bot.run("Tried").error
+    assert len(wiki.revisions("Tried")) == 1
