@@ -35,6 +35,7 @@ _PAGES = {
     "By a part that no URL has": ("/links?words=nowhere", "Search on"),
     "Dead": ("/links?state=dead", "Next page"),
     "Alive, with a part that no URL has": ("/links?state=alive&words=nowhere", "Search on"),
+    "Pinned": ("/links?state=permalive", "Next page"),
     "A link on 100,000 pages": (f"/link?url={_IN_A_FOOTER}", "100,000 pages"),
     "False positives": ("/reviews", "Decline"),
     "Wiki settings": ("/wiki?site=site000", "Cite web"),

@@ -10,12 +10,12 @@ from linkspider.config.values import web_url
 from linkspider.console.context import PAGE_SIZE, console, database, field, in_own_process, number, who
 from linkspider.errors import LinkspiderError
 from linkspider.history.health import Health, State, next_scan
-from linkspider.history.pins import PINNED_STATES, Pin, Reach
+from linkspider.history.pins import PINNED_STATES, Reach, pins_in_settings
 from linkspider.render.wording import wording_of
 from linkspider.steering import links
 from linkspider.steering.checking import check_now
 from linkspider.store.history import History
-from linkspider.store.pins import listed_pins, load_pins
+from linkspider.store.pins import pins_for, search_pins, stored_pins_on
 from linkspider.store.reports import parents_in, sites_linking_to
 from linkspider.store.search import Wanted, search_links
 from linkspider.store.snapshots import load_lookups
@@ -42,21 +42,24 @@ def search() -> ResponseReturnValue:
     wanted = Wanted(start or words, urls.host_of(typed_url("domain")) if field("domain") else "", state)
     values: dict[str, object] = {"states": list(State), "exact": exact, "rows": [], "pins": [], "after": None}
     if state in PINNED_STATES:
-        pinned = [pin for pin in listed_pins(database(), console().config) if _is_wanted(pin, wanted)]
-        end = number("after") + PAGE_SIZE
-        values |= {"pins": pinned[end - PAGE_SIZE : end], "after": end if len(pinned) > end else None}
+        skip, parts = number("after"), (wanted.words, wanted.host)
+        stored = search_pins(database(), state, parts, skip, PAGE_SIZE + 1)
+        in_settings = [
+            pin
+            for pin in pins_in_settings(console().config.pins)
+            if not skip and pin.state is state and all(part in pin.target for part in parts)
+        ]
+        after = skip + PAGE_SIZE if len(stored) > PAGE_SIZE else None
+        values |= {"pins": in_settings + stored[:PAGE_SIZE], "after": after}
     else:
         found = search_links(database(), wanted, field("after"), PAGE_SIZE)
-        health, pins = History(database()).health_of(found.urls), load_pins(database(), console().config)
+        health, pins = (
+            History(database()).health_of(found.urls),
+            pins_for(database(), console().config, found.urls),
+        )
         rows = [(url, health[url], pins.of(url)) for url in found.urls if url in health]
         values |= {"rows": [row for row in rows if not (state and row[2])], "after": found.rest_after}
     return render_template("links.html", **values)
-
-
-def _is_wanted(pin: Pin, wanted: Wanted) -> bool:
-    return (
-        pin.state is wanted.state and wanted.words.lower() in pin.target.lower() and wanted.host in pin.target
-    )
 
 
 @pages.get("/link")
@@ -76,12 +79,8 @@ def _link_page(url: str, problem: str = "") -> ResponseReturnValue:
         health=health,
         outcome=known and known.outcome,
         due=next_scan(health),
-        pin=load_pins(database(), config).of(url),
-        own_pins=[
-            pin
-            for pin in listed_pins(database(), config)
-            if pin.at and pin.target in (url, urls.host_of(url))
-        ],
+        pin=pins_for(database(), config, [url]).of(url),
+        own_pins=stored_pins_on(database(), [url]),
         pinned_states=PINNED_STATES,
         lookup=load_lookups(database(), [url]).get(url),
         parents=[parents_in(database(), site, url) for site in chosen],

@@ -1,5 +1,7 @@
 """The queue of false positives."""
 
+from functools import partial
+
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
@@ -12,7 +14,7 @@ from linkspider.render.edits import narrowed
 from linkspider.render.wording import wording_of
 from linkspider.steering import reviews
 from linkspider.store.history import History
-from linkspider.store.pins import load_pins
+from linkspider.store.pins import pins_for
 from linkspider.store.reviews import Review, Standing, find_reviews
 from linkspider.store.runs import last_run
 from linkspider.store.wikis import known_wikis
@@ -39,11 +41,11 @@ def _queue_page(problem: str = "") -> ResponseReturnValue:
         standing=standing,
         standings=list(Standing),
         health=History(database()).health_of(review.url for review in listed),
-        pins=load_pins(database(), console().config),
+        pins=pins_for(database(), console().config, [review.url for review in listed]),
         wikis=known_wikis(database()),
         cause_of=lambda reason: wording_of(Outcome(reason)).cause,
         pieces_of=_pieces_of,
-        diff_url=_diff_url,
+        diff_url=partial(_diff_url, {site: _api_of(site) for site in {review.site for review in listed}}),
         problem=problem,
     )
     return page, 400 if problem else 200
@@ -62,11 +64,13 @@ def _pieces_of(review: Review) -> list[tuple[str, str, str, str]]:
     ]
 
 
-def _diff_url(site: str, revision: int) -> str:
+def _api_of(site: str) -> str:
     run = last_run(database(), site)
-    return (
-        run and urls.resolve(run.settings.get("api") or "", f"index.php?diff=prev&oldid={revision}")
-    ) or ""
+    return (run and run.settings.get("api")) or ""
+
+
+def _diff_url(apis: dict[str, str], site: str, revision: int) -> str:
+    return urls.resolve(apis[site], f"index.php?diff=prev&oldid={revision}") or ""
 
 
 @pages.post("/reviews")

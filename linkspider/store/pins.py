@@ -1,7 +1,11 @@
 """The pins that were set with `linkspider state`."""
 
-from sqlalchemy import delete, select
+from collections.abc import Collection, Iterable
+from typing import Any
 
+from sqlalchemy import Select, delete, select
+
+from linkspider import urls
 from linkspider.config import Config
 from linkspider.history.health import State
 from linkspider.history.pins import Pin, Pins, Reach, pins_in_settings
@@ -9,19 +13,39 @@ from linkspider.store.database import Database
 from linkspider.store.journal import upsert
 from linkspider.store.schema import pins
 
+_ALL = select(*(pins.c[name] for name in Pin._fields)).order_by(pins.c.target)
+
 
 def listed_pins(database: Database | None, config: Config) -> list[Pin]:
     """Those in the database, then those in the settings."""
-    stored = []
-    if database:
-        with database.transaction() as connection:
-            rows = connection.execute(select(*(pins.c[name] for name in Pin._fields)).order_by(pins.c.target))
-            stored = [Pin(Reach(row.reach), row.target, State(row.state), *row[3:]) for row in rows]
-    return stored + pins_in_settings(config.pins)
+    return (_stored(database, _ALL) if database else []) + pins_in_settings(config.pins)
 
 
 def load_pins(database: Database | None, config: Config) -> Pins:
     return Pins(listed_pins(database, config))
+
+
+def pins_for(database: Database, config: Config, links: Collection[str]) -> Pins:
+    """It knows only about these few links."""
+    return Pins(stored_pins_on(database, links) + pins_in_settings(config.pins))
+
+
+def stored_pins_on(database: Database, links: Collection[str]) -> list[Pin]:
+    """On these links and on their domains."""
+    hosts = (urls.host_of(url) for url in links if urls.is_web_url(url))
+    return _stored(database, _ALL.where(pins.c.target.in_({*links, *hosts})))
+
+
+def search_pins(database: Database, state: State, parts: Iterable[str], skip: int, most: int) -> list[Pin]:
+    has_parts = (pins.c.target.contains(part, autoescape=True) for part in parts if part)
+    return _stored(database, _ALL.where(pins.c.state == state, *has_parts).offset(skip).limit(most))
+
+
+def _stored(database: Database, query: Select[Any]) -> list[Pin]:
+    with database.transaction() as connection:
+        return [
+            Pin(Reach(row.reach), row.target, State(row.state), *row[3:]) for row in connection.execute(query)
+        ]
 
 
 def set_pin(database: Database, pin: Pin) -> None:
