@@ -113,6 +113,15 @@ def test_the_wait_grows_and_one_address_cannot_try_many_names():
     assert [throttle.begin_try(str(n), "there", 0) for n in range(11)] == [0] * 10 + [2]
 
 
+def test_people_behind_one_proxy_do_not_pay_for_the_typing_errors_of_past_days():
+    throttle, waits = Throttle(), []
+    for now in range(0, 200_000, 1000):
+        waits += [throttle.begin_try("a", "proxy", now), throttle.begin_try("a", "proxy", now + 5)]
+        throttle.succeeded("a", "proxy")
+
+    assert set(waits) == {0}
+
+
 def test_every_answer_has_the_strict_policy(port):
     chief = logged_in(port, "chief")
 

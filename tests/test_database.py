@@ -14,6 +14,7 @@ from linkspider.packing import pack
 from linkspider.store import schema
 from linkspider.store.database import Database
 from linkspider.store.migrations import upgrade
+from support.console import Visitor, account, serving
 
 
 def database_at(path, revision):
@@ -83,3 +84,20 @@ def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewh
     for table in ("pages", "links", "requests"):
         assert query(path, f"SELECT DISTINCT run_id FROM {table} ORDER BY 1") == [(1,), (4,), (5,)]
     assert query(path, "SELECT broken FROM runs") == [(1,)] * 5
+
+
+def test_a_wikis_settings_and_reports_from_before_the_console_are_kept(terminal):
+    path = database_at(terminal.folder / "old.db", "0004")
+    query(path, """INSERT INTO wikis VALUES ('wiki.test/api.php', '{"mode": "talk"}', 0, NULL, NULL)""")
+    columns = "site, url, user, filed_at, comment, title, evidence, standing, reviewed_by"
+    values = "'wiki.test/api.php', 'http://a.test/', 'Editor', 1e9, '', '', '', 'open', ''"
+    query(path, f"INSERT INTO reviews ({columns}) VALUES ({values})")
+    account(terminal, "add", "chief", "--role=admin", "--db", path)
+
+    with serving(terminal, "--db", path) as port:
+        visitor = Visitor(port)
+        visitor.log_in("chief")
+        settings = visitor.get("/wiki", site="wiki.test/api.php")
+
+        assert "The bot is off" in settings.text and settings.all("option[selected]") == ["talk"]
+        assert "Editor reported it" in visitor.get("/reviews").text

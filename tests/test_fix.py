@@ -63,7 +63,10 @@ def test_a_link_is_replaced_only_once_it_is_dead(elsewhere, wayback, source, che
     assert (source / "a.html").read_text() == links(
         f"{copies[gone]}#part", copies[failing], copies[vanished], uncopied
     )
-    assert f"Not mended: {uncopied}\n  Not found (404): it has no archive copy.\n  In a.html:4" in dead.stderr
+    assert (
+        f"Not mended: {uncopied}\n  Not found (404): the report has no archive copy of it.\n  In a.html:4"
+        in dead.stderr
+    )
     assert f"{gone},{copies[gone]},archive,replace," in report.text("replacements.csv")
 
 

@@ -38,4 +38,5 @@ def test_the_wheel_runs_its_demo_outside_the_checkout(terminal, tmp_path_factory
     }
     assert len(report.mails) == 3
     assert any(record.archive_url for record in report.records)
+    assert (installed / "linkspider/console/templates/console.css").is_file()
     assert list(installed.glob("linkspider/store/migrations/versions/r0*.py"))

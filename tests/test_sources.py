@@ -23,7 +23,7 @@ OLD, NEW = "http://old.test/a", "http://new.test/b"
 
 def mended(ending, text, old=OLD, new=NEW):
     source = SourceFile(Path(f"a.{ending}"), f"a.{ending}", text)
-    matcher = Matcher([Finding(old, Outcome("http-404"), "dead", new, None, [], {})], None)
+    matcher = Matcher([Finding(old, Outcome("http-404"), False, "dead", new, None, [], {})], None)
     matches = matcher.matches(source, targets := source.targets())
     return edited(
         source, targets, {each.target: href_for(each, new) for each in matches if not each.target.obstacle}

@@ -20,7 +20,7 @@ _LONGEST_TEXT = 300
 
 
 def tell_github(report: Report) -> None:
-    if os.environ.get("GITHUB_ACTIONS") != "true":
+    if os.environ.get("GITHUB_ACTIONS") != "true" or report.config.api:
         return
     # What fails the job goes first, and of that what is new.
     broken = sorted(

@@ -1,4 +1,4 @@
-"""junit.xml: one test case per URL that is not ignored. It fails exactly when the exit status is not 0."""
+"""junit.xml: one test case per URL that is not ignored."""
 
 import re
 from collections import Counter

@@ -15,6 +15,7 @@ class Finding(NamedTuple):
 
     url: str
     outcome: Outcome
+    onsite: bool
     state: str | None
     archive_url: str | None
     suggestion: str | None
@@ -24,7 +25,13 @@ class Finding(NamedTuple):
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
         outcome = Outcome(record["reason"], final_url=record["final_url"], detail=record.get("detail") or "")
-        stored = (record["state"], record["archive_url"], record.get("suggestion"), record["parents"])
+        stored = (
+            record["onsite"],
+            record["state"],
+            record["archive_url"],
+            record.get("suggestion"),
+            record["parents"],
+        )
         return cls(record["url"], outcome, *stored, record.get("lines") or {})
 
 
@@ -56,9 +63,8 @@ def advise(finding: Finding, now: bool = False) -> Advice:
     if finding.suggestion:
         return Advice(Kind.SIMILAR, finding.suggestion, "it has a near match")
     if not finding.archive_url:
-        return Advice(
-            doubt="it has no archive copy" if finding.state and urls.is_web_url(finding.url) else ""
-        )
+        could_have_one = finding.state and not finding.onsite
+        return Advice(doubt="the report has no archive copy of it" if could_have_one else "")
     if finding.state in (State.DEAD, State.PERMADEAD) or (now and _is_plainly_gone(outcome)):
         return Advice(Kind.ARCHIVE, finding.archive_url)
     hint = "; --now takes this answer at its word" if _is_plainly_gone(outcome) else ""

@@ -1,17 +1,19 @@
 """Each site's last report: where it lies, and the parents of its links."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, select
 
 from linkspider.packing import pack, unpack
 from linkspider.store.database import Database
 from linkspider.store.journal import upsert
 from linkspider.store.schema import links, parents, reports, runs
 
-PARENTS_KEPT = 1000
+_PARENTS_KEPT = 1000
+_BLOCKS_PER_COMMIT = 100
 _URLS_PER_BLOCK = 2000  # links and parents together
 
 
@@ -33,8 +35,12 @@ def store_report(
     """`linked` has each URL with its parents, in the order of the URLs."""
     with database.transaction() as connection:
         connection.execute(delete(parents).where(parents.c.site == site))
-        for block in _blocks(linked):
-            connection.execute(insert(parents), {"site": site, "first_url": min(block), "block": pack(block)})
+    rows = ({"site": site, "first_url": min(block), "block": pack(block)} for block in _blocks(linked))
+    # A large site's take a minute to pack, and must not keep other writers waiting.
+    while some := list(islice(rows, _BLOCKS_PER_COMMIT)):
+        with database.transaction() as connection:
+            connection.execute(upsert(parents), some)
+    with database.transaction() as connection:
         connection.execute(upsert(reports), StoredReport(site, run_id, str(folder.resolve()))._asdict())
 
 
@@ -42,8 +48,8 @@ def _blocks(linked: Iterable[tuple[str, Sequence[str]]]) -> Iterator[dict[str, o
     block: dict[str, object] = {}
     size = 0
     for url, pages in linked:
-        block[url] = len(pages), pages[:PARENTS_KEPT]
-        size += 1 + min(len(pages), PARENTS_KEPT)
+        block[url] = len(pages), pages[:_PARENTS_KEPT]
+        size += 1 + min(len(pages), _PARENTS_KEPT)
         if size >= _URLS_PER_BLOCK:
             yield block
             block, size = {}, 0
