@@ -6,8 +6,9 @@ from functools import partial
 
 from benchmarks import console, sites, wiki
 from benchmarks.crawls import AGAIN, compare
+from benchmarks.programs import WITHOUT_A_TRICK
 
-_WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "console", "1m")
+_WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "console", "tricks", "1m")
 _PEERS = ("lychee", "linkchecker", "linkinator")
 _FLOOR = 60 * 0.1 + 59 * 1.0  # the host of 60 links: each answer, and the second between them
 
@@ -34,6 +35,9 @@ for name in arguments.workloads or _WORKLOADS[:-1]:
         wall = compare(partial(sites.synthetic, size=size, papers=papers), ["linkspider"], 1, 0)
         if name == "100k" and "10k" in walls:
             print(f"\n{wall / walls['10k']:.1f} times the time of 10k")
+    elif name == "tricks":
+        build = partial(sites.synthetic, size=4000, papers=2000)
+        compare(build, ["linkspider", *WITHOUT_A_TRICK], arguments.rounds, 0)
     elif name == "polite":
         wall = compare(sites.slow_web, ["linkspider"], 1, 0)
         print(f"\n{wall / _FLOOR:.3f} times the floor of {_FLOOR:.0f} s")

@@ -1,8 +1,10 @@
 """How each program is called. Each is kept to loopback."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks import tricks
 from benchmarks.sites import Site
 
 _OFF_LOOPBACK = r"^(?!http://127\.)"
@@ -40,3 +42,11 @@ def linkinator(site: Site, folder: Path) -> list[object]:
 
 
 PROGRAMS: dict[str, Program] = {each.__name__: each for each in (linkspider, lychee, linkchecker, linkinator)}
+
+
+def without(trick: str) -> Program:
+    return lambda site, folder: [sys.executable, "-P", tricks.__file__, trick, *linkspider(site, folder)[1:]]
+
+
+WITHOUT_A_TRICK = {f"linkspider-without-{trick}": without(trick) for trick in tricks.TRICKS}
+PROGRAMS |= WITHOUT_A_TRICK

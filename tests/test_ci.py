@@ -82,11 +82,10 @@ def test_github_gets_annotations_and_a_summary_in_which_text_stays_text(terminal
     commands = [line for line in report.stdout.splitlines() if line.lstrip().startswith("::")]
     assert [command.split("::")[1] for command in commands] == [
         "error file=public/a%2Cb.html,line=2,title=Not found (404)",
-        "error file=public/a%2Cb.html,line=3,title=Not found (404)",
         "error file=public/a%2Cb.html,line=4,title=Not a URL",
         "warning file=public/a%2Cb.html,line=1,title=Not found (404)",
     ]
-    assert "*50%25*" in commands[2] and "##[" not in report.stdout and "::" not in plain.stdout
+    assert "*50%25*" in commands[1] and "##[" not in report.stdout and "::" not in plain.stdout
     shown = LexborHTMLParser(MarkdownIt().render(summary.read_text("utf-8")))
     assert shown.css_first("p").text() == "Earlier step"
     assert [cell.text() for cell in shown.css("td:last-child code")] == [

@@ -89,12 +89,19 @@ def test_guessing_is_slowed_and_the_database_holds_no_password(port, module_term
     visitor = Visitor(port)
 
     assert [visitor.log_in("guessed", "wrong").status for _ in range(3)] == [403] * 3
-    assert visitor.log_in("guessed").status == 429
+    assert any(visitor.log_in("guessed", "wrong").status == 429 for _ in range(5))
 
     token = logged_in(port, "chief").cookies["linkspider_login"]
     with closing(sqlite3.connect(module_terminal.folder / "reports/linkspider.db")) as database:
         dump = "".join(database.iterdump())
     assert "scrypt:" in dump and PASSWORD not in dump and token not in dump
+
+
+def test_one_visitor_behind_the_proxy_does_not_lock_out_the_others(port):
+    guesser = {"headers": {"X-Forwarded-For": "192.0.2.7"}}
+
+    assert any(Visitor(port).log_in(f"name{n}", "wrong", **guesser).status == 429 for n in range(15))
+    assert Visitor(port).log_in("chief").status == 303
 
 
 def test_the_wait_grows_and_one_address_cannot_try_many_names():

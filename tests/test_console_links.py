@@ -16,7 +16,7 @@ def world(module_web, module_terminal):
     site, elsewhere = module_web.server("site.test"), module_web.server("elsewhere.test")
     wayback = Wayback(module_web.server("archive.test"))
     pages = [site.page(f"/page{n:02}", links=[elsewhere.url("/gone")]) for n in range(60)]
-    site.page(links=[*pages, elsewhere.serve("/Fine_100%25"), elsewhere.url("/back")])
+    site.page(links=[*pages, elsewhere.serve("/Fine_100%25%20%C3%BC"), elsewhere.url("/back")])
     for day in (-10, -5, 0):
         module_terminal.check(site, archive=wayback.base, day=day)
     account(module_terminal, "add", "chief", "--role=admin")
@@ -53,13 +53,14 @@ def test_the_overview_has_the_last_run_its_trend_and_its_report(world, chief):
 
 def test_links_are_found_by_url_domain_and_state(world, chief):
     site, elsewhere, _ = world
-    back, gone, fine = (elsewhere.url(path) for path in ("/back", "/gone", "/Fine_100%25"))
+    back, gone, fine = (elsewhere.url(path) for path in ("/back", "/gone", "/Fine_100%25%20%C3%BC"))
 
     assert len(set(found(chief, domain="SITE.test"))) == 61
     assert found(chief, domain=elsewhere.url("/x")) == [fine, back, gone]
     assert gone in found(chief, state="dead") and fine not in found(chief, state="dead")
     assert found(chief, words="fine_100%") == [fine] == found(chief, state="alive", domain="elsewhere.test")
-    assert found(chief, words="%") == [fine]
+    assert found(chief, words="%") == [fine] == found(chief, words="25 ü")
+    assert found(chief, words="http://elsewhere.te") == [fine, back, gone]
     assert found(chief, words=site.url("/page5")) == [site.url(f"/page5{n}") for n in range(10)]
     assert found(chief, words=site.url(), domain="elsewhere.test") == []
 
@@ -109,7 +110,10 @@ def test_pins_are_set_and_released_and_the_log_says_by_whom(chief, module_termin
     chief.post("/link/pin", url=url, reach="domain", state="subscription", why=why)
     module_terminal.run("state", url, "permadead", "--by", "shell")
 
-    assert found(chief, state="subscription") == ["pinned.test"]
+    assert (
+        found(chief, state="subscription") == ["pinned.test"] == found(chief, state="subscription", words=url)
+    )
+    assert found(chief, state="permadead", domain="inned.test") == []
     chief.post("/link/release", url=url, target=url)
     assert f"{url}: subscription" in module_terminal.run("state", url).stdout
     log = chief.get("/audit")
@@ -119,6 +123,8 @@ def test_pins_are_set_and_released_and_the_log_says_by_whom(chief, module_termin
         "chief pinned as subscription",
     ]
     assert why in log.text and not log.all("script")
+    chief.post("/link/pin", url="http://me:hunter2@pinned.test/", reach="url", state="permalive")
+    assert "hunter2" not in chief.get("/audit").html
     assert chief.post("/link/pin", url=url, reach="url", state="alive").status == 400
 
 

@@ -165,10 +165,28 @@ def test_options_are_validated_and_previewed_and_the_switch_stops_the_bot(
     page.locator("[name=article]").press("Enter")
     expect(page.locator("ins")).to_contain_text(f"webarchive |url={copy}")
     assert "No stored settings" in terminal.run("wiki-settings", bot.api).stdout
+    assert "Archive copy" not in terminal.run("state", link).stdout
+    terminal.run("wiki-settings", bot.api, "--set", "mode=both")
     press(page, "Save")
     press(page, "Switch off")
     expect(page.locator("main")).to_contain_text("The bot is off.")
 
-    assert "edit_delay = 2.5" in terminal.run("wiki-settings", bot.api).stdout
+    stored = terminal.run("wiki-settings", bot.api).stdout
+    assert "edit_delay = 2.5" in stored and "mode = both" in stored
     assert "switched off" in bot.run("Tried").error
     assert len(wiki.revisions("Tried")) == 1
+
+
+def test_a_changed_template_keeps_its_spelling_and_no_link_is_made_into_the_old_one(wiki, bot, page):
+    link, copy = bot.dead_link("/a")
+    wiki.editor.write("Renamed", f"<ref>[{link} A]</ref><ref>{{{{cite web|url={link}|title=B}}}}</ref>")
+    bot.run("Renamed", apply=False)
+    go(page, "Wiki settings", "Change")
+    fill(page, archive_url="kopie", status0_dead="Offline")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("saved")
+
+    bot.run("Renamed")
+
+    text = wiki.text("Renamed")
+    assert f"[{link} A] {{{{webarchive" in text and f"kopie={copy}" in text and "=Offline" in text

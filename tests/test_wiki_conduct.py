@@ -228,3 +228,30 @@ def test_a_run_that_cannot_start_says_why(bot, settings, message):
 
 def test_an_address_that_is_no_api_says_where_to_find_it(wiki, terminal):
     assert "Special:Version" in terminal.run("wiki", f"{wiki.origin}/index.php", "--archive=off").error
+
+
+def test_a_running_bot_obeys_a_new_pin(wiki, bot, elsewhere, terminal):
+    link = elsewhere.url("/pinned-meanwhile")
+    titles = pages(wiki, f"<ref>{link}</ref>", "Before the pin", "Later than the pin")
+    terminal.run("state", link, "permadead")
+    bot.after_edit = lambda call: terminal.run("state", link, "permalive")
+
+    bot.run(titles)
+
+    assert [call["title"] for call in bot.edits] == ["Before the pin"]
+
+
+def test_an_accepted_report_outweighs_an_older_tag_but_not_a_newer_pin(wiki, bot, elsewhere, terminal):
+    link = elsewhere.serve("/vouched-for")
+    copy = bot.archive.capture(link, 20150304)
+    wiki.editor.write("Vouched for", f"<ref>[{link} a]{{{{dead link}}}}</ref>")
+    bot.run("Vouched for", apply=False)
+    terminal.run("reviews", "report", link)
+    terminal.run("reviews", "accept", 1)
+
+    bot.run("Vouched for")
+    assert bot.edits == []
+
+    terminal.run("state", link, "permadead")
+    bot.run("Vouched for")
+    assert copy in wiki.text("Vouched for")

@@ -31,6 +31,9 @@ def run(arguments: Namespace) -> int:
             sockets=[listener],
             threads=_THREADS,
             ident="linkspider",
+            # Only the slowing of logins goes by it.
+            trusted_proxy="127.0.0.1",
+            trusted_proxy_headers="x-forwarded-for",
             max_request_body_size=2 * MOST_BYTES_POSTED,
         )
         host, port = listener.getsockname()[:2]

@@ -11,6 +11,7 @@ from linkspider.console.previewing import Wiki, asked_wiki, previewed
 from linkspider.errors import LinkspiderError
 from linkspider.steering.wikis import set_citations
 from linkspider.text import sentence
+from linkspider.wikibot.settings import with_citations
 from linkspider.wikitext.citations import ROLES, problems_in
 from linkspider.wikitext.profile import Citation, Profile, Status
 
@@ -75,7 +76,9 @@ def change() -> ResponseReturnValue:
         if field("do") != "preview":
             return _saved(wiki, profile, citations)
     try:
-        trial = profile.model_copy(update={"citations": tuple(citations)})
+        trial = with_citations(
+            Profile.model_validate(wiki.stored.profile), [each.model_dump() for each in citations]
+        )
         return _page(wiki, field("version"), typed, preview=previewed(wiki.site, trial, wiki.stored.options))
     except LinkspiderError as error:
         return _page(wiki, field("version"), typed, problem=sentence(error))
@@ -111,9 +114,8 @@ def _citation_from(typed: dict[str, str], old: Citation) -> Citation:
     for n in range(len(old.status) + 1):
         values = {key: typed[f"status{n}_{key}"] for key in Status.model_fields}
         if any(values.values()):
-            # A page's values are compared in lower case.
-            read: dict[str, Any] = {key: values[key].lower() for key in ("dead", "live", "unknown")}
-            read |= {key: _split(values[key].lower()) for key in ("dead_too", "live_too")}
+            read: dict[str, Any] = {key: values[key] for key in ("dead", "live", "unknown")}
+            read |= {key: _split(values[key]) for key in ("dead_too", "live_too")}
             statuses.append(Status.model_construct(names=_split(values["names"]), **read))
     return old.model_copy(update={key: _split(typed[key]) for key in _LISTS} | {"status": tuple(statuses)})
 

@@ -38,12 +38,13 @@ def search() -> ResponseReturnValue:
         abort(400, "There is no such state.")
     words, state = field("words"), State(field("state")) if field("state") else None
     exact = web_url(words) if urls.is_web_url(words) else None
-    start = exact.removesuffix("/") if exact and not words.endswith("/") else exact
+    # Without a path, the host may be only the start of one.
+    start = exact and (exact if words.count("/") > 2 else words.lower())
     wanted = Wanted(start or words, urls.host_of(typed_url("domain")) if field("domain") else "", state)
     values: dict[str, object] = {"states": list(State), "exact": exact, "rows": [], "pins": [], "after": None}
     if state in PINNED_STATES:
         skip, parts = number("after"), (wanted.words, wanted.host)
-        stored = search_pins(database(), state, parts, skip, PAGE_SIZE + 1)
+        stored = search_pins(database(), wanted, skip, PAGE_SIZE + 1)
         in_settings = [
             pin
             for pin in pins_in_settings(console().config.pins)

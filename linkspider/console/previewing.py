@@ -49,7 +49,9 @@ def previewed(site: str, profile: Profile | None, options: dict[str, object]) ->
             "run the bot on this wiki once, so that its profile is known; a dry run will do"
         )
     if bool(text.strip()) == bool(title):
-        raise LinkspiderError("for a preview, give either an article's title or some wikitext")
+        raise LinkspiderError(
+            "nothing was saved. For a preview, give either an article's title or some wikitext"
+        )
     if len(text) > _LONGEST_TEXT or "|" in title:
         raise LinkspiderError(f"a preview takes one title, or up to {_LONGEST_TEXT:,} characters")
     profile = profile.model_copy(update={"options": profile.options.model_copy(update=options)})
@@ -75,6 +77,8 @@ def _config_of(site: str) -> Config:
         "max_time": _SECONDS_AT_MOST,
         "archive_time": _SECONDS_AT_MOST / 2,
     }
+    if run.was_logged_in and not config.archive:
+        changes["archive"] = "off"
     if own.api == config.api:
         # With a site in the same settings, the other logins are that site's.
         changes |= {key: getattr(own, key) for key in (("wiki_password",) if own.url else SECRET_KEYS)}

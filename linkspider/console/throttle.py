@@ -2,7 +2,7 @@
 
 from threading import Lock
 
-_FREE_TRIES = {"name": 3, "address": 10}  # behind a proxy, all visitors share one address
+_FREE_TRIES = {"name": 3, "address": 10}  # many people may share an address
 _LONGEST_WAIT = 300
 _SECONDS_REMEMBERED = 3600
 

@@ -1,6 +1,6 @@
 """A wiki's off switch and options."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from linkspider.config import Config
@@ -38,7 +38,13 @@ def _settings_page(
     wiki: Wiki, typed: dict[str, str], problem: str = "", preview: dict[str, object] | None = None
 ) -> ResponseReturnValue:
     options = [
-        (key, sentence(Config.model_fields[key].description), _as_typed(default), typed[key])
+        (
+            key,
+            sentence(Config.model_fields[key].description),
+            _as_typed(default),
+            typed[key],
+            _first_shown(key, typed),
+        )
         for key, default in wiki.defaults
     ]
     paywalls, start = sorted(WikiStore(database(), wiki.site).paywalls()), number("after")
@@ -52,6 +58,10 @@ def _settings_page(
         preview=preview,
     )
     return page, 400 if problem else 200
+
+
+def _first_shown(key: str, typed: dict[str, str]) -> str:
+    return request.form.get(f"was_{key}", typed[key])
 
 
 def _as_typed(value: object) -> str:
@@ -69,7 +79,9 @@ def change_options() -> ResponseReturnValue:
             )
     except LinkspiderError as error:
         return _settings_page(wiki, typed, sentence(error))
-    wikis.set_options(database(), who(), wiki.site, changes)
+    # Somebody else may have set one of the others since the form was shown.
+    own = {key: value for key, value in changes.items() if typed[key] != field(f"was_{key}")}
+    wikis.set_options(database(), who(), wiki.site, own)
     return _back(wiki, "The options are saved. A running bot takes them up at its next batch.")
 
 

@@ -53,8 +53,8 @@ def _annotations(report: Report, broken: list[Record]) -> Iterator[str]:
             yield _command(level, title, message + pages)
         for spot in record.spots if folder else ():
             file = {"file": spots.path_in_checkout(spot, folder)} if folder else {}
-            for line in [{"line": str(number)} for number in spot.link.lines] or [{}]:
-                yield _command(level, file | line | title, message)
+            line = {"line": str(spot.link.lines[0])} if spot.link.lines else {}
+            yield _command(level, file | line | title, message)
 
 
 def _command(level: str, properties: dict[str, str], message: str) -> str:

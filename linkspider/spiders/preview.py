@@ -14,10 +14,8 @@ from linkspider.spiders.base import BaseSpider, policy_for
 from linkspider.spiders.launch import run_spider
 from linkspider.store.database import Database
 from linkspider.store.edits import Edit
-from linkspider.store.pins import load_pins
-from linkspider.store.wikis import WikiStore
 from linkspider.wikibot.evidence import Evidence
-from linkspider.wikibot.opening import open_context, with_paywalls
+from linkspider.wikibot.opening import open_context
 from linkspider.wikibot.pen import Pen
 from linkspider.wikibot.repairs import Repairs
 from linkspider.wikitext.dialect import normal_name
@@ -57,8 +55,6 @@ class _PreviewSpider(BaseSpider):
 
     async def _preview(self) -> None:
         policy, trial, errands = self.policy, self._trial, Errands(self.crawler)
-        paywalls = WikiStore(self._database, policy.config.site_name).paywalls()
-        policy.pinned = with_paywalls(load_pins(self._database, policy.config).reason_for, paywalls)
         context = await open_context(policy, self._database, errands.fetch, errands.is_private, trial.profile)
         options = trial.profile.options
         no_saving = {"archive_save": False, "archive_live": options.archive_live or options.archive_save}

@@ -19,7 +19,7 @@ from linkspider.store.runs import begin_run, reopen_run
 from linkspider.store.wikis import Cursor, WikiStore
 from linkspider.wikibot.bot import Bot
 from linkspider.wikibot.context import Context
-from linkspider.wikibot.opening import open_context, with_paywalls
+from linkspider.wikibot.opening import open_context
 from linkspider.wikibot.pen import switched_off
 from linkspider.wikibot.settings import pass_kind, wiki_config
 from linkspider.wikitext.loading import load_profile
@@ -73,15 +73,13 @@ class WikiSpider(RecordingSpider[BatchScan]):
         return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by
 
     async def _run_bot(self) -> None:
-        job, config, paywalls = self.job, self.job.config, set[str]()
-        self.policy.pinned = with_paywalls(self.policy.pinned, paywalls)
+        job, config = self.job, self.job.config
         context = await self._context()
         job.crawl.record(config.start_url, Outcome(Reason.OK, 200, "GET"))
         bot = Bot(
             context,
             job.run_id,
             job.journal,
-            paywalls,
             self._scan,
             lambda errand: setattr(self.progress, "errand", errand),
         )

@@ -1,5 +1,6 @@
 """Who changed what, and when."""
 
+import re
 import time
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from sqlalchemy import insert, select
 
 from linkspider.store.database import Database
 from linkspider.store.schema import audit
+
+_PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*):[^\s/@]+@")
 
 
 class Entry(NamedTuple):
@@ -19,6 +22,7 @@ class Entry(NamedTuple):
 
 
 def note_change(database: Database, who: str, action: str, subject: str, detail: str = "") -> None:
+    subject, detail = (_PASSWORD_IN_URL.sub(r"\1:***@", text) for text in (subject, detail))
     with database.transaction() as connection:
         connection.execute(
             insert(audit).values(at=time.time(), who=who, action=action, subject=subject, detail=detail)

@@ -1,9 +1,9 @@
 """The pins that were set with `linkspider state`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, delete, or_, select
 
 from linkspider import urls
 from linkspider.config import Config
@@ -12,6 +12,7 @@ from linkspider.history.pins import Pin, Pins, Reach, pins_in_settings
 from linkspider.store.database import Database
 from linkspider.store.journal import upsert
 from linkspider.store.schema import pins
+from linkspider.store.search import Wanted, has_words
 
 _ALL = select(*(pins.c[name] for name in Pin._fields)).order_by(pins.c.target)
 
@@ -36,9 +37,15 @@ def stored_pins_on(database: Database, links: Collection[str]) -> list[Pin]:
     return _stored(database, _ALL.where(pins.c.target.in_({*links, *hosts})))
 
 
-def search_pins(database: Database, state: State, parts: Iterable[str], skip: int, most: int) -> list[Pin]:
-    has_parts = (pins.c.target.contains(part, autoescape=True) for part in parts if part)
-    return _stored(database, _ALL.where(pins.c.state == state, *has_parts).offset(skip).limit(most))
+def search_pins(database: Database, wanted: Wanted, skip: int, most: int) -> list[Pin]:
+    query, target = _ALL.where(pins.c.state == wanted.state), pins.c.target
+    if wanted.words:
+        host = urls.host_of(wanted.words) if urls.is_web_url(wanted.words) else ""
+        query = query.where(has_words(target, wanted.words) | (target == host))
+    if wanted.host:
+        starts = (target.startswith(each, autoescape=True) for each in wanted.starts_of_host)
+        query = query.where(or_(target == wanted.host, *starts))
+    return _stored(database, query.offset(skip).limit(most))
 
 
 def _stored(database: Database, query: Select[Any]) -> list[Pin]:

@@ -27,6 +27,11 @@ class Run:
     broken: int | None
     reading: str | None
 
+    @property
+    def was_logged_in(self) -> bool:
+        """Its settings do not say, since a login is a secret. True where it cannot be told."""
+        return self.reading is None or bool(json.loads(self.reading)[1])
+
 
 class EarlierRun(NamedTuple):
     started_at: float

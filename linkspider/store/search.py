@@ -1,8 +1,9 @@
 """Finds links in the history. No search reads more than a stretch of it, however large it is."""
 
 from typing import NamedTuple
+from urllib.parse import quote
 
-from sqlalchemy import ColumnElement, literal_column, select
+from sqlalchemy import ColumnElement, literal_column, or_, select
 
 from linkspider.history.health import State
 from linkspider.store.database import Database
@@ -10,6 +11,7 @@ from linkspider.store.schema import history
 
 _URLS_SEARCHED = 150_000  # in the index alone
 _ROWS_SEARCHED = 30_000
+_KEPT_IN_URLS = "%/:?&=+,;@!$()*[]"
 _LAST = "\U0010ffff"
 _FILES_OF_FOLDERS = "https://____________.folder.invalid/%"
 
@@ -22,6 +24,10 @@ class Wanted(NamedTuple):
     @property
     def is_start(self) -> bool:
         return self.words.startswith(("http://", "https://"))
+
+    @property
+    def starts_of_host(self) -> list[str]:
+        return [f"{scheme}://{self.host}{end}" for scheme in ("http", "https") for end in "/:"]
 
 
 class Found(NamedTuple):
@@ -46,11 +52,18 @@ def search_links(database: Database, wanted: Wanted, after: str, most: int) -> F
     return Found(found, None)
 
 
+def has_words(url: ColumnElement[str], words: str) -> ColumnElement[bool]:
+    """As they were typed, or as a browser would send them in a path or a query."""
+    spellings = {words, *(quote(words, safe) for safe in (_KEPT_IN_URLS, _KEPT_IN_URLS + "'"))}
+    return or_(*(url.contains(each, autoescape=True) for each in spellings))
+
+
 def _starts(wanted: Wanted) -> list[str]:
     start = wanted.words if wanted.is_start else ""
-    of_host = [f"{scheme}://{wanted.host}{end}" for scheme in ("http", "https") for end in "/:"]
     shared = (
-        max(each, start, key=len) for each in of_host if each.startswith(start) or start.startswith(each)
+        max(each, start, key=len)
+        for each in wanted.starts_of_host
+        if each.startswith(start) or start.startswith(each)
     )
     return list(shared) if wanted.host else [start]
 
@@ -59,7 +72,7 @@ def _conditions(wanted: Wanted) -> tuple[list[ColumnElement[bool]], list[ColumnE
     """Those that an index answers, and those that take a look at each URL."""
     indexed, scanned = [], []
     if wanted.words and not wanted.is_start:
-        scanned.append(history.c.url.contains(wanted.words, autoescape=True))
+        scanned.append(has_words(history.c.url, wanted.words))
     if wanted.state is State.ALIVE:
         scanned.append(history.c.state == wanted.state)
     elif wanted.state:

@@ -40,7 +40,6 @@ class Bot:
         context: Context,
         run_id: int,
         journal: Journal,
-        paywalls: set[str],
         scan: Callable[[list[str], bool], Awaitable[bool]],  # gives whether it got through all
         say: Callable[[str], None],
     ) -> None:
@@ -48,7 +47,7 @@ class Bot:
         self._profile = context.dialect.profile
         self._run_id = run_id
         self._journal = journal
-        self._paywalls = paywalls
+        self._paywalls = context.paywalls
         self._scan = scan
         self._say = say
         self._evidence = Evidence(context)
@@ -84,6 +83,7 @@ class Bot:
     async def _read_settings(self) -> None:
         context = self._context
         stored = context.store.load()
+        context.read_pins()
         context.options = options_of(self._profile, context.config, stored.options)
         if (profile := with_citations(self._profile, stored.citations)) != context.dialect.profile:
             installation = await context.site.installation(context.api, templates_named_in(profile))

@@ -72,9 +72,9 @@ class Evidence:
         if needs_asking(lookup, context.desk.sources(save), time.time()):
             too_late = Lookup(Result.COULD_NOT_ASK, time.time(), "", detail="archive_time ran out")
             lookup = await self._in_time(context.desk.look_up(url, target, save)) or too_late
-            store_lookup(context.database, key, lookup)
-            if url not in stored or stored[url].result is not Result.FOUND:
-                store_lookup(context.database, url, lookup)
+            has_copy = url in stored and stored[url].result is Result.FOUND
+            for each in () if context.is_preview else [key] if has_copy else [key, url]:
+                store_lookup(context.database, each, lookup)
         assert lookup
         if lookup.archive_url and lookup.captured_at:
             return Snapshot(lookup.archive_url, lookup.captured_at)
@@ -97,7 +97,8 @@ class Evidence:
                 lambda text: any(holds_url(text, f"{scheme}//{rest}") for scheme in ("http:", "https:", ""))
             )
             entered = first.time if first else time.time()
-            store.note_link(title, question.url, entered=entered)
+            if not self._context.is_preview:
+                store.note_link(title, question.url, entered=entered)
         return entered
 
     async def _in_time(self, asking: Awaitable[T]) -> T | None:

@@ -1,13 +1,12 @@
 """Gets ready for a pass: logs in, and learns the wiki's conventions."""
 
 import time
-from collections.abc import Awaitable, Callable, Set
+from collections.abc import Awaitable, Callable
 
 from linkspider import urls
 from linkspider.archives.desk import Desk
 from linkspider.config import Config
 from linkspider.errors import SettingsError
-from linkspider.judge.outcome import Reason
 from linkspider.judge.policy import Policy
 from linkspider.judge.steps import Fetch
 from linkspider.mediawiki.api import Api, ApiError
@@ -60,12 +59,10 @@ async def open_context(
     dialect = Dialect(profiles[name], installation, desk.services)
     store = WikiStore(database, config.site_name)
     context = Context(config, policy, database, store, api, session, site, desk, name, dialect)
+    context.paywalls |= store.paywalls()
+    context.read_pins()
     if not desk.has_archives:
         context.notes.append(
             "There is no archive to ask (see archive), so dead links are neither mended nor tagged."
         )
     return context
-
-
-def with_paywalls(pinned: Callable[[str], Reason | None], hosts: Set[str]) -> Callable[[str], Reason | None]:
-    return lambda url: pinned(url) or (Reason.SUBSCRIPTION if hosts and urls.host_of(url) in hosts else None)

@@ -32,6 +32,7 @@ class Repairs:
         """None if there is nothing to do or to say."""
         for _ in range(_TRIES_PER_ARTICLE):
             await self._pen.wait_for_turn()
+            self._context.read_pins()  # a report that is accepted meanwhile may have set one
             # Read now, so that little time is left for a conflict.
             page = await read_page(self._context.api, title)
             with suppress(ConflictError):

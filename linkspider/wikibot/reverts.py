@@ -7,6 +7,7 @@ from typing import NamedTuple
 from linkspider.history.health import State
 from linkspider.mediawiki.revisions import PageHistory, Revision
 from linkspider.store.history import History
+from linkspider.store.pins import stored_pins_on
 from linkspider.store.reviews import Review, Standing, find_reviews, save_review
 from linkspider.wikibot.context import Context
 from linkspider.wikibot.diffs import lines_about
@@ -34,7 +35,13 @@ class Reverts:
         undone = await self._undone(now, planned)
         held = {}
         for url in sorted(changed):
-            if review := await self._hold_on(url, undone.get(url)):
+            calls_it_dead = any(
+                planned[url, trait] > now[url, trait] for trait in ("dead", "tagged", "archived")
+            )
+            review = await self._hold_on(url, undone.get(url))
+            if review := review or (
+                self._vouching_for(url) if calls_it_dead and planned[url, "dead"] else None
+            ):
                 held[url] = review
         return held
 
@@ -60,6 +67,23 @@ class Reverts:
         ):
             return next(iter(waiting), None)
         return filed
+
+    def _vouching_for(self, url: str) -> Review | None:
+        """A filed report that was accepted outweighs a tag, or a pin, that was there before."""
+        context = self._context
+        accepted = find_reviews(
+            context.database,
+            site=context.config.site_name,
+            url=url,
+            standing=Standing.ACCEPTED,
+            bot_revision=None,
+        )
+        pins = (pin for pin in stored_pins_on(context.database, [url]) if pin.state is State.PERMADEAD)
+        pinned_at = max((pin.at or 0 for pin in pins), default=0)
+        holding = (
+            each for each in accepted if (each.reviewed_at or 0) > pinned_at and not self._died_since(each)
+        )
+        return next(holding, None)
 
     def _died_since(self, review: Review) -> bool:
         known = History(self._context.database).recall(review.url)

@@ -1,12 +1,13 @@
 """The settings of a wiki's run, and the profile and options that come of them."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 
 from linkspider import urls
 from linkspider.config import Config, load_config
 from linkspider.errors import SettingsError
-from linkspider.wikitext.dialect import Installation, normal_name
+from linkspider.wikitext.dialect import Installation, normal_name, templates_in
 from linkspider.wikitext.profile import Citation, Options, Profile
 
 _DEFAULTS = {"deep": True, "due_only": True, "archive_time": 3600}
@@ -49,7 +50,19 @@ def with_citations(profile: Profile, stored: Iterable[Mapping[str, object]] | No
         each if each.date_format in profile.dates.formats else each.model_copy(update={"date_format": ""})
         for each in citations
     )
-    return profile.model_copy(update={"citations": tuple(known)})
+    forms = tuple(form for form in profile.write.citation if any(_reads(each, form) for each in citations))
+    write = profile.write.model_copy(update={"citation": forms})
+    return profile.model_copy(update={"citations": tuple(known), "write": write})
+
+
+def _reads(citation: Citation, form: str) -> bool:
+    """A link is not made into a citation that the bot would no longer understand."""
+    roles = (citation.url, citation.archive_url, citation.archive_date)
+    names = {name for role in (*roles, *(status.names for status in citation.status)) for name in role}
+    written = re.findall(r"\|\s*([^|={}]+?)\s*=\s*\$(?:url|archive_url|archive_date|status)\b", form)
+    return templates_in(form)[:1] in ([normal_name(name)] for name in citation.names) and names >= set(
+        written
+    )
 
 
 def best_profile(profiles: Mapping[str, Profile], installation: Installation, language: str) -> str:

@@ -15,6 +15,8 @@ _LONGEST_NAME = 255
 def problems_in(citation: Citation, others: Profile) -> Iterator[tuple[str, str]]:
     """Each with the field that has it. `others` is the profile without this citation."""
     yield from _in_words("names", citation.names, also_barred="#")
+    if any(name.lower().startswith("template:") for name in citation.names):
+        yield "names", "leave out “Template:”"
     taken = roles_in(others)
     yield from (
         ("names", f"“{name}” has another role already")
@@ -42,8 +44,12 @@ def problems_in(citation: Citation, others: Profile) -> Iterator[tuple[str, str]
             yield f"status{number}_names", "name at least one, or empty the other fields"
         if not status.dead:
             yield f"status{number}_dead", "give the value that is written for a dead link"
-        elif {status.dead, *status.dead_too} & {status.live, *status.live_too}:
+        elif _lowered(status.dead, *status.dead_too) & _lowered(status.live, *status.live_too):
             yield f"status{number}_live", "a value cannot mean both dead and live"
+
+
+def _lowered(*values: str) -> set[str]:
+    return set(map(str.lower, values))
 
 
 def _in_words(field: str, words: tuple[str, ...], also_barred: str = "") -> Iterator[tuple[str, str]]:

@@ -73,10 +73,10 @@ class Status(_Part):
     live_too: Names = ()
 
     def says_live(self, value: str) -> bool:
-        return bool(value) and value.lower() in (self.live, *self.live_too)
+        return bool(value) and value.lower() in map(str.lower, (self.live, *self.live_too))
 
     def says_dead(self, value: str) -> bool:
-        is_named = "*" in self.dead_too or value.lower() in (self.dead, *self.dead_too)
+        is_named = "*" in self.dead_too or value.lower() in map(str.lower, (self.dead, *self.dead_too))
         return bool(value) and is_named and not self.says_live(value)
 
 

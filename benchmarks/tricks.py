@@ -1,0 +1,23 @@
+"""Runs linkspider with one of its tricks for speed switched off: `python tricks.py NAME check ...`."""
+
+import sys
+from importlib import import_module
+
+from linkspider.cli import main
+
+# Each trick, and the attribute whose new value does without it.
+TRICKS: dict[str, tuple[str, str, object]] = {
+    "the-second-process": ("linkspider.fetch.parsing", "_BYTES_BEFORE_STARTING", float("inf")),
+    "shared-items": ("linkspider.spiders.base", "_SECONDS_PER_ITEM", 0),
+    "its-own-downloader": ("linkspider.settings", "DOWNLOADER", "scrapy.core.downloader.Downloader"),
+    "uvloop": ("linkspider.settings", "ASYNCIO_EVENT_LOOP", None),
+    "rare-garbage-collection": ("gc", "set_threshold", lambda *_: None),
+}
+
+if __name__ == "__main__":
+    module, name, value = TRICKS[sys.argv[1]]
+    getattr(import_module(module), name)  # it must still exist
+    setattr(import_module(module), name, value)
+    if name == "DOWNLOADER":
+        import_module(module).CONCURRENT_REQUESTS_PER_DOMAIN = 1000
+    sys.exit(main(sys.argv[2:]))
