@@ -142,6 +142,7 @@ def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, sourc
         **dict.fromkeys(
             ["/", "/en/", "/blog/", "/new", "/v2/a", "/v2/later", "/resources", "/news/"], ARTICLE
         ),
+        "/v2/a": html("<h1>How authentication works</h1><p>With keys.</p>", "Authentication"),
         "/wiki/Main_Page": ARTICLE,
         "/us/front.html": ARTICLE,
         "/account/go": html('<h1>Sign in to continue</h1><a href="/x">With another site</a>', "Sign in"),

@@ -37,7 +37,11 @@ def doubt_about(url: str, destination: str, answer: Answer | None) -> str:
         logins.is_login_page(destination, gist) or (is_lost and logins.offers_login(destination, gist))
     )
     if (
-        shows_login or (logins.may_bar_the_way(destination, gist) and not logins.may_bar_the_way(url, None))
+        shows_login
+        or (
+            logins.may_bar_the_way(destination, gist if is_lost else None)
+            and not logins.may_bar_the_way(url, None)
+        )
     ) and not logins.leads_to_login_anyway(url):
         return "to a login page"
     if impostors.leads_to_marketplace(url, destination) or (
