@@ -113,7 +113,8 @@ def test_the_diff_applies_keeps_every_other_byte_and_a_second_run_changes_nothin
     assert "Mended 7 links in 4 files" in fix("--now", "--write").stderr
     assert contents(source) == expected
     assert (source / "c.rst").stat().st_mode & 0o777 == 0o751 and (source / "c.rst").stat().st_ino != inode
-    assert (fix("--now", "--write").stdout, contents(source)) == ("", expected)
+    again = fix("--now", "--write")
+    assert (again.stdout, contents(source)) == ("", expected) and "Not mended" not in again.stderr
 
 
 def test_links_lead_no_write_out_of_the_folder_and_scripts_come_from_no_archive(

@@ -94,11 +94,12 @@ def _mend(arguments: Namespace, mending: Mending, findings: list[Finding], advic
         else:
             sys.stdout.buffer.write(diff_of(source.path.relative_to(top).as_posix(), source.text, text))
     sys.stdout.flush()
+    done = tally.mended.keys() | mending.urls_archived
     # A moved link that no source has still works, and is nobody's to mend here.
     unmended = [
         each
         for each in findings
-        if each.url in tally.left or not (each.url in tally.mended or advice[each.url].doubt == UNREAD)
+        if each.url in tally.left or not (each.url in done or advice[each.url].doubt == UNREAD)
     ]
     for line in unmended_lines(unmended, advice, tally):
         say(line)

@@ -4,6 +4,7 @@ import re
 from mimetypes import guess_type
 
 from linkspider import urls
+from linkspider.extract.document import Gist
 from linkspider.judge import impostors, logins
 from linkspider.judge.answers import ask_patiently, domain_of
 from linkspider.judge.identity import is_above, is_error_url, is_front_page, keeps_identity
@@ -33,27 +34,15 @@ def doubt_about(url: str, destination: str, answer: Answer | None) -> str:
     """Where the link leads, if that is not its page at a new address. `answer` is given if it was read."""
     gist = answer.gist if answer else None
     is_lost = not keeps_identity(url, destination)
-    shows_login = gist and (
-        logins.is_login_page(destination, gist) or (is_lost and logins.offers_login(destination, gist))
-    )
-    if (
-        shows_login
-        or (
-            logins.may_bar_the_way(destination, gist if is_lost else None)
-            and not logins.may_bar_the_way(url, None)
-        )
-    ) and not logins.leads_to_login_anyway(url):
+    if _is_login(url, destination, gist, is_lost):
         return "to a login page"
     if impostors.leads_to_marketplace(url, destination) or (
         gist and impostors.says_for_sale(destination, gist)
     ):
         return "to a for-sale page"
-    named = (
-        urls.parts(destination).pathname.rpartition("/")[2].partition(".")[0],
-        gist.title if gist else "",
-    )
-    is_called_home = is_lost and any(_HOME.search(name.lower()) for name in named)
-    if (is_called_home or is_front_page(destination)) and not is_front_page(url):
+    if (is_front_page(destination) or (is_lost and _is_called_home(destination, gist))) and not is_front_page(
+        url
+    ):
         return _TO_HOME
     if is_lost and gist and (guess_type(urls.parts(url).pathname)[0] or "").startswith(_TYPES_OF_FILES):
         return "to a page, in place of the file"
@@ -64,6 +53,23 @@ def doubt_about(url: str, destination: str, answer: Answer | None) -> str:
     if (is_lost and is_error_url(destination)) or (answer and is_junk(url, answer)):
         return "to an error page"
     return ""
+
+
+def _is_login(url: str, destination: str, gist: Gist | None, is_lost: bool) -> bool:
+    if logins.leads_to_login_anyway(url):
+        return False
+    if gist and (
+        logins.is_login_page(destination, gist) or (is_lost and logins.offers_login(destination, gist))
+    ):
+        return True
+    return logins.may_bar_the_way(destination, gist if is_lost else None) and not logins.may_bar_the_way(
+        url, None
+    )
+
+
+def _is_called_home(url: str, gist: Gist | None) -> bool:
+    name = urls.parts(url).pathname.rpartition("/")[2].partition(".")[0]
+    return any(_HOME.search(text.lower()) for text in (name, gist.title if gist else ""))
 
 
 def leap_in(url: str, destination: str) -> str:

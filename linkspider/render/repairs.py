@@ -30,7 +30,7 @@ def unmended_lines(findings: Iterable[Finding], advice: Mapping[str, Advice], ta
         left = tally.left.get(finding.url, [])
         why = "; ".join(dict.fromkeys(why for _, why in left if why)) or doubt
         if kind and not (left or doubt):
-            why = "no source file has it as a link; it may be mended already"
+            why = "no source file has it as a link"
         ending = f": {why}." if why and kind is not Kind.SIMILAR else "."
         yield f"Not mended: {shortened(finding.url, _LONGEST_URL)}"
         yield f"  {wording_of(finding.outcome).label}{ending}"

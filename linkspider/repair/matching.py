@@ -28,6 +28,12 @@ class Matcher:
         self._site_url = site_url
         self._exact = {finding.url: finding for finding in findings}
         self._alike = {_folded(url): finding for url, finding in self._exact.items()}
+        self._by_copy = {each.archive_url: url for url, each in self._exact.items() if each.archive_url}
+
+    def archived_among(self, targets: list[Target]) -> set[str]:
+        """The findings whose copies these are."""
+        hrefs = {target.href.partition("#")[0] for target in targets}
+        return {self._by_copy[href] for href in hrefs if href in self._by_copy}
 
     def matches(self, source: SourceFile, targets: list[Target]) -> Iterator[Match]:
         has_base = any(target.role is Role.BASE for target in targets)

@@ -27,6 +27,7 @@ class Mending:
     def __init__(self, sources: Sources, matcher: Matcher) -> None:
         self.tally = Tally()
         self.urls_found: set[str] = set()
+        self.urls_archived: set[str] = set()  # as by an earlier run
         self.sources = sources
         self._matcher = matcher
         # Only these are read again: the texts of a large folder need not fit in memory.
@@ -57,11 +58,11 @@ class Mending:
                 yield source, text
 
     def _take_stock(self, source: SourceFile | None) -> bool:
-        found = (
-            {match.finding.url for match in self._matcher.matches(source, source.targets())}
-            if source
-            else set()
-        )
+        if source is None:
+            return False
+        targets = source.targets()
+        self.urls_archived |= self._matcher.archived_among(targets)
+        found = {match.finding.url for match in self._matcher.matches(source, targets)}
         self.urls_found |= found
         return bool(found)
 
