@@ -312,3 +312,17 @@ def test_one_markdown_file_is_read_from_the_top_of_its_repository(terminal):
     write(terminal.folder, files)
 
     assert terminal.check("repo/docs/a.md").urls("broken") == {"/b"}
+
+
+def test_math_and_footnotes_are_no_links_and_hide_none(check_files):
+    text = "$a[i](x)$ **$b[i](y)$** Set $FOO to `$(a[i](z))`, $5 or [a](one) (US$).\n\n"
+    text += " [^1]: Ibid.\n\n> [^2]: Quoted\n\n[^3]: First\n\n    Then [b](two)\n"
+    css = "/* it's */ a { background: url(three) } /* it's */"
+
+    report = check_files({"a.md": text, "a.html": f"\n<style>{css}</style>"})
+
+    assert {url: report[url].lines for url in report.urls("broken")} == {
+        "/one": {"/a.md": [1]},
+        "/two": {"/a.md": [9]},
+        "/three": {"/a.html": [2]},
+    }

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from linkspider.judge.moves import leap_in
+from linkspider.judge.moves import doubt_about, leap_in
 from linkspider.judge.outcome import Outcome
 from linkspider.repair.advice import Finding
 from linkspider.repair.editing import edited
@@ -33,6 +33,7 @@ def mended(ending, text, old=OLD, new=NEW):
 # In these, § is a target that changes, and ¤ is the same URL where it must stay.
 CASES = {
     "html": [
+        '<script>if(a){{b()}\n}</script> <a href="§"> <script>f({a:{b:1}})</script>',
         """<a title="¤" href="§#x">¤</a> <A HREF = '§'> <a href=§> <a href=" § ">""",
         '<a href="¤/longer"> <a href="¤?x"> <a href="http://x.test/?u=¤">',
         '<a data-href="¤"> <a href="x" href="¤"> <area href="§">',
@@ -47,7 +48,11 @@ CASES = {
         '<a href="§#{{ a.id }}"> <a href="§#<?= $a ?>">',
     ],
     "md": [
-        "GET ¤<name>/repos, §<br> [a](§#{{page.a}}) $a[i](¤)$ costs $5 [a](§) or $6\n\n$$\n¤\n$$",
+        'With $TOKEN set, run `export A="$(curl -s ¤ -o x)"`\n\nSet $HOME, see [a](§), run `$(pwd)`.',
+        "Cost $10, see [shop](§) (US$). §<sup>1</sup>",
+        '```\n${#a[@]} print(f"{{")\n```\n[a](§)\n```\n${#} {"a":{"b":1}}\n```',
+        "---\n$schema: ¤\n---\n§",
+        "GET ¤<name>/repos, §<br> [a](§#{{page.a}}) costs $5 [a](§) or $6\n\n$$\n¤\n$$",
         '!!! example\n    ~~~\n    ¤\n    ~~~\n\n<summary>a</summary>\n```\n<a href="¤">\n```\n<a href="§">',
         '{{< tweet url="¤" >}} {% include a url="¤" %} {/* ¤ */} {{< code >}} ¤ {{< /code >}} §',
         "# A {#id}\n`{% highlight %}` [a](§) `{# x` [a](§) {% comment %} [a](§) #}",
@@ -65,6 +70,7 @@ CASES = {
         "---\n\n[a](§)\n\n---\n\n[a](§)\0 [a](§)",
     ],
     "rst": [
+        'Type at the >>> prompt; see `a <§>`_, or the docs ("§").',
         ".. function:: get(url='¤')\n   :value: ¤\n\n   §\n\n:Example: >>> get( ¤ )\n\nGET ¤<name> §",
         ".. note:: .. code:: sh\n\n      ¤\n\n§ and `<¤>`_ and `¤`_",
         f"`a <¤>`_ §\n\n+{'-' * 26}+\n| `a <¤>`_ |\n+{'-' * 26}+",
@@ -164,3 +170,18 @@ def test_in_any_text_nothing_but_the_url_changes(pieces, ending):
 )
 def test_what_counts_as_one_domain(url, destination, leap):
     assert leap_in(url, destination) == leap
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "doubt"),
+    [
+        ("/archives/1234", "/oak-trees/", ""),
+        ("/docs/v1/guide/setup.html", "/docs/installation/", ""),
+        ("/docs/a.html", "/docs/a/?redirectedfrom=MSDN", ""),
+        ("/docs/Foo", "/docs/API/Foo?redirectlocale=en-US&redirectslug=Foo", ""),
+        ("/docs/a", "/account/start?next=/docs/a", "to a login page"),
+        ("/articles/limes", "/blog/", "to the front page of its section"),
+    ],
+)
+def test_what_a_moves_urls_alone_tell(old, new, doubt):
+    assert doubt_about(f"http://a.test{old}", f"http://a.test{new}", None) == doubt

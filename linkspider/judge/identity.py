@@ -21,6 +21,10 @@ _PASSIVE_KEY = re.compile(
     r"|format|print|theme|ver|version|(aff|campaign|partner|promo|track)\w*"
 )
 _LANDING_WORDS = frozenset({"start", "started", "intro", "overview", "index", "contents", "latest"})
+_SECTIONS = frozenset(
+    {"archive", "archives", "articles", "blog", "docs", "documentation", "help", "library", "news", "posts"}
+    | {"products", "publications", "resources", "shop", "support"}
+)
 _ERROR_PATH = re.compile(r"(?<![a-z0-9])(404|error\w*|\w*not[-_]?found|missing|gone|oops|search)(?![a-z0-9])")
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -80,10 +84,9 @@ def is_front_page(url: str) -> bool:
 
 
 def is_above(destination: str, url: str) -> bool:
-    """Whether it is the front page of a folder that holds `url`, or of one that lies higher."""
+    """Whether it is the front page of a folder that holds `url`, or of a section that lies higher."""
     upper, lower = _naming_segments(destination), _naming_segments(url)
-    is_folder = urls.parts(destination).pathname.endswith("/") or upper != _segments(destination)
-    is_higher = 0 < len(upper) < len(lower) and (is_folder or lower[: len(upper)] == upper)
+    is_higher = 0 < len(upper) < len(lower) and (lower[: len(upper)] == upper or upper[-1] in _SECTIONS)
     return is_higher and not keeps_identity(url, destination)
 
 

@@ -15,6 +15,7 @@ _AUTH_URL = re.compile(r"(^|[/.:=])(sso|saml2?|oauth2?|authorize|authenticate|au
 _WAY_BACK = re.compile(
     r"[?&](next|return\w*|redirect\w*|continue|goto|service|came_from|destination|relaystate)=", re.I
 )
+_WAY_BACK_TO_A_URL = re.compile(rf"(?![?&]redirect\w*from=){_WAY_BACK.pattern}(/|%2f|http)", re.I)
 _SINGLE_SIGN_ON = re.compile(
     r"[?&]SAMLRequest=|[?&]client_id=.*&redirect_uri=|[?&]redirect_uri=.*&client_id="
 )
@@ -73,7 +74,7 @@ def offers_login(url: str, gist: Gist) -> bool:
 def may_bar_the_way(url: str, gist: Gist | None) -> bool:
     """Weaker than the signs above: too weak for a verdict, but enough not to write the URL into a page."""
     says_so = gist and len(gist.text) < SHORT_TEXT and _LOGIN_WORDS.search(headline_of(gist))
-    return bool(says_so or may_be_login_url(url) or _WAY_BACK.search(urls.parts(url).search))
+    return bool(says_so or may_be_login_url(url) or _WAY_BACK_TO_A_URL.search(urls.parts(url).search))
 
 
 def leads_to_login_anyway(url: str) -> bool:

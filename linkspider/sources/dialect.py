@@ -18,7 +18,11 @@ _Rule = Callable[[StateInline, bool], bool]
 _SCHEME_BEFORE = re.compile(r"(?<![a-z])https?\Z", re.IGNORECASE)
 _REST_OF_URL = re.compile(r"://[\w\[][^\s<]*")
 _ENTITY_AT_END = re.compile(r"&[a-zA-Z0-9]{1,30};\Z")
-_MATH = re.compile(r"(?<![^\s(])(?:\$\$[^$]{1,5000}\$\$|\$[^\s$][^$\n]{0,1000}(?<![\s/=?&])\$(?!\w))")
+# A price or a shell variable must not pair with a later "$" across a link or a code span.
+_IN_MATH = r"(?:(?!://|[ (*_]!?\[)[^$`\n])"
+_MATH = re.compile(
+    rf"(?<![^\s(*_])(?:\$\$[^$`]{{1,5000}}\$\$|\$(?!\s){_IN_MATH}{{1,300}}(?<![\s/=?&])\$(?!\w))"
+)
 _BLANKS = re.compile(r"[ \t\n]*")
 _OPENERS = {")": "(", "]": "["}
 _ENDS_A_SENTENCE = "?!.,:;*_~'\""

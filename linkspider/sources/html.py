@@ -31,7 +31,9 @@ _ROLES = {
     **dict.fromkeys((("link", "href"), ("link", "imagesrcset"), ("object", "data")), Role.PART),
     ("base", "href"): Role.BASE,
 }
-_STRING_IN_CSS = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'|url\(\s*+([^\s"')]++)""", re.IGNORECASE)
+_STRING_IN_CSS = re.compile(
+    r"""/\*.*?(?:\*/|\Z)|"([^"\n]*+)"|'([^'\n]*+)'|url\(\s*+([^\s"')]++)""", re.I | re.DOTALL
+)
 _IN_STYLE = "it stands in a style"
 _IN_REFRESH = "it stands in a meta refresh"
 

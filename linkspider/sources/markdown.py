@@ -11,11 +11,11 @@ from linkspider.sources.html import scan_html
 from linkspider.sources.targets import Lines, Target, with_obstacles
 
 _FRONT_MATTER = re.compile(
-    r"""(---(?=\s++(?:#[^\r\n]*+\s++)*+[\w"'-][\w "'.-]*:)|\+\+\+)[ \t]*[\r\n]"""
+    r"""(---(?=\s++(?:#[^\r\n]*+\s++)*+[\w"'$@-][\w "'$@/.-]*:)|\+\+\+)[ \t]*[\r\n]"""
     r""".*?[\r\n](?:\1|\.\.\.)[ \t]*(?![^\r\n])|\{\s*"\w+":.*?[\r\n]\}""",
     re.DOTALL,
 )
-_FOOTNOTE = re.compile(r"(?<![^\r\n])\[\^[^\s\]\[]+\]:")
+_FOOTNOTE = re.compile(r"(?<![^\r\n])([ \t>]*+)(\[\^[^\s\]\[]+\]:)")
 # Within a paragraph or HTML this is no fence to CommonMark, but is one to MkDocs and to its author.
 _LOOSE_FENCE = re.compile(r"^[ \t]*(```|~~~)[^`\n]*$.*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _LABEL = re.compile(r"\[(?:[^\]\\]|\\.)++\]:[ \t]*(?:[\r\n]+[ \t>]*)?", re.DOTALL)
@@ -102,7 +102,9 @@ def _as_commonmark(text: str) -> str:
     if matter := _FRONT_MATTER.match(text):
         text = _NOT_A_LINE_END.sub(" ", matter[0]) + text[matter.end() :]
     # A list's item takes further paragraphs as a footnote does.
-    return _FOOTNOTE.sub(lambda label: "-   ".ljust(len(label[0]), "."), text).replace("\0", "\ufffd")
+    return _FOOTNOTE.sub(lambda label: label[1] + "-   ".ljust(len(label[2]), "."), text).replace(
+        "\0", "\ufffd"
+    )
 
 
 def _defused(html: str, instead: str) -> str:

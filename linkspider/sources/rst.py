@@ -15,8 +15,8 @@ _UNDERLINE = re.compile(r"\s*([^\w\s]|_)\1{2,}\s*")
 _GRID_BORDER = re.compile(r"\+[-=][-=+]*\+\s*")
 _SIMPLE_BORDER = re.compile(r"\s*=++(?: ++=++)++\s*")
 _INLINE = re.compile(
-    r"``.*?(?:``(?!`)|\Z)|>>> .*|(?<![\w\\])`(?P<text>[^\s`][^`]*+)`(?P<is_link>_)?"
-    r"""|(?<![\w/=.?&-])(?<![=(]['"])(?P<bare>https?://[^\s<>`"]++)""",
+    r"``.*?(?:``(?!`)|\Z)|(?<!\w )>>> .*|(?<![\w\\])`(?P<text>[^\s`][^`]*+)`(?P<is_link>_)?"
+    r"""|(?<![\w/=.?&-])(?<!=['"])(?<!\w\(['"])(?P<bare>https?://[^\s<>`"]++)""",
     re.DOTALL,
 )
 _EMBEDDED = re.compile(r"(?:^|\s)<([^<>]++)>\Z")

@@ -12,7 +12,7 @@ IN_CODE = "it stands in code, a comment or a template's tag"
 SPLIT = "it is split over several lines"
 _LINE_END = re.compile(r"\r\n?|\n")
 # "https://example.org/users/<name>" is a pattern, where "https://example.org/<br>" is a link.
-PLACEHOLDER = re.compile(r"<(?![/!]|br\b)")
+PLACEHOLDER = re.compile(r"<(?![/!]|(br|sup|sub|span|small|img|a)\b)")
 
 
 class Syntax(Enum):

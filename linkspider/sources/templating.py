@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+_NOT_IN_A_TAG = r"(\n[ \t\r]*\n|```|~~~|</(?:script|style|code|pre))"  # code has such braces too
 # Each opener with its closer. The longer of two that start alike comes first.
 _PAIRS = (
     *((rf"\{{%-?\s*{name}\b", rf"\{{%-?\s*end{name}") for name in ("highlight", "comment", "codeblock")),
@@ -10,9 +11,9 @@ _PAIRS = (
     (r"\{\{-?\s*/\*|\{/\*", r"\*/"),
     (r"\{\{!--", r"--\}\}"),
     (r"<%--", r"--%>"),
-    (r"\{#(?![\w:.-]{1,100}[ }])", r"#\}"),  # "{#name}" is a heading's id
-    (r"\{\{", r"\}\}"),
-    (r"\{%", r"%\}"),
+    (r"(?<!\$)\{#(?![\w:.-]{1,100}[ }])", r"#\}"),  # "{#name}" is a heading's id, and "${#a}" the shell's
+    (r"\{\{", rf"\}}\}}|{_NOT_IN_A_TAG}"),
+    (r"\{%", rf"%\}}|{_NOT_IN_A_TAG}"),
 )
 # After a backtick, prose only speaks of it.
 _OPENER = re.compile(f"(?=[{{<])(?<!`)(?:{'|'.join(f'({opener})' for opener, _ in _PAIRS)})")
@@ -20,11 +21,14 @@ _CLOSERS = [re.compile(closer) for _, closer in _PAIRS]
 
 
 def template_spans(text: str) -> Iterator[tuple[int, int]]:
-    position, never_closed = 0, set()
+    position, unclosed_until = 0, [0] * len(_PAIRS)
     while opener := _OPENER.search(text, position):
         kind, position = (opener.lastindex or 1) - 1, opener.end()
-        if kind not in never_closed and (closer := _CLOSERS[kind].search(text, position)):
+        if position <= unclosed_until[kind]:
+            continue
+        closer = _CLOSERS[kind].search(text, position)
+        if closer is None or closer.lastindex:
+            unclosed_until[kind] = closer.start() if closer else len(text)
+        else:
             position = closer.end()
             yield opener.start(), position
-        else:
-            never_closed.add(kind)
