@@ -82,6 +82,21 @@ def test_a_pin_set_since_the_check_is_obeyed(terminal, elsewhere, wayback, check
     assert [copy in diff for copy in copies] == [False, True]
 
 
+def test_a_link_that_has_come_back_stays_and_a_copy_set_since_is_used(
+    terminal, elsewhere, wayback, check_source, fix
+):
+    back, gone = elsewhere.url("/back"), elsewhere.url("/gone")
+    found = [wayback.capture(url, 2020) for url in (back, gone)]
+    chosen = f"{wayback.base}/web/20100101000000/{gone}"
+    check_source({"a.html": links(back, gone)})
+    terminal.run("state", elsewhere.page("/back"), "--check", "--allow-private")
+    terminal.run("state", gone, "--archive-url", chosen)
+
+    diff = fix("--now").stdout
+
+    assert [copy in diff for copy in (*found, chosen)] == [False, False, True]
+
+
 def test_the_diff_applies_keeps_every_other_byte_and_a_second_run_changes_nothing(
     terminal, elsewhere, wayback, source, check_source, fix
 ):

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from linkspider import urls
+from linkspider.archives.lookup import BY_HAND
 from linkspider.cli.revisiting import config_for
 from linkspider.config import Config
 from linkspider.crawl.ending import Ending
 from linkspider.crawl.moves import MoveCheck
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError, complain
 from linkspider.history.health import State
+from linkspider.judge.outcome import Verdict
+from linkspider.render.overview import moment
 from linkspider.render.repairs import totals, unmended_lines, write_replacements
 from linkspider.repair.advice import UNREAD, Advice, Finding, advise, after_reading
 from linkspider.repair.diffs import diff_of, patch_root
@@ -22,7 +25,9 @@ from linkspider.repair.sources import replace_file, sources_in
 from linkspider.spiders.job import say
 from linkspider.spiders.recheck import revisit
 from linkspider.store.database import existing_database
+from linkspider.store.history import History
 from linkspider.store.pins import load_pins
+from linkspider.store.snapshots import load_lookups
 from linkspider.text import counted
 
 
@@ -33,7 +38,7 @@ def run(arguments: Namespace) -> int:
     if summary["ending"] == Ending.FAILED:
         raise LinkspiderError(f"the check in {arguments.report} failed, so its findings prove nothing")
     config = config_for(summary["url"], arguments.settings, summary)
-    findings = _with_current_pins(read_findings(arguments.report), config)
+    findings = _as_known_now(read_findings(arguments.report), config, str(summary.get("finished", "")))
     mending = None
     if arguments.sources:
         site_url = config.base_url if config.folder else config.url
@@ -47,16 +52,24 @@ def run(arguments: Namespace) -> int:
     return _mend(arguments, mending, findings, advice) if mending else 0
 
 
-def _with_current_pins(findings: list[Finding], config: Config) -> list[Finding]:
-    """A pin that was set since the check is how a person turns a repair down, or calls for it."""
+def _as_known_now(findings: list[Finding], config: Config, reported_at: str) -> list[Finding]:
+    """Since the check, a link may have been pinned, given a copy by hand, or found alive."""
+    broken = [finding.url for finding in findings if finding.outcome.verdict is Verdict.BROKEN]
     with existing_database(config.db) as database:
         pins = load_pins(database, config)
-    pinned = ((finding, pins.of(finding.url)) for finding in findings)
-    return [
-        finding._replace(state=pin.state) if pin else finding
-        for finding, pin in pinned
-        if not pin or pin.state is State.PERMADEAD
-    ]
+        health = History(database).health_of(broken) if database else {}
+        lookups = load_lookups(database, broken) if database else {}
+    current = []
+    for finding in findings:
+        pin, known, lookup = pins.of(finding.url), health.get(finding.url), lookups.get(finding.url)
+        if lookup and lookup.sources == BY_HAND:
+            finding = finding._replace(archive_url=lookup.archive_url)
+        is_back = known and known.state is State.ALIVE and moment(known.last_good or 0) >= reported_at
+        if pin and pin.state is State.PERMADEAD:
+            current.append(finding._replace(state=pin.state))
+        elif not (pin or is_back):
+            current.append(finding)
+    return current
 
 
 def _read_destinations(moved: list[Finding], config: Config) -> dict[str, Advice]:

@@ -1,6 +1,6 @@
 """Goes through the source files with the advice for each finding."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -17,9 +17,7 @@ _UNSAFE = "the file would read differently with its new URLs"
 @dataclass
 class Tally:
     mended: Counter[str] = field(default_factory=Counter)  # places, by URL
-    left: defaultdict[str, list[tuple[str, str]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # where, why
+    left: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # where, and why
     files: int = 0
 
 
@@ -52,7 +50,7 @@ class Mending:
                 else:
                     is_advised = advice[url].new_url and not advice[url].doubt
                     why = (_obstacle_to(match, advice[url]) or _UNSAFE) if is_advised else ""
-                    self.tally.left[url].append((place, why))
+                    self.tally.left.setdefault(url, []).append((place, why))
             if text and text != source.text:
                 self.tally.files += 1
                 yield source, text
