@@ -84,12 +84,17 @@ def nearest_key(key: str) -> str:
     return get_close_matches(key.lower().replace("-", "_"), [*Config.model_fields, "config"], 1, cutoff=0)[0]
 
 
+def in_plain_words(message: str) -> str:
+    """Takes one of pydantic's."""
+    cause = message.removeprefix("Value error, ").replace("Input should be", "expected")
+    cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
+    return cause.partition(", unable to")[0]
+
+
 def _first_problem(error: ValidationError, given: Mapping[str, _Given]) -> str:
     problem = error.errors()[0]
     key = str(problem["loc"][0])
-    cause = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-    cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
-    cause = cause.partition(", unable to")[0]
+    cause = in_plain_words(problem["msg"])
     if problem["type"] != "value_error" and key not in SECRET_KEYS | {"url", "base_url", "api"}:
         cause += f", got {problem['input']!r}"
     return f"{given[key].source}: {key}: {cause}"

@@ -32,7 +32,7 @@ def csrf_token() -> str:
 
 @pages.before_app_request
 def _guard() -> ResponseReturnValue | None:
-    g.token, g.account = request.cookies.get(_COOKIE) or secrets.token_urlsafe(), None
+    g.token = request.cookies.get(_COOKIE) or secrets.token_urlsafe()
     g.account = logged_in(database(), g.token, time.time())
     if not (g.account or request.endpoint in _OPEN):
         wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None

@@ -47,9 +47,12 @@ class Served(NamedTuple):
     is_xhtml: bool = False
     query_encoding: str = ""  # if that is not `encoding`, as for a page that a browser has read
 
+    def text(self) -> str:
+        return html_to_unicode(f"charset={self.encoding}", self.body)[1]
+
 
 def read_served(page: Served, ignore_selectors: Sequence[str]) -> Document:
-    text = html_to_unicode(f"charset={page.encoding}", page.body)[1]
+    text = page.text()
     data = (from_xhtml(text) if page.is_xhtml else text).encode(errors="ignore")
     del text  # it is up to four times the page's size
     return read_html(data, page.url, page.query_encoding or page.encoding, ignore_selectors)

@@ -51,8 +51,9 @@ def _annotations(report: Report, broken: list[Record]) -> Iterator[str]:
                 else ""
             )
             yield _command(level, title, message + pages)
-        for spot in record.spots if folder else ():
-            file = {"file": spots.path_in_checkout(spot, folder)} if folder else {}
+            continue
+        for spot in record.spots:
+            file = {"file": spots.path_in_checkout(spot, folder)}
             line = {"line": str(spot.link.lines[0])} if spot.link.lines else {}
             yield _command(level, file | line | title, message)
 

@@ -10,7 +10,7 @@ from linkspider import urls
 from linkspider.folders import HTML_ENDINGS
 from linkspider.repair.advice import Finding
 from linkspider.repair.sources import SourceFile
-from linkspider.sources.targets import Role, Syntax, Target
+from linkspider.sources.targets import Role, Target
 
 # Generators escape these or not, as they see fit. An escaped "/", "&" or "=" means something else.
 _ESCAPED_AT_WILL = re.compile(r"%(?:2[0-27-9A]|3[CE]|5[B-E]|60|7[B-E]|[89A-F][0-9A-F])", re.IGNORECASE)
@@ -57,8 +57,7 @@ class Matcher:
     def _finding_for(self, url: str | None, target: Target) -> Finding | None:
         if url is None:
             return None
-        is_html = target.syntax in (Syntax.QUOTED, Syntax.UNQUOTED)
-        return self._exact.get(url) or (None if is_html else self._alike.get(_folded(url)))
+        return self._exact.get(url) or (None if target.syntax.is_html else self._alike.get(_folded(url)))
 
 
 def href_for(match: Match, new_url: str) -> str:

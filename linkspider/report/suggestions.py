@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -101,9 +100,8 @@ def _nearest_folder(folder: str, candidates: dict[str, str]) -> str | None:
 
 
 def _nearest_anchor(written: str, anchors: Anchors) -> str | None:
-    name, by_folded = _folded(unquote(written)), defaultdict[str, str](str)
-    for each in sorted(anchors.names):
-        by_folded[_folded(each.removeprefix("user-content-"))] = each.removeprefix("user-content-")
+    names = (each.removeprefix("user-content-") for each in sorted(anchors.names))
+    name, by_folded = _folded(unquote(written)), {_folded(each): each for each in names}
     return by_folded.get(name) or _nearest(name, _with_numbers_of(name, by_folded))
 
 

@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
 from linkspider import urls
 from linkspider.extract.css import read_css
@@ -19,7 +18,8 @@ from linkspider.sources.dialect import markdown
 from linkspider.sources.html import scan_html, targets_in_css
 from linkspider.sources.markdown import Markdown
 from linkspider.sources.slugs import anchors_of_headings
-from linkspider.sources.targets import Lines, Role, Syntax, Target
+from linkspider.sources.targets import Lines, Role, Target
+from linkspider.text import squeezed
 
 _UNKNOWN_FOLDER = "/%00"
 _LEVELS_ABOVE = 20
@@ -27,18 +27,18 @@ _FOR_A_TEMPLATE = re.compile(r"\{[{%]|%7B%(7B|25)")
 
 
 def read_html_file(page: Served, ignore_selectors: Sequence[str]) -> Document:
-    text = _text_of(page)
+    text = page.text()
     document = read_served(page, ignore_selectors)
     return _with_lines(document, text, scan_html(text).targets, page.url, page.encoding)
 
 
 def read_css_file(page: Served, _: Sequence[str]) -> Document:
-    text = _text_of(page)
+    text = page.text()
     return _with_lines(read_css(text, page.url), text, list(targets_in_css(text)), page.url)
 
 
 def read_markdown_file(folder: Folder, page: Served, ignore_selectors: Sequence[str]) -> Document:
-    text = _text_of(page)
+    text = page.text()
     source = Markdown(text)
     html = source.html()
     # A browser stops "../" at a site's root, but in a repository there is more above the folder.
@@ -46,29 +46,21 @@ def read_markdown_file(folder: Folder, page: Served, ignore_selectors: Sequence[
     url = page.url.replace(folder.origin, folder.origin + inside, 1)
     document = read_html(html.encode(errors="ignore"), url, "utf-8", ignore_selectors)
     document = _with_lines(document, text, list(map(_as_rendered, source.targets())), url)
-    headings = LexborHTMLParser(html).css("h1, h2, h3, h4, h5, h6")
-    anchors = {f"user-content-{name}" for name in anchors_of_headings(each.text() for each in headings)}
+    headings = [node.text() for node in LexborHTMLParser(html).css("h1, h2, h3, h4, h5, h6")]
+    title = document.gist.title or squeezed("".join(headings[:1]))[:300]
+    anchors = {f"user-content-{name}" for name in anchors_of_headings(headings)}
     links = (link for link in document.links if not _FOR_A_TEMPLATE.search(link.url + link.fragment))
     return replace(
         document,
         links=Links.of(_seen_from_root(link, folder.origin, inside) for link in links),
-        gist=replace(document.gist, title=document.gist.title or _title_in(each.text() for each in headings)),
+        gist=replace(document.gist, title=title),
         anchors=document.anchors | anchors,
         scripted=False,
     )
 
 
-def _text_of(page: Served) -> str:
-    return html_to_unicode(f"charset={page.encoding}", page.body)[1]
-
-
-def _title_in(headings: Iterable[str]) -> str:
-    return " ".join(next(iter(headings), "").split())[:300]
-
-
 def _as_rendered(target: Target) -> Target:
-    is_html = target.syntax in (Syntax.QUOTED, Syntax.UNQUOTED)
-    return target if is_html else target._replace(href=markdown().normalizeLink(target.href))
+    return target if target.syntax.is_html else target._replace(href=markdown().normalizeLink(target.href))
 
 
 def _with_lines(

@@ -27,6 +27,10 @@ class Syntax(Enum):
     RST = auto()
     RST_BARE = auto()
 
+    @property
+    def is_html(self) -> bool:
+        return self in (Syntax.QUOTED, Syntax.UNQUOTED)
+
 
 class Role(Enum):
     LINK = auto()

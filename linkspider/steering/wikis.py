@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import ValidationError
 
+from linkspider.config.sources import in_plain_words
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.store.audit import note_change
 from linkspider.store.database import Database
@@ -17,7 +18,7 @@ def checked_options(typed: Mapping[str, str]) -> dict[str, object]:
         options = Options.model_validate({key: value for key, value in typed.items() if value})
     except ValidationError as error:
         problem = error.errors()[0]
-        cause = problem["msg"].replace("Input should be", "expected").partition(", unable to")[0]
+        cause = in_plain_words(problem["msg"])
         raise SettingsError(f"{problem['loc'][0]}: {cause}, got {problem['input']!r}") from None
     return {key: getattr(options, key) if value else None for key, value in typed.items()}
 

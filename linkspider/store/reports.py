@@ -36,7 +36,7 @@ def store_report(
     with database.transaction() as connection:
         connection.execute(delete(parents).where(parents.c.site == site))
     rows = ({"site": site, "first_url": min(block), "block": pack(block)} for block in _blocks(linked))
-    # A large site's take a minute to pack, and must not keep other writers waiting.
+    # A large site's take long to pack, and must not keep other writers waiting.
     while some := list(islice(rows, _BLOCKS_PER_COMMIT)):
         with database.transaction() as connection:
             connection.execute(upsert(parents), some)
