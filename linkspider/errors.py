@@ -1,6 +1,8 @@
 """Failures that are the user's to mend. Each is shown as one line, without a traceback."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from linkspider.text import printable
 
@@ -13,6 +15,21 @@ class LinkspiderError(Exception):
 
 class SettingsError(LinkspiderError):
     """A setting is unknown, missing or wrong."""
+
+
+class UnavailableError(LinkspiderError):
+    """The database, Redis or Scrapyd does not answer, or refuses."""
+
+
+@contextmanager
+def require_extra(setting: str, extra: str) -> Iterator[None]:
+    """Around the import of an optional driver."""
+    try:
+        yield
+    except ImportError:
+        raise SettingsError(
+            f"{setting}: its driver is not installed; in linkspider's folder, run pip install '.[{extra}]'"
+        ) from None
 
 
 def complain(error: object) -> int:

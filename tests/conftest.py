@@ -6,6 +6,7 @@ from support.bot import Bot
 from support.guard import loopback_guard
 from support.mediawiki import mediawiki
 from support.running import Terminal, chromium
+from support.servers import Postgres, Redis
 from support.web import Web
 
 loopback_guard.install()
@@ -13,6 +14,37 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="give every command a PostgreSQL database")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_databases"):
+        metafunc.parametrize("kind_of_database", ["sqlite", "postgresql"], scope="module", indirect=True)
+
+
+@pytest.fixture(scope="module")
+def kind_of_database(request):
+    return getattr(request, "param", "postgresql" if request.config.getoption("postgres") else "sqlite")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with Redis() as server:
+        yield server
+
+
+def _terminal(folder, kind_of_database, request):
+    is_postgres = kind_of_database == "postgresql"
+    return Terminal(folder, request.getfixturevalue("postgres").new_database() if is_postgres else None)
 
 
 @pytest.fixture
@@ -32,8 +64,8 @@ def elsewhere(web):
 
 
 @pytest.fixture
-def terminal(tmp_path):
-    return Terminal(tmp_path)
+def terminal(tmp_path, kind_of_database, request):
+    return _terminal(tmp_path, kind_of_database, request)
 
 
 @pytest.fixture
@@ -48,8 +80,8 @@ def module_web():
 
 
 @pytest.fixture(scope="module")
-def module_terminal(tmp_path_factory):
-    return Terminal(tmp_path_factory.mktemp("shared"))
+def module_terminal(tmp_path_factory, kind_of_database, request):
+    return _terminal(tmp_path_factory.mktemp("shared"), kind_of_database, request)
 
 
 @pytest.fixture(scope="module")

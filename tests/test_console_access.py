@@ -1,14 +1,13 @@
 """Who gets into the console, and what they may do there."""
 
 import re
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from linkspider.config import Config
 from linkspider.console.app import create_app
 from linkspider.console.throttle import Throttle
+from linkspider.store import schema
 from support.console import PASSWORD, Visitor, account, serving
 
 ROUTES = [
@@ -92,8 +91,7 @@ def test_guessing_is_slowed_and_the_database_holds_no_password(port, module_term
     assert any(visitor.log_in("guessed", "wrong").status == 429 for _ in range(5))
 
     token = logged_in(port, "chief").cookies["linkspider_login"]
-    with closing(sqlite3.connect(module_terminal.folder / "reports/linkspider.db")) as database:
-        dump = "".join(database.iterdump())
+    dump = str([module_terminal.query(f"SELECT * FROM {table}") for table in schema.metadata.tables])
     assert "scrypt:" in dump and PASSWORD not in dump and token not in dump
 
 

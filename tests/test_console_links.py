@@ -1,6 +1,5 @@
 """The console's overview, its links and its audit log."""
 
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -68,7 +67,7 @@ def test_links_are_found_by_url_domain_and_state(world, chief):
 def test_a_search_that_takes_several_stretches_misses_nothing(world, module_terminal, monkeypatch):
     monkeypatch.setattr(search, "_URLS_SEARCHED", 7)
     urls, after, steps = [], "", 0
-    with closing(Database(module_terminal.folder / "reports/linkspider.db")) as database:
+    with closing(Database(module_terminal.db)) as database:
         while after is not None:
             some, after = search.search_links(database, search.Wanted("page"), after, 5)
             urls, steps = urls + some, steps + 1
@@ -150,8 +149,8 @@ def test_an_archive_url_must_be_a_copy_of_the_link(world, chief, module_terminal
 def test_reports_from_before_the_console_are_listed_when_it_starts(site, terminal):
     site.page(links=["/dead"])
     terminal.check(site)
-    with closing(sqlite3.connect(terminal.folder / "reports/linkspider.db")) as database, database:
-        database.executescript("DELETE FROM reports; DELETE FROM parents")
+    terminal.query("DELETE FROM reports")
+    terminal.query("DELETE FROM parents")
     account(terminal, "add", "reader", "--role=view")
 
     with serving(terminal) as port:

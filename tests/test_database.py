@@ -72,7 +72,8 @@ def test_a_database_from_a_newer_version_is_refused_untouched(site, terminal):
     assert (path.read_bytes(), site.seen) == (before, [])
 
 
-def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewhere, check, tmp_path):
+@pytest.mark.both_databases
+def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewhere, check, terminal):
     for each in (site, elsewhere):
         each.page(links=["/dead"])
     check(elsewhere)
@@ -80,10 +81,9 @@ def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewh
     for day in range(4):
         check(site, day=day)
 
-    path = tmp_path / "reports/linkspider.db"
     for table in ("pages", "links", "requests"):
-        assert query(path, f"SELECT DISTINCT run_id FROM {table} ORDER BY 1") == [(1,), (4,), (5,)]
-    assert query(path, "SELECT broken FROM runs") == [(1,)] * 5
+        assert terminal.query(f"SELECT DISTINCT run_id FROM {table} ORDER BY 1") == [(1,), (4,), (5,)]
+    assert terminal.query("SELECT broken FROM runs") == [(1,)] * 5
 
 
 def test_a_wikis_settings_and_reports_from_before_the_console_are_kept(terminal):

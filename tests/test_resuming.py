@@ -34,8 +34,7 @@ def tangle(site, elsewhere):
 
 
 def stored_links(terminal):
-    with closing(sqlite3.connect(terminal.folder / "reports/linkspider.db")) as database:
-        return database.execute("SELECT count(*) FROM pages WHERE url LIKE '%/19'").fetchone()[0]
+    return terminal.query("SELECT url FROM pages WHERE title = 'A page' AND depth = 20")
 
 
 def internal_urls(report, name):

@@ -111,7 +111,7 @@ def test_runs_of_one_site_at_the_same_time_send_one_mail(site, terminal, inbox):
 def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, terminal):
     site.page(links=["/dead"])
     with (
-        closing(Database(terminal.folder / "reports/linkspider.db")) as database,
+        closing(Database(terminal.db)) as database,
         database.lock_for(site.name),
     ):
         runs = []

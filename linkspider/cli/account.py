@@ -11,7 +11,7 @@ from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.render.screen import show
 from linkspider.steering import accounts
 from linkspider.store.accounts import find_accounts
-from linkspider.store.database import Database
+from linkspider.store.database import Database, may_exist
 
 
 def run(arguments: Namespace) -> int:
@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> int:
         raise SettingsError(f"expected a name: linkspider account {action} NAME")
     if action in ("add", "role") and not arguments.role:
         raise SettingsError("say what the account may do: --role view, or --role admin")
-    if action != "add" and not config.db.exists():
+    if action != "add" and not may_exist(config.db):
         raise LinkspiderError(f"there is no database {config.db}; name the console's with --db")
     with closing(Database(config.db)) as database:
         if database.is_new:

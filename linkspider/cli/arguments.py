@@ -30,8 +30,10 @@ _ONLY_FOR_WIKIS = (
 _ONLY_FOR_SITES = (
     *("url", "domains", "include", "ignore_selectors", "robots", "sitemaps", "render", "browser", "resume"),
     *("site_concurrency", "skip_actions", "max_depth", "max_repeats", "max_variants", "calendar_past"),
-    *("calendar_future", "conditional", "base_url", "fail_on"),
+    *("calendar_future", "conditional", "base_url", "fail_on", "redis", "run_id", "worker_timeout"),
 )
+_ONLY_FOR_CONSOLE = ("scrapyd", "scrapyd_project")
+_FOR_RUNS = [key for key in _FIELDS if key not in _ONLY_FOR_CONSOLE]
 _FOR_FIX = (*(key for key in _FOR_RECHECK if key not in ("deep", "render", "browser")), "max_page_size")
 _FOR_LINKS = ("db", "pins", "archive", "retries", *_FOR_REQUESTS)
 _PINS = ("permalive", "permadead", "subscription", "auto")
@@ -94,12 +96,12 @@ def _parser() -> ArgumentParser:
         metavar="URL|FOLDER",
         help="the start page, or a folder; else url in linkspider.toml",
     )
-    _add_settings(check, (key for key in _FIELDS if key not in _ONLY_FOR_WIKIS))
+    _add_settings(check, (key for key in _FOR_RUNS if key not in _ONLY_FOR_WIKIS))
     _add_fix(command("fix", "repair a report's dead and moved links in source files, as a diff"))
     wiki = command("wiki", "check a MediaWiki wiki's links, and with --apply repair the dead")
     wiki.add_argument("start", nargs="?", metavar="API", help="its api.php; else api in linkspider.toml")
     _add_settings(
-        wiki, dict.fromkeys(key for key in (*_ONLY_FOR_WIKIS, *_FIELDS) if key not in _ONLY_FOR_SITES)
+        wiki, dict.fromkeys(key for key in (*_ONLY_FOR_WIKIS, *_FOR_RUNS) if key not in _ONLY_FOR_SITES)
     )
     _add_wiki_settings(command("wiki-settings", "show or change a wiki's stored settings and its off switch"))
     _add_reviews(command("reviews", "list, accept or decline reports that the wiki bot was wrong"))
@@ -118,6 +120,7 @@ def _parser() -> ArgumentParser:
     _add_serve(command("serve", "start the web console"))
     asked = "A password is asked for, or read from standard input."
     _add_account(command("account", "list, make or change the console's accounts", epilog=asked))
+    _add_copy(command("copy", "copy a SQLite database into an empty PostgreSQL one"))
     demo = command("demo", "check a small built-in site; needs no network")
     demo.add_argument("--out", default="reports/demo", metavar="DIR", help="the report folder")
     demo.add_argument(
@@ -169,7 +172,7 @@ def _add_wiki_settings(parser: ArgumentParser) -> None:
 def _add_serve(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", type=int, default=8410, help="0 takes a free one (default: 8410)")
-    _add_settings(parser, _FOR_LINKS)
+    _add_settings(parser, (*_FOR_LINKS, *_ONLY_FOR_CONSOLE))
 
 
 def _add_account(parser: ArgumentParser) -> None:
@@ -178,6 +181,12 @@ def _add_account(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME")
     parser.add_argument("--role", choices=("view", "admin"), help="what it may do")
     parser.add_argument("--by", metavar="NAME", help="who does it (default: your login name)")
+    _add_settings(parser, ("db",))
+
+
+def _add_copy(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="FILE", help="such as reports/linkspider.db")
+    parser.add_argument("to", nargs="?", metavar="URL", help="postgresql://…; else the setting db")
     _add_settings(parser, ("db",))
 
 

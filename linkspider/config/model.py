@@ -106,7 +106,10 @@ class Config(BaseModel):
     maxlag: int = Field(5, description="seconds of database lag at which the bot waits")
 
     out: v.Place | None = Field(None, description="the report folder")
-    db: v.SqlitePath = Field(Path("reports/linkspider.db"), description="the SQLite database")
+    reports: v.Place = Field(Path("reports"), description="where out and db lie unless they are set")
+    db: v.DatabasePlace = Field(
+        Path("reports/linkspider.db"), description="a SQLite file or a PostgreSQL URL"
+    )
     fail_on: Literal["any", "dead", "new"] = Field(
         "any", description="the broken links that make the exit status 1: any, dead (or onsite), or new"
     )
@@ -118,6 +121,20 @@ class Config(BaseModel):
     mail_domains: v.Listed[v.MailDomain] = Field((), description="where addresses read from pages may be")
     remind_after: v.Seconds = Field(30, description="days until a finding is mailed again")
     wait_until_dead: bool = Field(False, description="mail an offsite link only once it is dead")
+
+    redis: v.RedisUrl | None = Field(None, description="share the run with other workers, through this Redis")
+    run_id: v.Line | None = Field(None, description="a name for the shared run")
+    worker_timeout: v.TimeLimit = Field(15, ge=1, description="seconds until a silent worker is given up")
+    scrapyd: v.Listed[v.ScrapydUrl] = Field(
+        (), description="the Scrapyd servers whose jobs the console shows"
+    )
+    scrapyd_project: v.Line = Field("linkspider", description="the name under which the egg is deployed")
+
+    @model_validator(mode="after")
+    def _put_db_among_reports(self) -> Self:
+        if "db" not in self.model_fields_set and "reports" in self.model_fields_set:
+            self.db = self.reports / "linkspider.db"
+        return self
 
     @model_validator(mode="after")
     def _move_login_out_of_url(self) -> Self:
@@ -177,7 +194,7 @@ class Config(BaseModel):
         name = re.sub(r"[^\w.-]+", "_", name).strip("._") or "site"
         if len(name) > 60:
             name = f"{name[:50]}-{sha256(name.encode()).hexdigest()[:8]}"
-        return Path("reports", name)
+        return self.reports / name
 
     @property
     def logged_in(self) -> bool:

@@ -95,6 +95,6 @@ def _first_problem(error: ValidationError, given: Mapping[str, _Given]) -> str:
     problem = error.errors()[0]
     key = str(problem["loc"][0])
     cause = in_plain_words(problem["msg"])
-    if problem["type"] != "value_error" and key not in SECRET_KEYS | {"url", "base_url", "api"}:
+    if problem["type"] != "value_error" and key not in SECRET_KEYS | {"url", "base_url", "api", "scrapyd"}:
         cause += f", got {problem['input']!r}"
     return f"{given[key].source}: {key}: {cause}"

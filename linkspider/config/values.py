@@ -9,11 +9,12 @@ from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, SecretStr
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from linkspider import urls
 from linkspider.addresses import is_mail_address
+from linkspider.config.servers import ServerUrl, database_place, redis_url, scrapyd_url
 from linkspider.folders import HTML_ENDINGS, MARKDOWN_ENDINGS
 from linkspider.patterns import checked_pattern, is_pattern
 
@@ -207,12 +208,6 @@ def _one_secret_line(secret: SecretStr) -> SecretStr:
     return SecretStr(_one_line(secret.get_secret_value().strip()))
 
 
-def _sqlite_path(value: object) -> object:
-    if isinstance(value, str) and "://" in value:
-        raise ValueError("expected the path of a SQLite file, not a URL")
-    return value
-
-
 def _existing_file(path: Path) -> Path:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
@@ -240,7 +235,10 @@ Line = Annotated[str, AfterValidator(_one_line)]
 SecretLine = Annotated[SecretStr, AfterValidator(_one_secret_line)]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 ExistingFile = Annotated[Place, AfterValidator(_existing_file)]
-SqlitePath = Annotated[Place, BeforeValidator(_sqlite_path)]
+_AS_SHOWN = PlainSerializer(str, when_used="json")
+DatabasePlace = Annotated[Path | ServerUrl, PlainValidator(database_place), _AS_SHOWN]
+RedisUrl = Annotated[ServerUrl, PlainValidator(redis_url), _AS_SHOWN]
+ScrapydUrl = Annotated[ServerUrl, PlainValidator(scrapyd_url), _AS_SHOWN]
 Headers = Annotated[
     dict[Annotated[str, AfterValidator(_header_name)], SecretLine], BeforeValidator(_parse_json)
 ]

@@ -6,6 +6,7 @@ import secrets
 import shlex
 import time
 from hashlib import sha256
+from pathlib import Path
 
 from flask import Blueprint, abort, g, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -80,7 +81,8 @@ def logout() -> ResponseReturnValue:
 
 
 def first_account_command(config: Config) -> str:
-    return f"linkspider account add NAME --role admin --db {shlex.quote(str(config.db))}"
+    place = shlex.quote(str(config.db)) if isinstance(config.db, Path) else "URL"
+    return f"linkspider account add NAME --role admin --db {place}"
 
 
 def _onwards() -> Response:

@@ -3,7 +3,7 @@
 import secrets
 from threading import local
 
-from flask import Flask, Response, render_template
+from flask import Flask, Response, g, render_template
 from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import HTTPException
 
@@ -12,7 +12,7 @@ from linkspider.config import Config
 from linkspider.console import access, audit, citations, links, reviews, sites, wikis
 from linkspider.console.context import Console, database
 from linkspider.console.throttle import Throttle
-from linkspider.errors import LinkspiderError
+from linkspider.errors import LinkspiderError, UnavailableError, complain
 from linkspider.render import history, trend
 from linkspider.render.templating import asset, shared_options
 from linkspider.render.wording import wording_of
@@ -53,6 +53,7 @@ def create_app(config: Config) -> Flask:
     app.register_error_handler(
         LinkspiderError, lambda error: _problem("That did not work", sentence(error), 400)
     )
+    app.register_error_handler(UnavailableError, _unavailable)
     return app
 
 
@@ -82,6 +83,13 @@ def _with_headers(response: Response) -> Response:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
     return response
+
+
+def _unavailable(error: UnavailableError) -> tuple[str, int]:
+    """A visitor who is not known to be logged in is not told where our servers are."""
+    complain(error)
+    is_known = bool(g.pop("account", None))
+    return _problem("Not available", sentence(error) if is_known else "The database does not answer.", 503)
 
 
 def _problem(title: str, text: str, status: int) -> tuple[str, int]:

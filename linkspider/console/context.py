@@ -34,9 +34,12 @@ def console() -> Console:
 
 def database() -> Database:
     own = console().per_thread
-    if not hasattr(own, "database"):
-        own.database = Database(console().config.db)
-    opened: Database = own.database
+    if "database" not in g:
+        # The server may have been restarted since this thread's last request.
+        if not (hasattr(own, "database") and own.database.is_connected()):
+            own.database = Database(console().config.db)
+        g.database = own.database
+    opened: Database = g.database
     return opened
 
 

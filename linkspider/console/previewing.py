@@ -71,7 +71,7 @@ def _config_of(site: str) -> Config:
         raise LinkspiderError(
             f"the settings of the wiki's last run no longer hold: {error.errors()[0]['msg']}"
         ) from None
-    changes = {
+    changes: dict[str, object] = {
         "db": own.db,
         "apply": False,
         "max_time": _SECONDS_AT_MOST,

@@ -28,7 +28,7 @@ def require_new_name(database: Database, name: str) -> None:
 
 def existing_account(database: Database, name: str) -> Account:
     if not (found := find_accounts(database, name=name)):
-        raise LinkspiderError(f"there is no account {name} in {database.path}")
+        raise LinkspiderError(f"there is no account {name} in {database.place}")
     return found[0]
 
 

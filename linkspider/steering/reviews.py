@@ -46,7 +46,7 @@ def decline(database: Database, number: int, who: str) -> Review:
 def _decided(database: Database, number: int, standing: Standing, who: str, detail: str = "") -> Review:
     found = find_reviews(database, id=number)
     if not found:
-        raise LinkspiderError(f"there is no report {number} in {database.path}")
+        raise LinkspiderError(f"there is no report {number} in {database.place}")
     note_change(database, who, f"{standing} report {number}", found[0].url, detail)
     return save_review(
         database, found[0]._replace(standing=standing, reviewed_by=who, reviewed_at=time.time())

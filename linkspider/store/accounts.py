@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sqlalchemy import delete, insert, select
 
 from linkspider.store.database import Database
-from linkspider.store.journal import upsert
 from linkspider.store.schema import accounts, logins
 
 
@@ -25,7 +24,7 @@ def find_accounts(database: Database, **wanted: object) -> list[Account]:
 def save_account(database: Database, account: Account) -> None:
     """Logs it out everywhere."""
     with database.transaction() as connection:
-        connection.execute(upsert(accounts), account._asdict())
+        connection.execute(database.upsert(accounts), account._asdict())
         connection.execute(delete(logins).where(logins.c.name == account.name))
 
 

@@ -1,81 +1,117 @@
 """Opens the database, creating or upgrading it if need be."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
-from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TypeVarTuple
 
-import orjson
-from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, insert, inspect, select
+from sqlalchemy import Connection, Result, Select, Table, insert, inspect, select
 from sqlalchemy.exc import DBAPIError
 
-from linkspider.errors import LinkspiderError
+from linkspider.config.servers import ServerUrl
+from linkspider.errors import LinkspiderError, UnavailableError, require_extra
 from linkspider.store import schema
-from linkspider.store.direct import Direct
+from linkspider.store.backend import Backend, Insert, Prepared, Row
+from linkspider.store.direct import Direct, upsert
+from linkspider.store.sqlite import Sqlite
+from linkspider.text import squeezed
 
-_SECONDS_TO_WAIT_FOR_OTHER_WRITERS = 120
 _VALUES_PER_QUERY = 900
+Columns = TypeVarTuple("Columns")
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, place: Path | ServerUrl) -> None:
+        self.place = place
         self.is_new = False
+        self._prepared: dict[Direct, Prepared] = {}
+        self._claimed: set[int] = set()
+        kind = _backend_for(place)
+        self._driver_error = kind.error
         with self._named_errors():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            url = URL.create("sqlite", database=str(path))
-            waiting = {"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}
-            self._connection = create_engine(
-                url, connect_args=waiting, json_deserializer=orjson.loads
-            ).connect()
-            self._driver: Any = self._connection.connection.driver_connection
+            self.backend: Backend = kind(place)  # type: ignore[call-arg]
+        try:
             # Two runs that start together must not both create the tables.
-            with FileLock(f"{path}.lock"):
+            with self.lock_for("\0tables"):
                 self._prepare()
+        except LinkspiderError:
+            self.close()
+            raise
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """One within another is part of that."""
-        is_nested = self._connection.in_transaction()
-        with self._named_errors(), nullcontext() if is_nested else self._connection.begin():
-            yield self._connection
+        connection = self.backend.connection
+        with self._named_errors(), nullcontext() if connection.in_transaction() else connection.begin():
+            yield connection
 
     @contextmanager
     def exclusively(self) -> Iterator[Connection]:
-        """No other process writes meanwhile. Python's sqlite3 would begin only at the first change."""
+        """For changes that rest on what was read: no other process is in such a transaction meanwhile."""
         with self.transaction() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.backend.exclude_others()
             yield connection
 
-    def fetch_one(self, query: Direct, *values: object) -> tuple[Any, ...] | None:
+    def upsert(self, table: Table) -> Insert:
+        return upsert(self.backend, table)
+
+    def write(self, statement: Direct, rows: Sequence[Row]) -> None:
+        with self.transaction():
+            if rows:
+                self._ready(statement).write(rows)
+
+    def fetch_one(self, query: Direct, *values: object) -> Row | None:
         try:
-            row: tuple[Any, ...] | None = self._driver.execute(query.sql, values).fetchone()
-        except sqlite3.Error as error:
-            raise LinkspiderError(f"db: cannot use {self.path}: {error}") from None
-        return row
+            return self._ready(query).fetch_one(values)
+        except self._driver_error as error:
+            raise self._unavailable(error) from None
 
     @contextmanager
-    def lock_for(self, site: str) -> Iterator[None]:
-        name = f".{self.path.name}.{sha256(site.encode()).hexdigest()[:12]}.lock"
-        with self._named_errors(), FileLock(self.path.with_name(name)):
-            yield
+    def lock_for(self, name: str) -> Iterator[None]:
+        with self._named_errors():
+            self.backend.lock(name, wait=True)
+            try:
+                yield
+            finally:
+                self.backend.unlock(name)
+
+    def claim_run(self, run_id: int) -> bool:
+        """False if another process is at work on it. The claim ends with this process at the latest."""
+        with self._named_errors():
+            if run_id not in self._claimed and self.backend.lock(f"\0run {run_id}", wait=False):
+                self._claimed.add(run_id)
+        return run_id in self._claimed
+
+    def release_run(self, run_id: int) -> None:
+        if run_id in self._claimed:
+            self._claimed.remove(run_id)
+            with self._named_errors():
+                self.backend.unlock(f"\0run {run_id}")
+
+    def is_connected(self) -> bool:
+        try:
+            with self.transaction() as connection:
+                return bool(connection.scalar(select(1)))
+        except UnavailableError:
+            return False
 
     def close(self) -> None:
-        self._connection.close()
-        self._connection.engine.dispose()
+        self.backend.close()
+
+    def _ready(self, direct: Direct) -> Prepared:
+        if direct not in self._prepared:
+            self._prepared[direct] = self.backend.prepare(direct.statement(self.backend))
+        return self._prepared[direct]
 
     def _prepare(self) -> None:
         with self.transaction() as connection:
             revision = self._revision(connection)
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            self.backend.tune()
         if revision is None:
             with self.exclusively() as connection:
-                schema.metadata.create_all(connection)
+                schema.metadata.create_all(connection, checkfirst=False)
+                self.backend.create_own_tables()
                 schema.version.create(connection)
                 connection.execute(insert(schema.version).values(version_num=schema.REVISIONS[-1]))
             self.is_new = True
@@ -91,11 +127,11 @@ class Database:
         if not tables:
             return None
         if not {schema.version.name, schema.runs.name} <= tables:
-            raise LinkspiderError(f"db: {self.path} is the database of another program")
+            raise LinkspiderError(f"db: {self.place} is the database of another program")
         revision: str | None = connection.scalar(select(schema.version.c.version_num))
         if revision not in schema.REVISIONS:
             raise LinkspiderError(
-                f"db: {self.path} was written by a newer linkspider; upgrade, or set another db"
+                f"db: {self.place} was written by a newer linkspider; upgrade, or set another db"
             )
         return revision
 
@@ -104,18 +140,37 @@ class Database:
         try:
             yield
         except DBAPIError as error:
-            raise LinkspiderError(f"db: cannot use {self.path}: {error.orig}") from None
+            raise self._unavailable(error.orig) from None
+        except self._driver_error as error:
+            raise self._unavailable(error) from None
         except OSError as error:
-            raise LinkspiderError(f"db: cannot use {self.path}: {error.strerror}") from None
+            raise self._unavailable(error.strerror) from None
+
+    def _unavailable(self, cause: object) -> UnavailableError:
+        """PostgreSQL's messages go on for lines, which may quote the statement."""
+        line = squeezed(str(cause).strip().partition("\n")[0])
+        return UnavailableError(f"db: cannot use {self.place}: {line}")
+
+
+def _backend_for(place: Path | ServerUrl) -> type[Backend]:
+    if isinstance(place, Path):
+        return Sqlite
+    with require_extra("db", "postgres"):
+        from linkspider.store.postgres import Postgres
+    return Postgres
+
+
+def may_exist(place: Path | ServerUrl) -> bool:
+    return isinstance(place, ServerUrl) or place.exists()
 
 
 @contextmanager
-def existing_database(path: Path) -> Iterator[Database | None]:
-    """For commands that have no reason to create one."""
-    if not path.exists():
+def existing_database(place: Path | ServerUrl) -> Iterator[Database | None]:
+    """For commands that have no reason to create a file."""
+    if not may_exist(place):
         yield None
         return
-    with closing(Database(path)) as database:
+    with closing(Database(place)) as database:
         yield database
 
 
@@ -123,3 +178,8 @@ def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
     rest = iter(values)
     while batch := list(islice(rest, _VALUES_PER_QUERY)):
         yield batch
+
+
+def streamed(connection: Connection, query: Select[*Columns]) -> Result[*Columns]:
+    """For a whole run's rows, which PostgreSQL's driver would otherwise hold all at once."""
+    return connection.execute(query, execution_options={"stream_results": True})

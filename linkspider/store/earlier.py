@@ -8,14 +8,14 @@ from linkspider.extract.document import Document, Gist, Links
 from linkspider.judge.freshness import Earlier, Validators
 from linkspider.packing import unpack
 from linkspider.store.database import Database
-from linkspider.store.direct import Direct
+from linkspider.store.direct import Direct, unparsed
 from linkspider.store.runs import reading_of
 from linkspider.store.schema import pages, runs
 
 _RUNS_SEARCHED = 3
 _WANTED = "etag last_modified kind links title anchors scripted contacts refresh fingerprint dated".split()  # noqa: SIM905
 _PAGE = Direct(
-    select(*(pages.c[name] for name in _WANTED)).where(
+    lambda _: select(*(unparsed(pages.c[name]) for name in _WANTED)).where(
         pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url")
     )
 )

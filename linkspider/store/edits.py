@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from linkspider.store.database import Database
-from linkspider.store.journal import upsert
 from linkspider.store.schema import edits
 
 
@@ -33,7 +32,7 @@ def store_edit(database: Database, run_id: int, edit: Edit) -> None:
     this = select(edits.c.fate).filter_by(run_id=run_id, title=edit.title)
     with database.transaction() as connection:
         if edit.diff or connection.scalar(this) not in (Fate.EDITED, Fate.POSTED):
-            connection.execute(upsert(edits), {"run_id": run_id, **edit._asdict()})
+            connection.execute(database.upsert(edits), {"run_id": run_id, **edit._asdict()})
 
 
 def load_edits(database: Database, run_id: int) -> list[Edit]:

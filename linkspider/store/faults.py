@@ -12,7 +12,7 @@ from linkspider.store.schema import faults, told
 def load_faults(database: Database, site: str) -> list[Fault]:
     query = select(*(faults.c[name] for name in Fault._fields)).where(faults.c.site == site)
     with database.transaction() as connection:
-        return list(map(Fault._make, connection.execute(query)))
+        return list(map(Fault._make, connection.execute(query.order_by(faults.c.url))))
 
 
 def replace_faults(database: Database, site: str, current: Collection[Fault]) -> None:

@@ -10,13 +10,15 @@ from linkspider.items import RequestSent
 from linkspider.judge.anchors import Anchors
 from linkspider.judge.outcome import Outcome, Reason
 from linkspider.packing import unpack
-from linkspider.store.database import Database, in_batches
+from linkspider.store.database import Database, in_batches, streamed
 from linkspider.store.direct import Direct
 from linkspider.store.schema import links, pages, requests
 
 _PAGES_PER_QUERY = 200
 _ANCHORS = Direct(
-    select(pages.c.anchors).where(pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url"))
+    lambda _: select(pages.c.anchors).where(
+        pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url")
+    )
 )
 
 
@@ -42,7 +44,9 @@ class StoredFindings:
         )
         distinct: dict[Outcome, Outcome] = {}  # most URLs have one of a few outcomes
         with self._database.transaction() as connection:
-            rows = ((row[0], Outcome._make(row[1:])) for row in connection.execute(query))
+            rows = (
+                (row[0], Outcome._make(row[1:])) for row in streamed(connection, query.order_by(links.c.url))
+            )
             return {intern(url): distinct.setdefault(outcome, outcome) for url, outcome in rows}
 
     def requested(self, wanted: Iterable[str]) -> set[str]:
@@ -62,7 +66,7 @@ class StoredFindings:
         with self._database.transaction() as connection:
             read = (
                 StoredPage._make((intern(url), intern(kind), *rest, tuple(contacts)))
-                for url, kind, *rest, contacts in connection.execute(query)
+                for url, kind, *rest, contacts in streamed(connection, query.order_by(pages.c.url))
             )
             return {page.url: page for page in read}
 
@@ -89,7 +93,7 @@ class StoredFindings:
         )
         dates: dict[str, float] = {}
         with self._database.transaction() as connection:
-            for dated, packed in connection.execute(query) if wanted else ():
+            for dated, packed in streamed(connection, query) if wanted else ():
                 dates |= {url: max(dated, dates.get(url, 0)) for url, *_ in unpack(packed) if url in wanted}
         return dates
 
@@ -103,4 +107,4 @@ class StoredFindings:
             requests.c.run_id == self._run_id
         )
         with self._database.transaction() as connection:
-            yield from map(RequestSent._make, connection.execute(query.order_by(requests.c.at)))
+            yield from map(RequestSent._make, streamed(connection, query.order_by(requests.c.at)))

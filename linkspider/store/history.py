@@ -11,13 +11,13 @@ from sqlalchemy import bindparam, delete, select
 from linkspider import urls
 from linkspider.history.health import Health, Remembered, Scan, State, after, is_news, is_scan
 from linkspider.judge.outcome import Outcome, Reason, Verdict
-from linkspider.store.database import Database, in_batches
-from linkspider.store.direct import Direct, as_json
-from linkspider.store.journal import upsert
-from linkspider.store.schema import history, links, runs
+from linkspider.store.database import Database, in_batches, streamed
+from linkspider.store.direct import Direct, as_json, unparsed, upsert
+from linkspider.store.schema import history, links, pages, runs
 
-_ONE = Direct(select(history).where(history.c.url == bindparam("url")))
-_WRITE = Direct(upsert(history))
+_LARGE_RUN = 5000  # links
+_ONE = Direct(lambda _: select(*map(unparsed, history.c)).where(history.c.url == bindparam("url")))
+_WRITE = Direct(lambda backend: upsert(backend, history))
 _SOME = select(history).where(history.c.url.in_(bindparam("urls", expanding=True)))
 
 
@@ -39,7 +39,9 @@ class History:
     def states_in_run(self, run_id: int) -> dict[str, State]:
         query = select(history.c.url, history.c.state).join(links, links.c.url == history.c.url)
         with self._database.transaction() as connection:
-            rows = connection.execute(query.where(links.c.run_id == run_id, history.c.state != State.UNKNOWN))
+            rows = streamed(
+                connection, query.where(links.c.run_id == run_id, history.c.state != State.UNKNOWN)
+            )
             return {intern(url): State(state) for url, state in rows}
 
     def limited_hosts(self, site: str) -> set[str]:
@@ -69,13 +71,13 @@ class History:
                     for url, (scan, outcome) in scans.items()
                     if is_news(health := known.get(url, Health()), scan, now)
                 ]
-                _WRITE.write(connection, rows)
+                self._database.write(_WRITE, rows)
 
     def add_scan(self, url: str, outcome: Outcome, now: float) -> None:
-        with self._database.transaction() as connection:
+        with self._database.transaction():
             health = self.health_of([url]).get(url, Health())
             scan = Scan(now, outcome.reason, outcome.method or "")
-            _WRITE.write(connection, [_row(url, after(health, scan), outcome)])
+            self._database.write(_WRITE, [_row(url, after(health, scan), outcome)])
 
     def forget(self, url: str) -> None:
         with self._database.transaction() as connection:
@@ -88,6 +90,8 @@ class History:
         if only is None:
             with self._database.transaction() as connection:
                 only = connection.scalars(select(links.c.url).where(*this_run)).all()
+                if len(only) > _LARGE_RUN:
+                    self._database.backend.note_growth([links, pages])
         query = select(links.c.url, links.c.checked_at, *(links.c[name] for name in Outcome._fields))
         for some in in_batches(only):
             with self._database.transaction() as connection:

@@ -2,26 +2,25 @@
 
 import time
 from collections.abc import Iterable
+from operator import itemgetter
 
-from sqlalchemy import Insert, Table, insert
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Boolean, insert, literal_column
 
 from linkspider.items import PageRead, RequestSent
-from linkspider.judge.outcome import Outcome
+from linkspider.judge.outcome import TRAPS, Outcome
 from linkspider.packing import pack
 from linkspider.store import schema
+from linkspider.store.backend import Row
 from linkspider.store.database import Database
-from linkspider.store.direct import Direct, as_json
+from linkspider.store.direct import Direct, as_json, upsert
 
-
-def upsert(table: Table) -> Insert:
-    statement = sqlite.insert(table)
-    changes = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
-
-
-_PAGES, _LINKS = Direct(upsert(schema.pages)), Direct(upsert(schema.links))
-_REQUESTS = Direct(insert(schema.requests))
+# One worker may take a URL for a trap that another has reached by a better way, and checked.
+_IS_BETTER = literal_column(
+    f"(links.method IS NULL OR excluded.reason NOT IN {tuple(sorted(each.value for each in TRAPS))})", Boolean
+)
+_PAGES = Direct(lambda backend: upsert(backend, schema.pages))
+_LINKS = Direct(lambda backend: upsert(backend, schema.links, only_if=_IS_BETTER))
+_REQUESTS = Direct(lambda _: insert(schema.requests))
 
 
 class Journal:
@@ -30,7 +29,7 @@ class Journal:
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
         self._run_id = run_id
-        self._rows: dict[Direct, list[tuple[object, ...]]] = {_PAGES: [], _LINKS: [], _REQUESTS: []}
+        self._rows: dict[Direct, list[Row]] = {_PAGES: [], _LINKS: [], _REQUESTS: []}
 
     def add_pages(self, pages: Iterable[PageRead]) -> None:
         self._rows[_PAGES] += [(self._run_id, *_row_of(page)) for page in pages]
@@ -42,9 +41,10 @@ class Journal:
         self._rows[_REQUESTS] += [(self._run_id, *request) for request in requests]
 
     def flush(self) -> None:
-        with self._database.transaction() as connection:
+        with self._database.transaction():
             for statement, rows in self._rows.items():
-                statement.write(connection, rows)
+                # Workers that write the same rows in different orders would deadlock.
+                self._database.write(statement, sorted(rows, key=itemgetter(1)))
         self._rows = {statement: [] for statement in self._rows}
 
 

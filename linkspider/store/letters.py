@@ -8,7 +8,6 @@ from sqlalchemy import delete, insert, select
 
 from linkspider.outbox import Outbox
 from linkspider.store.database import Database
-from linkspider.store.journal import upsert
 from linkspider.store.schema import letters, told
 
 
@@ -58,5 +57,5 @@ def _tell(database: Database, message_id: str, at: float) -> None:
             rows = [
                 {"site": letter.site, "at": at, **Telling._make(each)._asdict()} for each in letter.tellings
             ]
-            connection.execute(upsert(told), rows)
+            connection.execute(database.upsert(told), rows)
             connection.execute(delete(letters).where(this))

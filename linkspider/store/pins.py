@@ -10,7 +10,6 @@ from linkspider.config import Config
 from linkspider.history.health import State
 from linkspider.history.pins import Pin, Pins, Reach, pins_in_settings
 from linkspider.store.database import Database
-from linkspider.store.journal import upsert
 from linkspider.store.schema import pins
 from linkspider.store.search import Wanted, has_words
 
@@ -41,7 +40,7 @@ def search_pins(database: Database, wanted: Wanted, skip: int, most: int) -> lis
     query, target = _ALL.where(pins.c.state == wanted.state), pins.c.target
     if wanted.words:
         host = urls.host_of(wanted.words) if urls.is_web_url(wanted.words) else ""
-        query = query.where(has_words(target, wanted.words) | (target == host))
+        query = query.where(has_words(database, target, wanted.words) | (target == host))
     if wanted.host:
         starts = (target.startswith(each, autoescape=True) for each in wanted.starts_of_host)
         query = query.where(or_(target == wanted.host, *starts))
@@ -57,7 +56,7 @@ def _stored(database: Database, query: Select[Any]) -> list[Pin]:
 
 def set_pin(database: Database, pin: Pin) -> None:
     with database.transaction() as connection:
-        connection.execute(upsert(pins), pin._asdict())
+        connection.execute(database.upsert(pins), pin._asdict())
 
 
 def release_pin(database: Database, target: str, only: State | None = None) -> bool:

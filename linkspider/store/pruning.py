@@ -21,7 +21,11 @@ def prune(database: Database, site: str, run_id: int, now: float) -> None:
     with database.exclusively() as connection:
         earlier = connection.execute(query.order_by(runs.c.id.desc())).all()
         last_finished = next((run.id for run in earlier if run.ending == Ending.FINISHED), None)
-        over = (run.id for run in earlier if run.ending or run.started_at < now - _MAY_STILL_RUN)
+        over = (
+            run.id
+            for run in earlier
+            if run.ending or (run.started_at < now - _MAY_STILL_RUN and _is_abandoned(database, run.id))
+        )
         outdated = [each for each in over if each != last_finished]
         for table in (schema.pages, schema.links, schema.requests, schema.edits):
             connection.execute(delete(table).where(table.c.run_id.in_(outdated)))
@@ -32,3 +36,9 @@ def prune(database: Database, site: str, run_id: int, now: float) -> None:
         connection.execute(
             delete(snapshots).where(snapshots.c.result != Result.FOUND, snapshots.c.asked_at < long_ago)
         )
+
+
+def _is_abandoned(database: Database, run_id: int) -> bool:
+    is_free = database.claim_run(run_id)
+    database.release_run(run_id)
+    return is_free

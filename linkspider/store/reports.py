@@ -9,7 +9,6 @@ from sqlalchemy import delete, func, select
 
 from linkspider.packing import pack, unpack
 from linkspider.store.database import Database
-from linkspider.store.journal import upsert
 from linkspider.store.schema import links, parents, reports, runs
 
 _PARENTS_KEPT = 1000
@@ -39,9 +38,11 @@ def store_report(
     # A large site's take long to pack, and must not keep other writers waiting.
     while some := list(islice(rows, _BLOCKS_PER_COMMIT)):
         with database.transaction() as connection:
-            connection.execute(upsert(parents), some)
+            connection.execute(database.upsert(parents), some)
     with database.transaction() as connection:
-        connection.execute(upsert(reports), StoredReport(site, run_id, str(folder.resolve()))._asdict())
+        connection.execute(
+            database.upsert(reports), StoredReport(site, run_id, str(folder.resolve()))._asdict()
+        )
 
 
 def _blocks(linked: Iterable[tuple[str, Sequence[str]]]) -> Iterator[dict[str, object]]:

@@ -52,18 +52,26 @@ def begin_run(database: Database, config: Config, now: float) -> int:
             site=config.site_name, started_at=now, reading=reading_of(config), **values
         )
         run_id: int = connection.execute(statement.returning(runs.c.id)).scalar_one()
+        database.claim_run(run_id)
     return run_id
 
 
 def reopen_run(database: Database, config: Config, only: int | None = None) -> int | None:
-    """The site's last run, if that is unfinished, has the same start, and is the `only` one wanted."""
+    """The site's last run, if that is unfinished, has the same start, and is the `only` one wanted.
+
+    One that another process is still at work on is left to that.
+    """
     with database.transaction() as connection:
         last = connection.execute(
             select(runs).where(runs.c.site == config.site_name).order_by(runs.c.id.desc())
         ).first()
         if last is None or only not in (None, last.id):
             return None
-        if last.ending == Ending.FINISHED or last.settings["url"] != config.url:
+        if (
+            last.ending == Ending.FINISHED
+            or last.settings["url"] != config.url
+            or not database.claim_run(last.id)
+        ):
             return None
         reading = last.reading if last.reading == reading_of(config) else None
         values = {

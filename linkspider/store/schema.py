@@ -13,20 +13,23 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
-    Text,
     false,
     text,
 )
 
+from linkspider.store.columns import Key, Text
+
 REVISIONS = ("0001", "0002", "0003", "0004", "0005")  # as in `migrations`; the tables below are the last
 
 metadata = MetaData()
+_NOT_ALIVE = text("state != 'alive'")
+_WikiRevision = Integer().with_variant(BigInteger, "postgresql")
 
 runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("site", Text, nullable=False, index=True),
+    Column("site", Key, nullable=False, index=True),
     Column("settings", JSON, nullable=False),  # without the secrets
     Column("started_at", Float, nullable=False),  # all times are seconds since 1970
     Column("finished_at", Float),
@@ -43,7 +46,7 @@ links = Table(
     "links",
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
-    Column("url", Text, primary_key=True),
+    Column("url", Key, primary_key=True),
     Column("reason", Text, nullable=False),
     Column("status", Integer),
     Column("method", Text),
@@ -62,7 +65,7 @@ pages = Table(
     "pages",
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
-    Column("url", Text, primary_key=True),
+    Column("url", Key, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("title", Text, nullable=False),
     Column("depth", Integer, nullable=False),
@@ -93,7 +96,7 @@ requests = Table(
 history = Table(
     "history",
     metadata,
-    Column("url", Text, primary_key=True),
+    Column("url", Key, primary_key=True),
     Column("state", Text, nullable=False),
     Column("since", Float),
     Column("last_good", Float),
@@ -105,13 +108,13 @@ history = Table(
     Column("scanned_at", Float, nullable=False),
     Column("outcome", JSON, nullable=False),
     # Most links are alive, and would only slow every run's end.
-    Index("ix_history_state", "state", "url", sqlite_where=text("state != 'alive'")),
+    Index("ix_history_state", "state", "url", sqlite_where=_NOT_ALIVE, postgresql_where=_NOT_ALIVE),
 )
 
 pins = Table(
     "pins",
     metadata,
-    Column("target", Text, primary_key=True),
+    Column("target", Key, primary_key=True),
     Column("reach", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("who", Text, nullable=False),
@@ -122,8 +125,8 @@ pins = Table(
 faults = Table(
     "faults",
     metadata,
-    Column("site", Text, primary_key=True),
-    Column("url", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
+    Column("url", Key, primary_key=True),
     Column("reason", Text, nullable=False),
     Column("pages", JSON, nullable=False),
     Column("first_seen", Float, nullable=False),
@@ -136,8 +139,8 @@ faults = Table(
 letters = Table(
     "letters",
     metadata,
-    Column("message_id", Text, primary_key=True),
-    Column("site", Text, nullable=False),
+    Column("message_id", Key, primary_key=True),
+    Column("site", Key, nullable=False),
     Column("folder", Text, nullable=False),
     Column("written_at", Float, nullable=False),
     Column("tellings", JSON, nullable=False),
@@ -146,17 +149,17 @@ letters = Table(
 told = Table(
     "told",
     metadata,
-    Column("site", Text, primary_key=True),
-    Column("address", Text, primary_key=True),
-    Column("url", Text, primary_key=True),
-    Column("page", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
+    Column("address", Key, primary_key=True),
+    Column("url", Key, primary_key=True),
+    Column("page", Key, primary_key=True),
     Column("at", Float, nullable=False),
 )
 
 snapshots = Table(
     "snapshots",
     metadata,
-    Column("url", Text, primary_key=True),
+    Column("url", Key, primary_key=True),
     Column("result", Text, nullable=False),
     Column("asked_at", Float, nullable=False),
     Column("sources", Text, nullable=False),
@@ -168,7 +171,7 @@ snapshots = Table(
 wikis = Table(
     "wikis",
     metadata,
-    Column("site", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
     Column("options", JSON, nullable=False),
     Column("is_on", Boolean, nullable=False),
     Column("cursor", JSON),
@@ -178,15 +181,15 @@ wikis = Table(
 )
 
 paywalls = Table(
-    "paywalls", metadata, Column("site", Text, primary_key=True), Column("host", Text, primary_key=True)
+    "paywalls", metadata, Column("site", Key, primary_key=True), Column("host", Key, primary_key=True)
 )
 
 wiki_links = Table(
     "wiki_links",
     metadata,
-    Column("site", Text, primary_key=True),
-    Column("title", Text, primary_key=True),
-    Column("url", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
+    Column("title", Key, primary_key=True),
+    Column("url", Key, primary_key=True),
     Column("entered", Float),
     Column("posted", Float),
 )
@@ -195,28 +198,28 @@ edits = Table(
     "edits",
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
-    Column("title", Text, primary_key=True),
+    Column("title", Key, primary_key=True),
     Column("url", Text, nullable=False),
     Column("fate", Text, nullable=False),
     Column("summary", Text, nullable=False),
     Column("notes", JSON, nullable=False),
     Column("pieces", JSON, nullable=False),
     Column("diff", Text, nullable=False),
-    Column("revision", Integer),
+    Column("revision", _WikiRevision),
 )
 
 reviews = Table(
     "reviews",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("site", Text, nullable=False),
-    Column("url", Text, nullable=False, index=True),
+    Column("site", Key, nullable=False),
+    Column("url", Key, nullable=False, index=True),
     Column("user", Text, nullable=False),
     Column("filed_at", Float, nullable=False),
     Column("comment", Text, nullable=False),
     Column("title", Text, nullable=False),
-    Column("bot_revision", Integer),
-    Column("undo_revision", Integer),
+    Column("bot_revision", _WikiRevision),
+    Column("undo_revision", _WikiRevision),
     Column("evidence", Text, nullable=False),
     Column("standing", Text, nullable=False),
     Column("reviewed_by", Text, nullable=False),
@@ -227,7 +230,7 @@ reviews = Table(
 reports = Table(
     "reports",
     metadata,
-    Column("site", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
     Column("run_id", Integer, nullable=False),
     Column("folder", Text, nullable=False),
 )
@@ -236,15 +239,15 @@ reports = Table(
 parents = Table(
     "parents",
     metadata,
-    Column("site", Text, primary_key=True),
-    Column("first_url", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
+    Column("first_url", Key, primary_key=True),
     Column("block", LargeBinary, nullable=False),
 )
 
 accounts = Table(
     "accounts",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("name", Key, primary_key=True),
     Column("password_hash", Text, nullable=False),
     Column("is_admin", Boolean, nullable=False),
 )
@@ -252,8 +255,8 @@ accounts = Table(
 logins = Table(
     "logins",
     metadata,
-    Column("token_hash", Text, primary_key=True),
-    Column("name", Text, nullable=False),
+    Column("token_hash", Key, primary_key=True),
+    Column("name", Key, nullable=False),
     Column("ends_at", Float, nullable=False),
 )
 
@@ -267,6 +270,11 @@ audit = Table(
     Column("subject", Text, nullable=False),
     Column("detail", Text, nullable=False),
 )
+
+# SQLite does not enforce these. In PostgreSQL, every row of every worker would lock its run's.
+for _table in (links, pages, requests, edits):
+    for _constraint in _table.foreign_key_constraints:
+        _constraint.ddl_if(dialect="sqlite")
 
 # Alembic's own table, which we read and stamp without the cost of importing Alembic.
 version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

@@ -37,7 +37,7 @@ class Found(NamedTuple):
 
 def search_links(database: Database, wanted: Wanted, after: str, most: int) -> Found:
     url, found = history.c.url, list[str]()
-    indexed, scanned = _conditions(wanted)
+    indexed, scanned = _conditions(database, wanted)
     stretch = _ROWS_SEARCHED if wanted.state is State.ALIVE else _URLS_SEARCHED
     with database.transaction() as connection:
         for start in (each for each in _starts(wanted) if each + _LAST > after):
@@ -52,10 +52,10 @@ def search_links(database: Database, wanted: Wanted, after: str, most: int) -> F
     return Found(found, None)
 
 
-def has_words(url: ColumnElement[str], words: str) -> ColumnElement[bool]:
+def has_words(database: Database, url: ColumnElement[str], words: str) -> ColumnElement[bool]:
     """As they were typed, or as a browser would send them in a path or a query."""
     spellings = {words, *(quote(words, safe) for safe in (_KEPT_IN_URLS, _KEPT_IN_URLS + "'"))}
-    return or_(*(url.contains(each, autoescape=True) for each in spellings))
+    return or_(*(database.backend.contains(url, each) for each in spellings))
 
 
 def _starts(wanted: Wanted) -> list[str]:
@@ -68,11 +68,13 @@ def _starts(wanted: Wanted) -> list[str]:
     return list(shared) if wanted.host else [start]
 
 
-def _conditions(wanted: Wanted) -> tuple[list[ColumnElement[bool]], list[ColumnElement[bool]]]:
+def _conditions(
+    database: Database, wanted: Wanted
+) -> tuple[list[ColumnElement[bool]], list[ColumnElement[bool]]]:
     """Those that an index answers, and those that take a look at each URL."""
     indexed, scanned = [], []
     if wanted.words and not wanted.is_start:
-        scanned.append(has_words(history.c.url, wanted.words))
+        scanned.append(has_words(database, history.c.url, wanted.words))
     if wanted.state is State.ALIVE:
         scanned.append(history.c.state == wanted.state)
     elif wanted.state:

@@ -6,7 +6,6 @@ from sqlalchemy import delete, select
 
 from linkspider.archives.lookup import Lookup, Result
 from linkspider.store.database import Database, in_batches
-from linkspider.store.journal import upsert
 from linkspider.store.schema import snapshots
 
 
@@ -23,7 +22,7 @@ def load_lookups(database: Database, wanted: Iterable[str]) -> dict[str, Lookup]
 
 def store_lookup(database: Database, url: str, lookup: Lookup) -> None:
     with database.transaction() as connection:
-        connection.execute(upsert(snapshots), {"url": url, **lookup._asdict()})
+        connection.execute(database.upsert(snapshots), {"url": url, **lookup._asdict()})
 
 
 def forget_lookup(database: Database, url: str) -> bool:

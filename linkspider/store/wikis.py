@@ -3,10 +3,8 @@
 from typing import Any, NamedTuple
 
 from sqlalchemy import delete, select
-from sqlalchemy.dialects.sqlite import insert
 
 from linkspider.store.database import Database
-from linkspider.store.journal import upsert
 from linkspider.store.schema import paywalls, wiki_links, wikis
 
 
@@ -41,7 +39,8 @@ class WikiStore:
 
     def update(self, **columns: object) -> None:
         """Only these columns: the bot moves its cursor while a person turns the switch."""
-        new = insert(wikis).values({"site": self._site, "options": {}, "is_on": True} | columns)
+        row = {"site": self._site, "options": {}, "is_on": True} | columns
+        new = self._database.backend.insert(wikis).values(row)
         with self._database.transaction() as connection:
             connection.execute(new.on_conflict_do_update(index_elements=[wikis.c.site], set_=columns))
 
@@ -50,8 +49,9 @@ class WikiStore:
             return set(connection.scalars(select(paywalls.c.host).where(paywalls.c.site == self._site)))
 
     def add_paywall(self, host: str) -> None:
+        new = self._database.backend.insert(paywalls).values(site=self._site, host=host)
         with self._database.transaction() as connection:
-            connection.execute(insert(paywalls).values(site=self._site, host=host).on_conflict_do_nothing())
+            connection.execute(new.on_conflict_do_nothing())
 
     def drop_paywall(self, host: str) -> bool:
         this = delete(paywalls).where(paywalls.c.site == self._site, paywalls.c.host == host)
@@ -68,7 +68,7 @@ class WikiStore:
     def note_link(self, title: str, url: str, **times: float) -> None:
         row = self.about_link(title, url) | times
         with self._database.transaction() as connection:
-            connection.execute(upsert(wiki_links), row)
+            connection.execute(self._database.upsert(wiki_links), row)
 
 
 def known_wikis(database: Database) -> list[str]:

@@ -13,6 +13,7 @@ from support.guard import loopback_guard
 
 IS_POSSIBLE = sys.platform == "linux"
 _PRELOADED = ("cli.check", "cli.wiki", "fetch.handler", "pipelines.report", "pipelines.archives")
+_LIBRARIES = ["rich.console", "psycopg", "redis", "sqlalchemy.dialects.postgresql.psycopg"]
 
 
 class Forked:
@@ -20,7 +21,7 @@ class Forked:
 
     def __init__(self, words, env, cwd):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload([f"linkspider.{name}" for name in _PRELOADED] + ["rich.console"])
+        context.set_forkserver_preload([f"linkspider.{name}" for name in _PRELOADED] + _LIBRARIES)
         self._words, self._files = words, []
         for _ in ("stdout", "stderr"):
             descriptor, name = mkstemp()

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import closing
 from email import message_from_bytes, policy
 from functools import cached_property
 from pathlib import Path
@@ -14,23 +15,32 @@ from types import SimpleNamespace
 
 import pytest
 
+from linkspider.config.servers import database_place
+from linkspider.store.database import Database
 from support import forking
 
 PROJECT = Path(__file__).parents[2]
 GUARD = Path(__file__).parent / "guard"
 # Without the bytecode cache, each of the many runs would compile the product anew.
-_OWN_VARIABLES = ("LINKSPIDER_", "SCRAPY_", "GITHUB_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
+_OWN_VARIABLES = ("LINKSPIDER_", "SCRAPY", "PG", "GITHUB_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
 QUICK = {"host_delay": 0, "retries": 0, "timeout": 10, "archive_delay": 0}
 
 
 class Terminal:
     """A folder to work in, with none of the real user's settings or proxies."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, db=None):
         self.folder = folder
+        self.db = database_place(db or folder / "reports/linkspider.db")
         self._violations = folder / "left-loopback.txt"
         own = {name: value for name, value in os.environ.items() if not _steers_the_crawl(name)}
         self.env = own | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
+        self.env |= {"LINKSPIDER_DB": db} if db else {}
+
+    def query(self, statement):
+        with closing(Database(self.db)) as database, database.transaction() as connection:
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
 
     def start(self, *words, env=None, program=None, **options):
         if forking.IS_POSSIBLE and not (program or options):

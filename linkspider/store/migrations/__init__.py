@@ -1,6 +1,8 @@
 """Upgrades a database with Alembic. A new one is made from `schema`, which a test holds equal to these."""
 
+from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from alembic import command
 from alembic.config import Config
@@ -8,6 +10,13 @@ from sqlalchemy import Connection
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    command.upgrade(config, revision)
+    # Alembic reads only real files, and under Scrapyd these lie in an egg.
+    with TemporaryDirectory() as folder:
+        for part in ("", "versions"):
+            Path(folder, part).mkdir(exist_ok=True)
+            for script in (files(__package__) / part if part else files(__package__)).iterdir():
+                if script.name.endswith(".py"):
+                    Path(folder, part, script.name).write_bytes(script.read_bytes())
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", folder.replace("%", "%%"))
+        command.upgrade(config, revision)

@@ -1,0 +1,35 @@
+"""`linkspider copy`."""
+
+from argparse import Namespace
+from contextlib import closing
+from pathlib import Path
+
+from linkspider.config import load_config
+from linkspider.errors import LinkspiderError, SettingsError
+from linkspider.render.screen import show
+from linkspider.store.copying import copy_all
+from linkspider.store.database import Database
+from linkspider.text import counted
+
+_NOUNS = {"runs": "run", "history": "link", "pins": "pin", "snapshots": "look-up", "accounts": "account"}
+
+
+def run(arguments: Namespace) -> int:
+    place = load_config(arguments.settings | ({"db": arguments.to} if arguments.to else {})).db
+    if "://" in arguments.source or isinstance(place, Path):
+        raise SettingsError(
+            "expected a SQLite file, then a postgresql:// URL, which may also stand in LINKSPIDER_DB"
+        )
+    path = Path(arguments.source).expanduser()
+    if not (path.is_file() and path.stat().st_size):
+        raise LinkspiderError(f"there is no database {path}")
+    with closing(Database(path)) as source, closing(Database(place)) as target:
+        counts = copy_all(source, target)
+    listed = ", ".join(counted(counts[table], noun) for table, noun in _NOUNS.items())
+    show(
+        [
+            (f"Copied {path} to {place}: {listed}; {counted(sum(counts.values()), 'row')} in all.", "bold"),
+            ("Next: set db to that URL. The file stays, and later runs there are not copied.", "dim"),
+        ]
+    )
+    return 0

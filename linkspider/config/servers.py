@@ -1,0 +1,62 @@
+"""The URL of a database, a Redis or a Scrapyd. It may hold a login, which is never shown."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+_SHOWN_PARAMETERS = ("host=", "port=", "dbname=", "db=")
+
+
+@dataclass(frozen=True)
+class ServerUrl:
+    with_login: str = field(repr=False)
+
+    def __str__(self) -> str:
+        url = urlsplit(self.with_login)
+        query = "&".join(each for each in url.query.split("&") if each.startswith(_SHOWN_PARAMETERS))
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}{'?' * bool(query)}{query}"
+
+
+def database_place(value: object) -> Path | ServerUrl:
+    if not isinstance(value, str | Path | ServerUrl):
+        raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
+    if isinstance(value, str) and re.match(r"\s*(postgres|[\w+]+://)", value) and "://" in value:
+        url = re.sub(r"^postgres(ql)?(\+\w+)?:", "postgresql:", value.strip())
+        return _checked(url, ("postgresql",), "a SQLite file's path, or postgresql://user:password@host/name")
+    if isinstance(value, str) and re.search(r"://|\bpassword=", value):
+        raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
+    return value if isinstance(value, ServerUrl) else Path(value).expanduser()
+
+
+def redis_url(value: object) -> ServerUrl:
+    url = _checked(value, ("redis", "rediss", "unix"), "redis://:password@host:6379/0, rediss:// or unix://")
+    parts = urlsplit(url.with_login)
+    if parts.scheme != "unix" and not re.fullmatch(r"/?\d*/?", parts.path):
+        raise ValueError("expected the number of a Redis database after the host, as in redis://host/0")
+    return url
+
+
+def scrapyd_url(value: object) -> ServerUrl:
+    url = _checked(value, ("http", "https"), "http://user:password@host:6800")
+    if not urlsplit(url.with_login).hostname:
+        raise ValueError("expected a host after http://")
+    return ServerUrl(url.with_login.partition("?")[0].rstrip("/"))
+
+
+def _checked(value: object, schemes: tuple[str, ...], example: str) -> ServerUrl:
+    """A driver would take a part of a badly written password for the host, and quote it."""
+    text = value.with_login if isinstance(value, ServerUrl) else str(value).strip()
+    scheme, _, rest = text.partition("://")
+    if scheme not in schemes:
+        raise ValueError(f"expected {example}")
+    try:
+        url = urlsplit(text)
+        for server in url.netloc.rpartition("@")[2].split(","):
+            _ = urlsplit(f"//{server}").port
+        is_sound = url.netloc.count("@") == rest.count("@") <= 1
+    except ValueError:
+        is_sound = False
+    if not is_sound or re.search(r"[\s#]|%(?![0-9a-fA-F]{2})", text):
+        raise ValueError(f"expected {example}, with any @ / ? # % or blank in the password percent-encoded")
+    return ServerUrl(text)

@@ -1,0 +1,51 @@
+"""What differs between SQLite and PostgreSQL."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from sqlalchemy import ClauseElement, ColumnElement, Connection, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+Row = tuple[Any, ...]
+Insert = sqlite.Insert | postgresql.Insert
+
+
+class Prepared(Protocol):
+    """A statement whose values go straight to the driver."""
+
+    def write(self, rows: Sequence[Row]) -> None: ...
+
+    def fetch_one(self, values: Row) -> Row | None: ...
+
+
+class Backend(Protocol):
+    connection: Connection
+    error: type[Exception]  # the driver's
+
+    def tune(self) -> None:
+        """Once the database is known to be empty or ours."""
+
+    def create_own_tables(self) -> None: ...
+
+    def exclude_others(self) -> None:
+        """Until the transaction ends."""
+
+    def lock(self, name: str, wait: bool) -> bool:
+        """It is held until `unlock`, or until this process ends."""
+
+    def unlock(self, name: str) -> None: ...
+
+    def insert(self, table: Table) -> Insert: ...
+
+    def prepare(self, statement: ClauseElement) -> Prepared: ...
+
+    def contains(self, column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+        """In any letter case."""
+
+    def note_growth(self, tables: Sequence[Table]) -> None:
+        """Many rows were added to them."""
+
+    def continue_numbering(self, table: Table) -> None:
+        """After rows were added with their ids."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,124 @@
+"""PostgreSQL and Redis on loopback, which a test can stop and start again."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from itertools import count
+from pathlib import Path
+from tempfile import mkdtemp
+
+import psycopg
+import redis
+
+from support.running import require, wait_until
+
+PASSWORD = "hunter-of-links"
+
+
+def free_port():
+    """Below the range that the system hands out, so that it stays free while its server is down."""
+    for port in count(21_000 + os.getpid() % 500 * 20):
+        with socket.socket() as trial:
+            if trial.connect_ex(("127.0.0.1", port)):
+                return port
+    raise AssertionError
+
+
+class _Server:
+    stop_signal = signal.SIGKILL
+    as_user = {}  # noqa: RUF012
+
+    def __init__(self):
+        self.folder, self.port = Path(mkdtemp(prefix="linkspider-")), free_port()
+        self._process = None
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self._process = subprocess.Popen(
+                self.command(), stdout=log, stderr=log, cwd=self.folder, **self.as_user
+            )
+        wait_until(lambda: self._process.poll() is not None or self.answers())
+        assert self._process.poll() is None, (self.folder / "log").read_text()
+
+    def stop(self):
+        self._process.send_signal(self.stop_signal)
+        self._process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(_Server):
+    stop_signal = signal.SIGQUIT  # as in a crash
+
+    def __init__(self):
+        found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
+        self._programs = (
+            Path(require(found, "install PostgreSQL: apt install postgresql")[0]).resolve().parent
+        )
+        super().__init__()
+        self._numbers = count()
+        (self.folder / "password").write_text(PASSWORD)
+        if os.geteuid() == 0:  # as which it refuses to run
+            self.as_user = {"user": "nobody"}
+            shutil.chown(self.folder, "nobody")
+        flags = "-D data -U checker --pwfile=password -A password -E UTF8 --locale=C --no-sync"
+        subprocess.run(
+            [self._programs / "initdb", *flags.split()],
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+            **self.as_user,
+        )
+
+    def command(self):
+        return [self._programs / "postgres", *f"-D data -h 127.0.0.1 -p {self.port} -F -k".split(), ""]
+
+    def answers(self):
+        try:
+            return self.query(self.url_of("postgres"), "SELECT 1")
+        except psycopg.OperationalError:
+            return False
+
+    def url_of(self, name):
+        return f"postgresql://checker:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self, options="TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"):
+        """By default it sorts by language, as most do."""
+        name = f"links{next(self._numbers)}"
+        self.query(self.url_of("postgres"), f"CREATE DATABASE {name} {options}")
+        return self.url_of(name)
+
+    @staticmethod
+    def query(url, statement):
+        with psycopg.connect(url, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+
+class Redis(_Server):
+    def __init__(self):
+        self._program = require(shutil.which("redis-server"), "install Redis: apt install redis-server")
+        super().__init__()
+        self.url = f"redis://:{PASSWORD}@127.0.0.1:{self.port}/0"
+        self.client = redis.Redis.from_url(self.url, retry=None)
+
+    def command(self):
+        return [
+            self._program,
+            *f"--bind 127.0.0.1 --port {self.port} --requirepass {PASSWORD} --save".split(),
+            "",
+        ]
+
+    def answers(self):
+        try:
+            return self.client.ping()
+        except redis.ConnectionError:
+            return False
