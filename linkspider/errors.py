@@ -21,6 +21,14 @@ class UnavailableError(LinkspiderError):
     """The database, Redis or Scrapyd does not answer, or refuses."""
 
 
+class RunOverError(LinkspiderError):
+    """A worker came when its run was reported. It exits as the others did."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 @contextmanager
 def require_extra(setting: str, extra: str) -> Iterator[None]:
     """Around the import of an optional driver."""
@@ -34,4 +42,4 @@ def require_extra(setting: str, extra: str) -> Iterator[None]:
 
 def complain(error: object) -> int:
     print(f"linkspider: {printable(str(error))}", file=sys.stderr)
-    return CANNOT_DO_JOB
+    return error.status if isinstance(error, RunOverError) else CANNOT_DO_JOB

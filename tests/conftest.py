@@ -8,6 +8,7 @@ from support.mediawiki import mediawiki
 from support.running import Terminal, chromium
 from support.servers import Postgres, Redis
 from support.web import Web
+from support.workers import Workers
 
 loopback_guard.install()
 settings.register_profile(
@@ -40,6 +41,14 @@ def postgres():
 def redis():
     with Redis() as server:
         yield server
+
+
+@pytest.fixture
+def workers(terminal, redis):
+    team = Workers(terminal, redis)
+    yield team
+    for process in team.started:
+        process.kill()
 
 
 def _terminal(folder, kind_of_database, request):

@@ -1,11 +1,8 @@
 """The console's overview, its links and its audit log."""
 
-from contextlib import closing
-
 import pytest
 
 from linkspider.store import search
-from linkspider.store.database import Database
 from support.console import Visitor, account, serving
 from support.wayback import Wayback
 
@@ -67,7 +64,7 @@ def test_links_are_found_by_url_domain_and_state(world, chief):
 def test_a_search_that_takes_several_stretches_misses_nothing(world, module_terminal, monkeypatch):
     monkeypatch.setattr(search, "_URLS_SEARCHED", 7)
     urls, after, steps = [], "", 0
-    with closing(Database(module_terminal.db)) as database:
+    with module_terminal.database() as database:
         while after is not None:
             some, after = search.search_links(database, search.Wanted("page"), after, 5)
             urls, steps = urls + some, steps + 1

@@ -2,11 +2,9 @@
 
 import shutil
 import time
-from contextlib import closing
 
 import pytest
 
-from linkspider.store.database import Database
 from support.running import text_of, wait_until
 from support.smtp import mail_server
 
@@ -111,7 +109,7 @@ def test_runs_of_one_site_at_the_same_time_send_one_mail(site, terminal, inbox):
 def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, terminal):
     site.page(links=["/dead"])
     with (
-        closing(Database(terminal.db)) as database,
+        terminal.database() as database,
         database.lock_for(site.name),
     ):
         runs = []

@@ -4,6 +4,7 @@ import argparse
 
 from scrapy.commands import crawl
 
+from linkspider.commands.job_log import begin_job_log, note
 from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError, complain
 from linkspider.spiders.site import SiteSpider, prepare_site_job, site_config
 from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
@@ -15,20 +16,28 @@ class Command(crawl.Command):
         if args not in ([SiteSpider.name], [WikiSpider.name]):
             super().run(args, opts)
             return
+        log = self.settings and "_job" in opts.spargs and self.settings["LOG_FILE"]
+        if log:
+            begin_job_log(log)
         try:
-            if opts.output or opts.overwrite_output:
-                raise SettingsError(
-                    "-o is not supported: the records are in links.jsonl, in the folder 'out'"
-                )
-            is_wiki = args == [WikiSpider.name]
-            job = (
-                prepare_wiki_job(wiki_config(opts.spargs))
-                if is_wiki
-                else prepare_site_job(site_config(opts.spargs))
-            )
+            status = self._crawl(args, opts)
         except LinkspiderError as error:
-            self.exitcode = complain(error)
-            return
+            status = complain(error)
+        except KeyboardInterrupt:
+            status = complain("interrupted")
+        self.exitcode = CANNOT_DO_JOB if status == CANNOT_DO_JOB else 0
+        if log:
+            note("The job could not be done." if self.exitcode else "The job is done.")
+
+    def _crawl(self, args: list[str], opts: argparse.Namespace) -> int:
+        if opts.output or opts.overwrite_output:
+            raise SettingsError("-o is not supported: the records are in links.jsonl, in the folder 'out'")
+        is_wiki = args == [WikiSpider.name]
+        job = (
+            prepare_wiki_job(wiki_config(opts.spargs))
+            if is_wiki
+            else prepare_site_job(site_config(opts.spargs))
+        )
         opts.spargs = {"job": job}
         super().run(args, opts)
-        self.exitcode = CANNOT_DO_JOB if job.exit_status == CANNOT_DO_JOB else 0
+        return job.exit_status

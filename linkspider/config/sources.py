@@ -28,6 +28,15 @@ def load_config(arguments: Mapping[str, object]) -> Config:
     named_file = own.pop("config", None) or os.environ.get("LINKSPIDER_CONFIG")
     given = _from_file(Path(str(named_file)).expanduser() if named_file else None)
     given |= _from_environment() | _known(own, "argument")
+    return _validated(given)
+
+
+def checked_settings(values: Mapping[str, object], source: str) -> Config:
+    """These alone, with no file and no environment."""
+    return _validated(_known(values, source))
+
+
+def _validated(given: Mapping[str, _Given]) -> Config:
     try:
         # An empty value brings back the default, whatever an earlier source said.
         return Config.model_validate({key: entry.value for key, entry in given.items() if entry.value != ""})

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from linkspider import __version__, urls
 from linkspider.config import Config
-from linkspider.console import access, audit, citations, links, reviews, sites, wikis
+from linkspider.console import access, audit, citations, jobs, links, reviews, sites, wikis
 from linkspider.console.context import Console, database
 from linkspider.console.throttle import Throttle
 from linkspider.errors import LinkspiderError, UnavailableError, complain
@@ -43,7 +43,7 @@ def create_app(config: Config) -> Flask:
         MAX_FORM_MEMORY_SIZE=MOST_BYTES_POSTED,
     )
     _set_up_templates(app)
-    for part in (access, sites, links, reviews, wikis, citations, audit):
+    for part in (access, sites, links, reviews, wikis, citations, jobs, audit):
         app.register_blueprint(part.pages)
     app.add_url_rule("/style.css", "style", lambda: _style(app))
     app.after_request(_with_headers)

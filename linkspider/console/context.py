@@ -11,7 +11,7 @@ from flask import abort, current_app, g, request
 
 from linkspider.config import Config
 from linkspider.console.throttle import Throttle
-from linkspider.errors import LinkspiderError
+from linkspider.errors import LinkspiderError, UnavailableError
 from linkspider.store.database import Database
 
 PAGE_SIZE = 50
@@ -35,8 +35,9 @@ def console() -> Console:
 def database() -> Database:
     own = console().per_thread
     if "database" not in g:
-        # The server may have been restarted since this thread's last request.
-        if not (hasattr(own, "database") and own.database.is_connected()):
+        try:
+            own.database.require_connection()
+        except (AttributeError, UnavailableError):  # its first request, or the server was restarted
             own.database = Database(console().config.db)
         g.database = own.database
     opened: Database = g.database

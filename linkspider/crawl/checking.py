@@ -32,6 +32,14 @@ class Checking:
     def pending(self) -> int:
         return len(self.runner.queued) + len(self.runner.running)
 
+    @property
+    def totals(self) -> Counter[Verdict]:
+        """Of the whole run, which others may share."""
+        return self.counts
+
+    def next_wake(self) -> float | None:
+        return self.runner.next_wake()
+
     def add(self, url: str, source: Source) -> None:
         if self.runner.knows(url):
             return

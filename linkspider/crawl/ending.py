@@ -1,6 +1,7 @@
 """How a run can end."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Ending(StrEnum):
@@ -9,6 +10,14 @@ class Ending(StrEnum):
     MAX_TIME = "max_time"
     INTERRUPTED = "interrupted"
     FAILED = "failed"
+
+
+class Stop(NamedTuple):
+    """Why one of several workers stops crawling."""
+
+    ending: Ending | None = None  # None if the run had ended already
+    message: str = ""
+    is_own: bool = False  # the others can go on
 
 
 class Failure(StrEnum):

@@ -75,7 +75,7 @@ class Frontier(Generic[T]):
         self._wake(now)
         while self._ready and self._free_slots:
             lane = self._ready.popleft()
-            if lane.can_send and lane.free_at > now:
+            if lane.can_send and self._must_rest(lane, now):
                 heappush(self._resting, (lane.free_at, next(self._order), lane))
                 continue
             lane.listed = False
@@ -97,6 +97,9 @@ class Frontier(Generic[T]):
 
     def next_wake(self) -> float | None:
         return min((heap[0][0] for heap in (self._resting, self._delayed) if heap), default=None)
+
+    def _must_rest(self, lane: Lane[T], now: float) -> bool:
+        return lane.free_at > now
 
     def _wake(self, now: float) -> None:
         while self._delayed and self._delayed[0][0] <= now:

@@ -88,6 +88,13 @@ class Runner:
             self._held.append(lane)
 
     def add(self, url: str, source: Source, last_scan: float = 0) -> None:
+        self._line_up(url, source, last_scan)
+
+    def reach(self, url: str) -> bool:
+        """Whether a page that was read on the way to another URL is left to that check to settle."""
+        return url not in self.done and url not in self.running
+
+    def _line_up(self, url: str, source: Source, last_scan: float = 0) -> None:
         self.queued[url] = source
         if self.traffic.server_of(url).given_up and self.budget > 0:
             self._begin(url, source)
@@ -214,5 +221,5 @@ class Runner:
             self._enqueue(turn)
         for last_scan, url in waiting:
             if url in self.queued:
-                self.add(url, self.queued[url], last_scan)
+                self._line_up(url, self.queued[url], last_scan)
         self.run()

@@ -111,8 +111,12 @@ class SiteCrawl(Remembering):
             answered = self._scope.is_onsite(end) and self.runner.traffic.server_of(end).has_answered
             if failure := (yield from self._watch.failure_behind(url, outcome, answered)):
                 self._fail(failure, url, outcome)
-                for in_doubt in self._watch.last_failures:
-                    self.record(in_doubt, Outcome(Reason.NOT_CHECKED))
+                self.doubt_last_failures()
+
+    def doubt_last_failures(self) -> None:
+        """The site is lost, and they may have been the first signs of that."""
+        for url in self._watch.last_failures:
+            self.record(url, Outcome(Reason.NOT_CHECKED))
 
     def _check_start(self, url: str) -> Steps[Outcome]:
         result = yield from check_start(url, self.policy)
@@ -145,7 +149,7 @@ class SiteCrawl(Remembering):
         if result.document is None:
             return
         onsite = self._scope.is_onsite(page_url)
-        if onsite and page_url not in self.runner.done and page_url not in self.runner.running:
+        if onsite and self.runner.reach(page_url):
             reason = Reason.OK if outcome.verdict is Verdict.OK else outcome.reason
             self.settle(page_url, Outcome(reason, outcome.status, "GET", asks_login=outcome.asks_login))
         if onsite and result.document.kind == "html" and not outcome.asks_login:

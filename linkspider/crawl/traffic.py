@@ -48,15 +48,23 @@ class Traffic(Generic[T]):
 
     def grant(self, pause: Pause, now: float) -> bool:
         lane, server = self.lane_of(pause.url), self.server_of(pause.url)
-        added = max(0, now + pause.seconds - max(lane.free_at, now))
+        added = _added_wait(lane, pause.seconds, now)
         if max(server.waited + added, pause.waited + pause.seconds) > self._policy.config.max_wait:
             server.refuse_to_wait()
             return False
-        server.waited += added
-        lane.free_at = max(lane.free_at, now + pause.seconds)
+        self.hold(pause.url, pause.seconds, now)
         return True
+
+    def hold(self, url: str, seconds: float, now: float) -> None:
+        lane = self.lane_of(url)
+        self.server_of(url).waited += _added_wait(lane, seconds, now)
+        lane.free_at = max(lane.free_at, now + seconds)
 
     def longest_wait(self) -> Lane[T] | None:
         """The lane that the end of the run is most likely to wait for."""
         busy = (lane for lane in self.lanes.values() if lane.is_busy)
         return max(busy, key=lambda lane: lane.free_at + lane.delay * lane.waiting, default=None)
+
+
+def _added_wait(lane: Lane[T], seconds: float, now: float) -> float:
+    return max(0, now + seconds - max(lane.free_at, now))

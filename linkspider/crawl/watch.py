@@ -23,13 +23,13 @@ class Watch:
         self.last_failures: deque[str] = deque(maxlen=_FAILURES_IN_DOUBT)
         self.asked_for_login = 0
         self._policy = policy
-        self._good_pages = self._failures_in_a_row = 0
+        self.good_pages = self._failures_in_a_row = 0
         # The start page may be public, so it alone cannot show that a session has ended.
         self._recent: deque[str] = deque(maxlen=2)
         self._last_in_folder: dict[str, str] = {}
 
     def saw_good_page(self, url: str) -> None:
-        self._good_pages += 1
+        self.good_pages += 1
         self._recent.append(url)
         self._failures_in_a_row = 0
         if self._policy.config.logged_in:
@@ -38,7 +38,7 @@ class Watch:
     @property
     def never_had_a_session(self) -> bool:
         """Where the witnesses are all public, only the number of pages that want a login can show it."""
-        return self.asked_for_login >= max(_REFUSALS_THAT_SHOW_NO_SESSION, self._good_pages / 2)
+        return self.asked_for_login >= max(_REFUSALS_THAT_SHOW_NO_SESSION, self.good_pages / 2)
 
     def failure_behind(self, url: str, outcome: Outcome, server_has_answered: bool) -> Steps[Failure | None]:
         """For the outcome of an onsite URL."""

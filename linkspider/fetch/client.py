@@ -13,7 +13,7 @@ from yarl import URL
 
 from linkspider import urls
 from linkspider.fetch.bodies import read_body
-from linkspider.fetch.cookies import Cookies
+from linkspider.fetch.cookies import Cookies, set_cookie_headers
 from linkspider.fetch.faults import FetchError, fault_of
 from linkspider.fetch.resolver import PrivateAddressError, Resolver
 from linkspider.fetch.tls import tls_context
@@ -45,6 +45,8 @@ class Client:
         if request.url.startswith("https:") or proxy:
             options["ssl"] = tls_context(self._policy.config.ca_file)
         onsite = self._policy.scope.is_onsite(request.url)
+        while self._policy.cookies_to_keep:
+            self.site_cookies.keep_headers(*self._policy.cookies_to_keep.pop(0))
         cookies = self.site_cookies if onsite else self._other_cookies
         if cookie := cookies.header_for(request.url, headers.get("Cookie", "")):
             headers["Cookie"] = cookie
@@ -67,6 +69,8 @@ class Client:
         for name, value in reply.raw_headers:  # in Scrapy's normal form, which it is slow to work out
             dict.setdefault(response.headers, name.title(), []).append(value)
         cookies.keep(response, request)
+        if onsite and self._policy.cookies_set is not None:
+            self._policy.cookies_set.append((request.url, set_cookie_headers(response)))
         return response
 
     async def _through_proxy(

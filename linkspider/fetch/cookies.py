@@ -17,6 +17,11 @@ class Cookies:
             self._is_empty = False
             self._jar.extract_cookies(response, request)
 
+    def keep_headers(self, url: str, headers: list[str]) -> None:
+        if headers:
+            values = [each.encode("latin-1") for each in headers]
+            self.keep(Response(url, headers={"Set-Cookie": values}), Request(url))
+
     def header_for(self, url: str, given: str = "") -> str:
         """A cookie that the server has set since takes the place of the `given` one of its name."""
         if self._is_empty:
@@ -37,6 +42,10 @@ class Cookies:
         self._jar.add_cookie_header(blank)
         header = blank.headers.get("Cookie")
         return header.decode().split("; ") if header else []
+
+
+def set_cookie_headers(response: Response) -> list[str]:
+    return [value.decode("latin-1") for value in response.headers.getlist("Set-Cookie")]
 
 
 def _is_http_only(cookie: Cookie) -> bool:

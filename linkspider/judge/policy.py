@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from protego import Protego
 
@@ -18,6 +19,12 @@ from linkspider.patterns import Patterns
 ROBOTS_NAME = "linkspider"
 
 
+class RobotsText(NamedTuple):
+    url: str  # where it was found
+    text: str | None
+    unreadable: bool = False  # as against absent
+
+
 @dataclass
 class Policy:
     config: Config
@@ -27,8 +34,12 @@ class Policy:
     pinned: Callable[[str], Reason | None] = lambda url: None
     earlier: Callable[[str], Earlier | None] = lambda url: None
     robots: dict[str, Protego | None] = field(default_factory=dict)  # by origin
+    robots_texts: dict[str, RobotsText] = field(default_factory=dict)  # likewise
     sitemaps: set[str] = field(default_factory=set)
     suspects: set[str] = field(default_factory=set)  # they have answered 200 while they were gone
+    # The site's Set-Cookie headers, each with its URL: those that other workers need, and those they got.
+    cookies_set: list[tuple[str, list[str]]] | None = None
+    cookies_to_keep: list[tuple[str, list[str]]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.scope = Scope(self.config)

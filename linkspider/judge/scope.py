@@ -9,6 +9,7 @@ class Scope:
     def __init__(self, config: Config) -> None:
         start = urls.parts(config.start_url)
         self.start_urls = [start.href]
+        self.adopted: list[str] = []  # the URLs by which further servers became the site's
         self._api = None if config.url else config.api  # of a wiki, whose server's other URLs are offsite
         self._usual_start = () if self._api else (f"{start.origin}/",)  # spares most URLs the parser
         self.folder = config.folder
@@ -69,6 +70,7 @@ class Scope:
             start.port == target.port or (start.protocol, target.protocol) == ("http:", "https:")
         ):
             self._servers.add(target.host)
+            self.adopted.append(url)
 
     def arrive_at(self, url: str) -> None:
         """The start URL ended at `url`, which is the start page from now on."""

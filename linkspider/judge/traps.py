@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from linkspider import urls
@@ -43,6 +44,7 @@ class Traps:
         self._config = config
         self._years = range(this_year - config.calendar_past, this_year + config.calendar_future + 1)
         self._variants: Counter[str] = Counter()
+        self.count_variant: Callable[[str, str], bool] = self._count_variant  # False if it is one too many
 
     def admit(self, url: str, source: Source) -> Reason | None:
         """Why a new onsite page is not requested. One that is counts towards `max_variants`."""
@@ -55,12 +57,13 @@ class Traps:
             return Reason.REPEATING_PATH
         if self._leafs_too_far(url, source.url):
             return Reason.ENDLESS_CALENDAR
-        if parsed.search:
-            page = parsed.origin + parsed.pathname
-            if self._variants[page] >= self._config.max_variants:
-                return Reason.TOO_MANY_VARIANTS
-            self._variants[page] += 1
+        if parsed.search and not self.count_variant(parsed.origin + parsed.pathname, url):
+            return Reason.TOO_MANY_VARIANTS
         return None
+
+    def _count_variant(self, page: str, url: str) -> bool:
+        self._variants[page] += 1
+        return self._variants[page] <= self._config.max_variants
 
     def _leafs_too_far(self, url: str, source_url: str) -> bool:
         """An old archive is reached from its index; only the step from one year's sheet to another's ends."""

@@ -23,6 +23,8 @@ class ArchivesPipeline(SitePipeline):
 
     async def _look_up(self) -> None:
         job, config = self.job, self.job.config
+        if not await self.spider.is_reporter():
+            return
         job.crawl.finish()
         wanted = self._wanted()
         if job.crawl.failure or not wanted or config.archive == "off":

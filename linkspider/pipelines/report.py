@@ -6,13 +6,15 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from linkspider.crawl.ending import Ending
-from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
+from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, UnavailableError, complain
 from linkspider.mailing import Delivery, send_mails
 from linkspider.pipelines import SitePipeline
-from linkspider.render.folder import holds_report
+from linkspider.render.failures import with_way_on
+from linkspider.render.folder import holds_report, locked
 from linkspider.render.github import tell_github
 from linkspider.render.outputs import publish
-from linkspider.render.terminal import print_summary
+from linkspider.render.screen import show
+from linkspider.render.terminal import print_summary, where_reported
 from linkspider.report.assemble import assemble
 from linkspider.report.failing import failing
 from linkspider.report.listing import list_report
@@ -33,21 +35,36 @@ class ReportPipeline(SitePipeline):
         # Pipelines close side by side; this signal comes when all have.
         crawler.signals.connect(self._finish, signals.spider_closed)
 
-    def _finish(self) -> None:
+    async def _finish(self) -> None:
+        team = self.job.team
+        try:
+            if not await self.spider.is_reporter():
+                assert team and team.result
+                self.job.exit_status = _follow(*team.result)
+                return
+            ending, message = self._report()
+            if team:
+                team.publish(self.job.exit_status, message, ending)
+        finally:
+            self._database.close()
+
+    def _report(self) -> tuple[Ending, str]:
+        """Gives how it ended, in words for the other workers too."""
         try:
             # Two runs of one site would both find that nobody has been told, or prune each other's findings.
-            with self._database.lock_for(self._site):
+            with self._database.lock_for(self._site), locked(self._folder):
                 self._end_run()
                 report = self._write_report()
                 delivery = self._mail(report)
         except LinkspiderError as error:
-            complain(error)
-            return
-        finally:
-            self._database.close()
+            # What went wrong first is the cause: a lost connection fails all that follows.
+            message = self.spider.error if isinstance(error, UnavailableError) else ""
+            complain(message := with_way_on(message or str(error)))
+            return Ending.FAILED, message
         print_summary(report, self._folder, delivery)
         tell_github(report)
         self.job.exit_status = int(bool(failing(report))) if report.did_its_job else CANNOT_DO_JOB
+        return Ending(report.run.ending or ""), report.run.message or where_reported(report, self._folder)
 
     def _end_run(self) -> None:
         job = self.job
@@ -87,3 +104,11 @@ class ReportPipeline(SitePipeline):
         delivery = send_mails(self._folder, self.job.config, send=report.did_its_job)
         note_accepted(self._database, self._folder)
         return delivery
+
+
+def _follow(status: int, message: str) -> int:
+    """For a worker that does not report."""
+    if status == CANNOT_DO_JOB:
+        return complain(with_way_on(message))
+    show([(message, "")])
+    return status

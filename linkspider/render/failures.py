@@ -54,6 +54,12 @@ def failure_message(failure: Failure, url: str, outcome: Outcome) -> str:
     return f"cannot read the start page {url} ({outcome.reason}): {wording.cause} {hint}".rstrip()
 
 
+def with_way_on(message: str) -> str:
+    """For a run that lost its database or its Redis."""
+    is_loss = message.startswith(("db: cannot use", "redis: cannot use")) and _GO_ON not in message
+    return f"{message.rstrip('.')}. Mend that, {_GO_ON}." if is_loss else message
+
+
 def _left_domains(url: str, destination: str) -> str:
     if urls.has_other_scheme(destination):
         return f"the start page {url} redirects to {destination}, which is no web page; set url to one"

@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,6 +41,20 @@ def _refuse_foreign_files(folder: Path) -> None:
         raise LinkspiderError(
             f"out: {folder} holds an index.html that is not a report; choose another folder"
         )
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Against a run with another database. Where folders cannot be locked, only the database's lock holds."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Progress:
             self._status.stop()
 
     def _line(self, now: float) -> str:
-        counts = self._checking.counts
+        counts = self._checking.totals
         done = counts[Verdict.OK] + counts[Verdict.BROKEN] + counts[Verdict.UNSURE]
         line = f"{done:,} done, {self._checking.pending:,} pending, {counts[Verdict.BROKEN]:,} broken"
         if self.errand:

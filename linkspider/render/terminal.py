@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -55,6 +56,12 @@ def print_summary(report: Report, folder: Path, delivery: Delivery) -> None:
             *([] if report.config.api else [(hint, "dim")]),
         ]
     )
+
+
+def where_reported(report: Report, folder: Path) -> str:
+    """For the workers that did not write it."""
+    place = f"{socket.gethostname()}:{folder.resolve() / 'index.html'}"
+    return f"{overview.headline(report)}. {overview.completeness(report)} Another worker has written {place}"
 
 
 def _findings(report: Report) -> Iterator[Line]:

@@ -83,7 +83,14 @@ class BaseSpider(Spider):
         return self.checking.has_work
 
     def next_request(self) -> Request | None:
-        ticket = self.checking.take()
+        try:
+            ticket = self.checking.take()
+        except LinkspiderError as error:
+            self.fail(str(error))
+            return None
+        except Exception:
+            self._on_error(Failure())  # type: ignore[no-untyped-call]
+            return None
         if ticket is None:
             return None
         request = request_for(ticket.turn.ask, callback=self._on_response, errback=self._on_failure)
@@ -91,7 +98,7 @@ class BaseSpider(Spider):
         return request
 
     def seconds_to_next_request(self) -> float | None:
-        wake = self.checking.runner.next_wake()
+        wake = self.checking.next_wake()
         return None if wake is None or self.checking.halted else wake - time.monotonic()
 
     def note_request(self, request: Request, sent_at: float, outcome: str) -> None:
@@ -113,7 +120,10 @@ class BaseSpider(Spider):
         )
 
     async def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
-        self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
+        try:
+            self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
+        except LinkspiderError as error:
+            self.fail(str(error))
         return await self._items()
 
     async def _items(self) -> list[Findings]:
@@ -179,7 +189,7 @@ class BaseSpider(Spider):
         max_time = self.policy.config.max_time or float("inf")
         while self.stopped_by is None:
             await asyncio.sleep(_TICK_SECONDS)
-            self.progress.update(time.monotonic())
+            self._on_tick()
             if self.checking.halted:
                 self._stop(Ending.FAILED)
             # After Ctrl-C, Scrapy would wait for every request in flight.
@@ -190,6 +200,9 @@ class BaseSpider(Spider):
             # With no request to wake it, the engine would notice that only after five seconds.
             elif self.crawler.engine and self.crawler.engine.spider_is_idle():
                 self._begin_errand()
+
+    def _on_tick(self) -> None:
+        self.progress.update(time.monotonic())
 
     def closed(self, reason: str) -> None:
         self._tasks[0].cancel()

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from linkspider.config import Config
 from linkspider.crawl.memory import Memory
@@ -17,6 +17,9 @@ from linkspider.store.journal import Journal
 from linkspider.store.pins import load_pins
 from linkspider.text import printable
 
+if TYPE_CHECKING:
+    from linkspider.sharing.team import Team
+
 C = TypeVar("C", bound=Remembering)
 
 
@@ -29,6 +32,7 @@ class Job(Generic[C]):
     journal: Journal
     exit_status: int = CANNOT_DO_JOB  # until the report says otherwise
     more_notes: list[str] = field(default_factory=list)
+    team: "Team | None" = None  # if other workers share the run
 
     def commit(self) -> None:
         """Also stores what was settled since the last item."""

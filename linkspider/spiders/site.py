@@ -8,43 +8,36 @@ from linkspider.crawl.ending import Ending
 from linkspider.crawl.folder import FolderCrawl
 from linkspider.crawl.site import SiteCrawl
 from linkspider.disk import require_folder
-from linkspider.extract.document import Links
-from linkspider.judge.traps import Source
-from linkspider.spiders.job import Job, open_store, say
+from linkspider.errors import SettingsError, require_extra
+from linkspider.spiders.job import Job
+from linkspider.spiders.opening import begin_or_resume, open_site
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
-from linkspider.store.earlier import EarlierPages
-from linkspider.store.findings import StoredFindings
 from linkspider.store.journal import Journal
-from linkspider.store.runs import begin_run, reopen_run
+from linkspider.store.runs import reopen_run
 
 
 def site_config(arguments: Mapping[str, object]) -> Config:
-    """The same file may name a wiki too."""
-    return load_config({**arguments, "api": ""})
+    """The same file may name a wiki too, and the environment a Redis for the sites that can use one."""
+    config = load_config({**arguments, "api": ""})
+    if config.folder and arguments.get("redis"):
+        raise SettingsError("redis: a folder is checked by one process; leave redis out")
+    if config.run_id and not config.redis:
+        raise SettingsError("run_id names a run that workers share; set redis too")
+    return config
 
 
 def prepare_site_job(config: Config) -> Job[SiteCrawl]:
     if folder := config.folder:
         require_folder(folder, config.report_folder)
-    policy, database, memory = open_store(config)
-    if config.conditional and not folder:
-        policy.earlier = EarlierPages(database, config).of
+    elif config.redis:
+        with require_extra("redis", "redis"):
+            from linkspider.spiders.worker import prepare_worker_job
+        return prepare_worker_job(config)
+    policy, database, memory = open_site(config)
     arguments = (policy, time.monotonic, memory)
     crawl = FolderCrawl(*arguments, folder) if folder else SiteCrawl(*arguments)
-    run_id = reopen_run(database, config) if config.resume else None
-    if run_id is None:
-        say(f"{'There is no unfinished run to resume. ' * config.resume}Checking {config.url}")
-        run_id = begin_run(database, config, time.time())
-        crawl.start()
-    else:
-        say(f"Resuming the check of {config.url}")
-        _resume(crawl, StoredFindings(database, run_id))
+    run_id = begin_or_resume(config, database, crawl, reopen_run(database, config) if config.resume else None)
     return Job(config, crawl, database, run_id, Journal(database, run_id))
-
-
-def _resume(crawl: SiteCrawl, stored: StoredFindings) -> None:
-    pages = ((Source(url, depth), Links.from_packed(links)) for url, depth, links in stored.followed_pages())
-    crawl.resume(stored.outcomes(), pages)
 
 
 class SiteSpider(RecordingSpider[SiteCrawl]):

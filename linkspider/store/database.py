@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVarTuple
 
-from sqlalchemy import Connection, Result, Select, Table, insert, inspect, select
+from sqlalchemy import Connection, Result, Select, Table, insert, inspect, select, text
 from sqlalchemy.exc import DBAPIError
 
 from linkspider.config.servers import ServerUrl
@@ -18,6 +18,7 @@ from linkspider.store.sqlite import Sqlite
 from linkspider.text import squeezed
 
 _VALUES_PER_QUERY = 900
+_PING = Direct(lambda _: select(text("1")))
 Columns = TypeVarTuple("Columns")
 
 
@@ -89,12 +90,8 @@ class Database:
             with self._named_errors():
                 self.backend.unlock(f"\0run {run_id}")
 
-    def is_connected(self) -> bool:
-        try:
-            with self.transaction() as connection:
-                return bool(connection.scalar(select(1)))
-        except UnavailableError:
-            return False
+    def require_connection(self) -> None:
+        self.fetch_one(_PING)
 
     def close(self) -> None:
         self.backend.close()

@@ -38,10 +38,11 @@ class StoredFindings:
         self._database = database
         self._run_id = run_id
 
-    def outcomes(self) -> dict[str, Outcome]:
+    def outcomes(self, since: float = 0) -> dict[str, Outcome]:
         query = select(links.c.url, *(links.c[name] for name in Outcome._fields)).where(
             links.c.run_id == self._run_id
         )
+        query = query.where(links.c.checked_at >= since) if since else query
         distinct: dict[Outcome, Outcome] = {}  # most URLs have one of a few outcomes
         with self._database.transaction() as connection:
             rows = (

@@ -1,7 +1,7 @@
 """Writes a run's findings in batches."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 
 from sqlalchemy import Boolean, insert, literal_column
@@ -26,7 +26,11 @@ _REQUESTS = Direct(lambda _: insert(schema.requests))
 class Journal:
     """A batch is one transaction. A page is added before its outcome, so no kill stores only the latter."""
 
-    def __init__(self, database: Database, run_id: int) -> None:
+    def __init__(
+        self, database: Database, run_id: int, on_stored: Callable[[list[str]], None] | None = None
+    ) -> None:
+        """`on_stored` is given the URLs whose outcomes are now safe."""
+        self._on_stored = on_stored
         self._database = database
         self._run_id = run_id
         self._rows: dict[Direct, list[Row]] = {_PAGES: [], _LINKS: [], _REQUESTS: []}
@@ -41,10 +45,14 @@ class Journal:
         self._rows[_REQUESTS] += [(self._run_id, *request) for request in requests]
 
     def flush(self) -> None:
+        if not any(self._rows.values()):
+            return
         with self._database.transaction():
             for statement, rows in self._rows.items():
                 # Workers that write the same rows in different orders would deadlock.
                 self._database.write(statement, sorted(rows, key=itemgetter(1)))
+        if self._on_stored:
+            self._on_stored([url for _, url, reason, *_ in self._rows[_LINKS] if reason not in TRAPS])
         self._rows = {statement: [] for statement in self._rows}
 
 

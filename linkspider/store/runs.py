@@ -100,9 +100,22 @@ def end_run(
         )
 
 
-def load_run(database: Database, run_id: int) -> Run:
+def find_run(database: Database, run_id: int) -> Run | None:
     with database.transaction() as connection:
-        return Run(**connection.execute(select(runs).where(runs.c.id == run_id)).mappings().one())
+        row = connection.execute(select(runs).where(runs.c.id == run_id)).mappings().first()
+    return Run(**row) if row else None
+
+
+def load_run(database: Database, run_id: int) -> Run:
+    run = find_run(database, run_id)
+    assert run
+    return run
+
+
+def named_run(database: Database, site: str, name: str) -> Run | None:
+    with database.transaction() as connection:
+        rows = connection.execute(select(runs).where(runs.c.site == site)).mappings().all()
+    return next((Run(**row) for row in rows if row["settings"].get("run_id") == name), None)
 
 
 def last_run(database: Database, site: str) -> Run | None:

@@ -21,6 +21,8 @@ def wiki_config(arguments: Mapping[str, object]) -> Config:
             "no wiki to check: run 'linkspider wiki API' or 'scrapy crawl wikibot -a api=API',"
             ' or put api = "https://wiki.example.org/w/api.php" in linkspider.toml'
         )
+    if arguments.get("redis"):
+        raise SettingsError("redis: a wiki is checked by one process; leave redis out")
     if config.url:
         # The file describes a site too. Its name and folder are that site's, and perhaps its login.
         is_elsewhere = urls.server_of(config.start_url) != urls.server_of(config.api)

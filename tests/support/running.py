@@ -37,8 +37,11 @@ class Terminal:
         self.env = own | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
         self.env |= {"LINKSPIDER_DB": db} if db else {}
 
+    def database(self):
+        return closing(Database(self.db))
+
     def query(self, statement):
-        with closing(Database(self.db)) as database, database.transaction() as connection:
+        with self.database() as database, database.transaction() as connection:
             result = connection.exec_driver_sql(statement)
             return result.all() if result.returns_rows else None
 

@@ -28,6 +28,7 @@ class Seen(NamedTuple):
     path: str
     headers: dict
     at: float
+    port: int  # the client's
 
 
 def html(body="", title="A page", links=(), head=""):
@@ -73,7 +74,10 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         self.path = self.requestline.split()[1]  # the base class collapses leading slashes
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.seen.append(Seen(self.command, self.path, dict(self.headers), time.monotonic()))
+        seen = Seen(self.command, self.path, dict(self.headers), time.monotonic(), self.client_address[1])
+        self.server.seen.append(seen)
+        if hold := self.server.holds.get(self.path):
+            hold.wait(120)
         reply = self.server.reply_to(self)
         if reply is None:
             return
@@ -99,6 +103,7 @@ class Server:
     def __init__(self, host, tls=None, port=0):
         self.seen = []
         self.otherwise = 404
+        self.holds = {}  # paths that answer only once their event is set
         self.closed = Event()
         self._routes = {}
         self._tls = tls

@@ -1,0 +1,23 @@
+"""Under Scrapyd, all that a run prints belongs in its job's log, which would otherwise stay empty."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import linkspider
+from linkspider.render.overview import moment
+
+
+def begin_job_log(path: str) -> None:
+    with Path(path).open("a") as log:
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            os.dup2(log.fileno(), stream.fileno())
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    # An installed linkspider would take the egg's place unnoticed.
+    note(f"linkspider {linkspider.__version__}, from {Path(linkspider.__file__).parents[1]}")
+
+
+def note(line: str) -> None:
+    print(f"{moment(time.time())} {line}")

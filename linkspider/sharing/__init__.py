@@ -1,0 +1,1 @@
+"""One crawl, many workers: the frontier in Redis."""

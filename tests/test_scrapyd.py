@@ -1,0 +1,153 @@
+"""The egg on a real Scrapyd, and the console's page for its jobs."""
+
+import json
+import re
+
+import pytest
+from test_database import database_at
+
+from linkspider.config import Config
+from support.console import Visitor, account, serving
+from support.mediawiki import BOT, BOT_PASSWORD
+from support.running import wait_until
+from support.scrapyd import scrapyd
+from support.servers import PASSWORD, Redis
+from support.smtp import mail_server
+from support.web import Reply, closed_port, html
+from support.workers import Held, reporters
+
+COOKIE = "session=known-to-the-node"
+SCRAPYDS_OWN_ARGUMENTS = {"project", "spider", "jobid", "priority", "setting", "settings", "name"}
+
+
+@pytest.fixture(scope="module")
+def inbox():
+    with mail_server() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def node(module_terminal, tmp_path_factory, inbox, postgres):
+    secrets = {"COOKIE": COOKIE, "WIKI_PASSWORD": BOT_PASSWORD, "SMTP": f"smtp://127.0.0.1:{inbox.port}"}
+    env = {f"LINKSPIDER_{key}": value for key, value in (secrets | {"DB": postgres.new_database()}).items()}
+    with scrapyd(module_terminal, tmp_path_factory.mktemp("checkout"), env) as running:
+        running.db = env["LINKSPIDER_DB"]
+        yield running
+
+
+@pytest.fixture(scope="module")
+def console(node, module_terminal):
+    for name, role in (("chief", "admin"), ("reader", "view")):
+        account(module_terminal, "add", name, f"--role={role}", "--db", node.db)
+    env = {"LINKSPIDER_SCRAPYD": f"{node.url},http://127.0.0.1:{closed_port()}", "LINKSPIDER_DB": node.db}
+    with serving(module_terminal, env=env) as port:
+        yield port
+
+
+def logged_in(port, name):
+    visitor = Visitor(port)
+    visitor.log_in(name)
+    return visitor
+
+
+def test_a_job_takes_every_kind_of_setting_and_its_secrets_from_the_node(site, node, inbox):
+    start = html(links=["/dead", "/left/out"], body="x" * 600_000)
+    site.serve("/", lambda request: start if request.headers["Cookie"] == COOKIE else 403)
+    settings = {"exclude": "/left/*,/other/*", "maintainers": json.dumps({"/*": "web@site.test"})}
+
+    job = node.finish(node.schedule(url=site.url(), site="town", deep="true", **settings), "town")
+
+    assert (job.urls("broken"), job.urls("ignored")) == ({site.url("/dead")}, {site.url("/left/out")})
+    assert "1 broken link" in job.text("index.html") and inbox.recipients == ["web@site.test"]
+    first, *middle, last = job.stdout.splitlines()
+    assert re.fullmatch(r"\S+ linkspider \S+, from \S+\.egg", first) and last.endswith("The job is done.")
+    assert f"Report: {job.folder / 'index.html'}" in middle and len(middle) < 15
+    written = [path for path in node.terminal.folder.rglob("*") if path.is_file() and path.suffix != ".conf"]
+    assert not [path for path in written if re.search(f"{COOKIE}|{PASSWORD}".encode(), path.read_bytes())]
+    assert not SCRAPYDS_OWN_ARGUMENTS & Config.model_fields.keys()
+
+
+def test_the_egg_repairs_a_wiki_and_upgrades_an_old_database(node, wiki, bot, tmp_path):
+    link, copy = bot.dead_link("/paper")
+    wiki.editor.write("Harbour", f"<ref>{{{{cite web |url={link} |title=A paper}}}}</ref>")
+    settings = {"apply": "true", "wiki_user": f"{BOT}@links", "edit_delay": 0, "archive": bot.archive.base}
+    settings |= {
+        "pins": json.dumps({"lost.test": "permadead"}),
+        "db": database_at(tmp_path / "old.db", "0001"),
+    }
+
+    job = node.finish(node.schedule("wikibot", api=bot.api, site="wiki", **settings), "wiki")
+
+    assert "Profile: en" in job.stdout and copy in wiki.text("Harbour")
+
+
+def test_a_wrong_setting_is_one_line_in_the_log(site, node):
+    job = node.finish(node.schedule(url=site.url(), max_link=5))
+
+    _, cause, last = job.stdout.splitlines()
+    assert "the nearest is 'max_links'" in cause and last.endswith("The job could not be done.")
+
+
+def test_two_jobs_share_a_crawl(site, node):
+    site.page(links=[site.serve(f"/{n}", Reply(delay=0.05)) for n in range(40)])
+    with Redis() as redis:
+        with Held(site, "/"):
+            jobs = [node.schedule(url=site.url(), site="big", redis=redis.url, timeout=100) for _ in range(2)]
+            wait_until(lambda: sum(map(redis.client.zcard, redis.client.keys("*:workers"))) == 2)
+        [report] = reporters([node.finish(job, "big") for job in jobs])
+
+    assert len(report.urls("ok")) == len(site.paths()) == 41
+
+
+def test_the_console_starts_a_job_and_cancelling_it_leaves_a_partial_report(site, node, console):
+    site.page(links=["/dead", "/slow"])
+    chief = logged_in(console, "chief")
+    with Held(site, "/slow") as slow:
+        form = {"address": site.url(), "settings": "site = school\r\n\r\n--timeout=100\r\narchive=off"}
+        assert chief.post("/jobs", node=node.name, spider="linkspider", **form).status == 303
+        slow.wait_until_asked()
+        page = chief.get("/jobs")
+        [job] = page.attributes("input[name=job]", "value")
+        assert job.startswith("school-") and f"{job} running" in page.text and PASSWORD not in page.html
+        assert "cannot be reached: Connection refused" in page.text
+        assert logged_in(console, "reader").post("/jobs/cancel", node=node.name, job=job).status == 403
+
+        chief.post("/jobs/cancel", node=node.name, job=job)
+        report = node.finish(job, "school")
+
+    assert (report.summary["ending"], report.urls("pending")) == ("interrupted", {site.url("/slow")})
+    assert f"{job} finished" in chief.get("/jobs").text
+    assert "1 broken link" in chief.get("/jobs/log", node=node.name, job=job).text
+    assert "in an incomplete run" in chief.get("/").text
+    assert all(f"{deed} the job" in chief.get("/audit").text for deed in ("started", "cancelled"))
+
+
+@pytest.mark.parametrize(
+    ("address", "settings", "cause"),
+    [
+        ("", "", "Give an address"),
+        ("/etc", "", "not a path"),
+        ("http://me:word@site.test/", "", "would stand in Scrapyd's log"),
+        ("site.test", "cookie=a=b", "would stand in Scrapyd's log"),
+        ("site.test", "browser=/bin/sh", "only on the node"),
+        ("site.test", "setting=LOG_FILE=/x", "no such setting"),
+        ("site.test", "timeout=soon", "expected a valid number"),
+        ("site.test", "<b>deep", "expected key=value"),
+    ],
+)
+def test_the_console_refuses_what_a_job_should_not_be_given(node, console, address, settings, cause):
+    before = node.call("listjobs.json")
+    form = {"node": node.name, "spider": "linkspider", "address": address, "settings": settings}
+
+    page = logged_in(console, "chief").post("/jobs", **form)
+
+    assert page.status == 400 and cause in page.all(".problem")[0]
+    assert page.all("textarea") == [settings] and node.call("listjobs.json") == before
+
+
+def test_the_console_asks_only_its_own_nodes(elsewhere, console):
+    chief = logged_in(console, "chief")
+
+    assert chief.post("/jobs/cancel", node=elsewhere.origin, job="1").status == 404
+    assert chief.get("/jobs/log", node=elsewhere.origin, job="1").status == 404
+    assert not elsewhere.seen

@@ -1,0 +1,162 @@
+"""One crawl, many workers: what they find, and how they treat the servers."""
+
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from support.running import Terminal
+from support.smtp import mail_server
+from support.web import Reply, closed_port, html, redirect
+from support.workers import reporters
+
+ADMIN = "admin@site.test"
+
+
+def slow(reply, seconds=0.03):
+    reply.delay = seconds
+    return reply
+
+
+def alone(site, terminal, **settings):
+    (folder := terminal.folder / "alone").mkdir()
+    return Terminal(folder).check(site, **settings)
+
+
+@pytest.fixture
+def maze(web, site, elsewhere):
+    """It has something of all that workers must agree on."""
+    twin = web.server("twin.test")
+    twin.serve("/robots.txt", Reply(body="User-agent: *\nDisallow: /closed", type="text/plain"))
+    twin.page("/open", links=["/closed", "/dead"])
+    site.twin = twin.name
+    rules = f"User-agent: *\nDisallow: /private\nSitemap: {site.url('/map')}"
+    site.serve("/robots.txt", Reply(body=rules, type="text/plain"))
+    entries = "".join(f"<url><loc>{site.url(path)}</loc></url>" for path in ("/orphan", "/p/1"))
+    site.serve("/map", Reply(body=f"<urlset>{entries}</urlset>", type="text/plain"))
+    site.page("/orphan", links=["/dead"])
+    site.serve("/loop/a", slow(redirect("/loop/a2"), 0.2))
+    site.serve("/loop/a2", slow(redirect("/loop/a"), 0.2))
+    elsewhere.serve("/0", get=200, head=405)
+    elsewhere.serve("/1", redirect(site.url("/p/7"), 301))
+    for n in range(60):
+        links = [f"/p/{(2 * n + k) % 60}" for k in (1, 2)] + [
+            f"/old/{n * 7 % 60}",
+            f"/p/{n // 2}#part{n % 3}",
+        ]
+        links += ["/dead", f"/private/{n % 4}", "tel:1", "http://[", "/" + "a/" * 9, "/picture.png"]
+        links += [elsewhere.url(f"/{n % 9}"), twin.url("/open"), "/long?" + f"{n % 2}" * 3000]
+        site.serve(f"/p/{n}", slow(html('<p id="part0">', f"Page {n}", links)))
+        site.serve(f"/old/{n}", redirect(f"/p/{n}", 301))
+    site.serve("/picture.png", Reply(type="image/png"))
+    site.serve("/", redirect("/home"))
+    site.page("/home", links=["/p/0", "/home"])
+    return site
+
+
+@pytest.mark.both_databases
+def test_three_workers_find_what_one_does_and_ask_for_each_url_once(maze, elsewhere, workers, terminal):
+    settings = {"domains": [maze.twin], "maintainer": ADMIN}
+    with mail_server() as inbox:
+        runs = workers.check(maze, smtp=f"smtp://127.0.0.1:{inbox.port}", **settings)
+    asked = Counter((server.name, *each[:2]) for server in (maze, elsewhere) for each in server.seen)
+    askers = {each.port for each in maze.seen}
+    [report] = reporters(runs)
+    mine = alone(maze, terminal, **settings)
+
+    assert report.records == mine.records and len(mine.records) > 150
+    assert report.summary["only_in_sitemap"] == mine.summary["only_in_sitemap"] == [maze.url("/orphan")]
+    assert set(asked.values()) == {1}
+    assert len(askers) > 4  # a worker has two connections
+    assert [run.status for run in runs] == [1, 1, 1]
+    assert sum("Another worker has written" in run.stdout for run in runs) == 2
+    assert inbox.recipients == [ADMIN]
+    assert terminal.query("SELECT ending FROM runs") == [("finished",)]
+    assert all(key.endswith(b":run") or key.count(b":") == 2 for key in workers.redis.client.keys("*"))
+    assert all(workers.redis.client.ttl(key) > 0 for key in workers.redis.client.keys("*"))
+
+
+def test_redirects_that_wait_for_each_other_across_workers_end(site, workers):
+    for n in range(12):
+        site.serve(f"/{n}", slow(redirect(f"/{(n + 6) % 12}"), 0.2))
+    site.page(links=[f"/{n}" for n in range(12)])
+
+    report = workers.check(site, site_concurrency=1)[0]
+
+    assert [record.reason for record in report.records] == ["ok"] + ["redirect-loop"] * 12
+
+
+def test_host_delay_holds_across_workers_and_behind_redirects(web, site, elsewhere, workers):
+    elsewhere.otherwise = Reply(delay=0.05)
+    detours = [web.server().serve("/", redirect(elsewhere.url(f"/behind/{n}"))) for n in range(5)]
+    site.page(links=[site.page(f"/{n}", links=[elsewhere.url(f"/{n}"), detours[n]]) for n in range(5)])
+
+    report = workers.check(site, host_delay=0.2)[0]
+
+    assert len(report.urls("ok")) == 16 and len(elsewhere.seen) >= 10
+    assert min(later.at - earlier.at for earlier, later in pairwise(elsewhere.seen)) >= 0.25
+
+
+def test_a_pause_that_a_server_asks_of_one_worker_holds_for_all(site, elsewhere, workers):
+    elsewhere.otherwise = 200
+    elsewhere.serve("/first", [Reply(429, headers={"Retry-After": "2"}), 200])
+    later = [site.serve(f"/{n}", slow(html(links=[elsewhere.url(f"/{n}")]), 0.7)) for n in range(6)]
+    site.page(links=[elsewhere.url("/first"), *later])
+
+    assert workers.check(site)[0].status == 0
+    assert elsewhere.seen[1].at - elsewhere.seen[0].at >= 1.95
+
+
+def test_max_links_holds_across_workers_and_resume_does_the_rest(site, workers):
+    site.page(links=[site.serve(f"/{n}", slow(html(links=["/"]))) for n in range(50)])
+
+    [report] = reporters(workers.check(site, max_links=20))
+
+    assert (report.summary["ending"], len(report.urls("ok")), len(site.paths())) == ("max_links", 20, 20)
+    assert len(report.urls("pending")) == 31
+
+    resumed = workers.finish(workers.start(site, resume=True))[0]
+
+    assert resumed.summary["complete"] and sorted(site.paths()) == sorted(set(site.paths()))
+    assert len(resumed.urls("ok")) == 51
+
+
+def test_max_variants_holds_across_workers(site, workers):
+    site.otherwise = html()
+    site.page(
+        links=[site.serve(f"/{n}", slow(html(links=[f"/find?{n}", f"/find?{n + 1}"]))) for n in range(30)]
+    )
+
+    report = workers.check(site, max_variants=10)[0]
+
+    assert sum(path.startswith("/find") for path in site.paths()) == 10
+    assert report.summary["reasons"] == {"ok": 41, "too-many-variants": 21}
+
+
+def test_a_cookie_from_the_start_page_reaches_every_worker(site, workers):
+    site.otherwise = lambda request: slow(html()) if request.headers["Cookie"] == "seen=1" else 403
+    start = html(links=[f"/{n}" for n in range(40)])
+    start.headers["Set-Cookie"] = "seen=1"
+    site.serve("/", start)
+
+    assert len(workers.check(site)[0].urls("ok")) == 41
+
+
+def test_a_server_that_is_down_is_given_up_by_all(site, workers):
+    port = closed_port()
+    site.page(links=[f"http://down.test:{port}/{n}" for n in range(60)])
+
+    report = workers.check(site, retries=1, host_delay=0.1)[0]
+
+    assert len(report.urls("broken")) == 60
+    assert report.text("LinkTest.log").count("down.test") < 40
+
+
+def test_a_host_that_limited_the_last_run_waits_until_the_site_is_crawled(site, elsewhere, workers):
+    elsewhere.otherwise = Reply(429, headers={"Retry-After": "1000"})
+    site.page(links=[elsewhere.url("/"), site.serve("/slow", slow(html(), 0.5))])
+    workers.terminal.check(site)
+    elsewhere.otherwise = 200
+
+    assert workers.check(site, 2)[0][elsewhere.url("/")].verdict == "ok"
+    assert elsewhere.seen[-1].at >= site.seen[-1].at + 0.5
