@@ -4,17 +4,17 @@ import shutil
 from argparse import ArgumentParser
 from functools import partial
 
-from benchmarks import console, sites, wiki
+from benchmarks import console, sites, wiki, workers
 from benchmarks.crawls import AGAIN, compare
 from benchmarks.programs import WITHOUT_A_TRICK
 
-_WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "console", "tricks", "1m")
+_WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "console", "tricks", "workers", "per-url", "1m")
 _PEERS = ("lychee", "linkchecker", "linkinator")
 _FLOOR = 60 * 0.1 + 59 * 1.0  # the host of 60 links: each answer, and the second between them
 
 parser = ArgumentParser(prog="benchmarks/run")
 parser.add_argument("workloads", nargs="*", help=f"of {', '.join(_WORKLOADS)}; by default all but 1m")
-parser.add_argument("--rounds", type=int, default=3, help="runs of linkspider and lychee on docs and 10k")
+parser.add_argument("--rounds", type=int, default=3, help="runs of each on docs, 10k and tricks")
 parser.add_argument("--peers", default=",".join(_PEERS), help="those to run")
 parser.add_argument("--cap", type=float, default=300, help="seconds for LinkChecker and linkinator")
 arguments = parser.parse_args()
@@ -41,6 +41,10 @@ for name in arguments.workloads or _WORKLOADS[:-1]:
     elif name == "polite":
         wall = compare(sites.slow_web, ["linkspider"], 1, 0)
         print(f"\n{wall / _FLOOR:.3f} times the floor of {_FLOOR:.0f} s")
+    elif name == "workers":
+        workers.print_speedup()
+    elif name == "per-url":
+        workers.print_cost_per_url()
     elif name == "console":
         print("| Page | Median ms | Longest ms | Longest ÷ 300 ms |\n|---|---|---|---|")
         for page, usual, longest in console.time_pages():

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ class Served(NamedTuple):
     pages: float  # the share of the site's pages that were fetched
     offsite: float
     unchanged: int  # answers of 304
+    repeated: int  # requests for a page or offsite URL beyond its first
 
 
 def free_port() -> int:
@@ -49,18 +51,19 @@ def serving(site: Site, folder: Path) -> Iterator[Path]:
 def take_log(log: Path, site: Site) -> Served:
     """Empties it."""
     time.sleep(0.3)
-    fetched, asked, unchanged = set[str](), set[str](), 0
+    fetched, asked, unchanged = set[str](), Counter[str](), 0
     with log.open("r+", errors="replace") as file:
         for line in file:
             status, method, url = line.split()[:3]
-            asked.add(_plain(url))
+            asked[_plain(url)] += 1
             unchanged += status == "304"
             if method == "GET" and status in ("200", "304"):
                 fetched.add(url + "index.html" * url.endswith("/"))
         file.truncate(0)
     pages = sum(site.url(path) in fetched for path in site.pages)
     offsite = sum(_plain(url) in asked for url in site.offsite)
-    return Served(pages / len(site.pages), offsite / len(site.offsite), unchanged)
+    repeated = sum(max(asked[_plain(url)] - 1, 0) for url in (*map(site.url, site.pages), *site.offsite))
+    return Served(pages / len(site.pages), offsite / len(site.offsite), unchanged, repeated)
 
 
 def _plain(url: str) -> str:

@@ -6,6 +6,8 @@ from linkspider.store import search
 from support.console import Visitor, account, serving
 from support.wayback import Wayback
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(scope="module")
 def world(module_web, module_terminal):

@@ -242,7 +242,8 @@ def test_bad_input_is_named(terminal, check_source, fix):
     assert "is that a report folder?" in fix().error
     report = check_source({"a.md": "[a](b)"})
     assert "there is no folder" in fix(folder="missing").error
-    assert "holds no HTML" in fix(folder="reports").error
+    (terminal.folder / "empty").mkdir()
+    assert "holds no HTML" in fix(folder="empty").error
     assert "name the FOLDER" in terminal.run("fix", "--report", "out").error
     (report.folder / "links.jsonl").write_text(report.text("links.jsonl")[:-9])
     assert (

@@ -8,6 +8,7 @@ from support.web import Reply, html
 GONE = [f"http://gone{n}.example.org/" for n in range(6)]
 
 
+@pytest.mark.both_databases
 def test_a_link_dies_over_nine_days_and_one_success_revives_it(site, elsewhere, terminal):
     link = elsewhere.serve("/paper")
     site.page(links=[link, "/#nowhere", "mailto:a@site.test"])
@@ -27,6 +28,7 @@ def test_a_link_dies_over_nine_days_and_one_success_revives_it(site, elsewhere, 
     assert reports[-1].summary["mended"] == [link]
 
 
+@pytest.mark.both_databases
 def test_due_only_keeps_the_last_verdict_whichever_site_found_it(site, web, elsewhere, check):
     fine, dead = elsewhere.page("/fine"), elsewhere.url("/dead")
     other = web.server()
@@ -58,6 +60,7 @@ def test_a_parked_domain_is_read_again_though_the_run_is_not_deep(site, elsewher
     assert (still.reason, still.state, back.state) == ("parked", "dying", "alive")
 
 
+@pytest.mark.both_databases
 def test_a_rate_limit_leaves_other_links_unchecked_each_night(site, elsewhere, check):
     links = [elsewhere.url(f"/{n}") for n in range(6)]
     site.page(links=[*links[:4], site.serve("/later", Reply(body=html(links=links[4:]).body, delay=0.5))])
@@ -74,6 +77,7 @@ def test_a_rate_limit_leaves_other_links_unchecked_each_night(site, elsewhere, c
     assert checked[3] == checked[0]
 
 
+@pytest.mark.both_databases
 def test_pinned_links_are_never_requested(site, web, terminal):
     paywall, lost, quiet = (web.server(host) for host in ("paywall.test", "lost.test", "quiet.test"))
     links = [paywall.url("/a"), paywall.url("/b"), lost.url("/a"), quiet.url("/docs/a")]

@@ -120,8 +120,8 @@ def test_recheck_tests_only_the_failures_and_says_which_are_mended(site, elsewhe
     site.page(links=["/fine", "/mended", "/dead", "/part#mended", "/part#dead", elsewhere.url("/soft")])
     site.page("/fine")
     site.page("/part")
-    folder = terminal.check(site).folder
-    for name in ("links.jsonl", "summary.json", "../reports/linkspider.db"):
+    folder = terminal.check(site, db="once.db").folder
+    for name in ("links.jsonl", "summary.json", "../once.db"):
         (folder / name).unlink()
     site.page("/mended", links=["/new"])
     site.page("/part", '<p id="mended">')

@@ -26,6 +26,7 @@ def told(run):
     return run.text("links.jsonl"), run.text("broken.csv"), run.summary["pages"], run.summary["counts"]
 
 
+@pytest.mark.both_databases
 def test_the_report_equals_that_of_a_full_run(site, check):
     author = '<meta name="author" content="ann@site.test"><link rel="stylesheet" href="/a.css">'
     links = [

@@ -73,6 +73,7 @@ def test_max_time_cuts_off_what_is_in_flight(tangle, check):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.both_databases
 def test_a_stopped_run_is_resumed(tangle, terminal, stop):
     tangle.stuck = True
     process = terminal.start_check(tangle, timeout=100)
@@ -96,6 +97,7 @@ def test_resume_after_a_finished_run_starts_a_new_one(site, check):
     assert check(site, resume=True).status == 0
 
 
+@pytest.mark.both_databases
 def test_two_sites_share_a_new_database_at_once(web, terminal):
     sites = [web.server() for _ in range(2)]
     for site in sites:

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from linkspider.render.folder import locked
 from support.running import text_of, wait_until
 from support.smtp import mail_server
 
@@ -96,6 +97,7 @@ def test_a_link_in_a_template_is_no_news_to_a_partial_run(site, nightly):
     assert (list(nightly(0)), nightly(1, max_links=12)) == ([ADMIN], {})
 
 
+@pytest.mark.both_databases
 def test_runs_of_one_site_at_the_same_time_send_one_mail(site, terminal, inbox):
     site.page(links=["/dead"])
     settings = {"maintainer": ADMIN, "smtp": f"smtp://127.0.0.1:{inbox.port}"}
@@ -106,6 +108,7 @@ def test_runs_of_one_site_at_the_same_time_send_one_mail(site, terminal, inbox):
     assert inbox.recipients == [ADMIN]
 
 
+@pytest.mark.both_databases
 def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, terminal):
     site.page(links=["/dead"])
     with (
@@ -119,3 +122,14 @@ def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, termi
             time.sleep(0.5)
 
     assert [terminal.finish(run).status for run in runs] == [1, 1, 1]
+
+
+def test_runs_with_different_databases_take_turns_at_one_report_folder(site, terminal):
+    site.page(links=["/dead"])
+    with locked(terminal.folder / "out"):
+        runs = [terminal.start_check(site, db=f"{number}.db") for number in range(2)]
+        wait_until(lambda: site.methods("/dead").count("GET") == 2)
+        time.sleep(1)
+        assert not list((terminal.folder / "out").iterdir())
+
+    assert [terminal.finish(run).urls("broken") for run in runs] == [{site.url("/dead")}] * 2

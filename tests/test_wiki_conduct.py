@@ -20,6 +20,7 @@ def editors_of(wiki, title):
     return [each["user"] for each in reversed(wiki.revisions(title))]
 
 
+@pytest.mark.both_databases
 def test_an_undone_change_waits_for_a_review_while_other_links_are_repaired(wiki, bot, elsewhere, terminal):
     disputed, (other, other_copy) = elsewhere.url("/disputed"), bot.dead_link("/other")
     copy = bot.archive.capture(disputed, 20150304)

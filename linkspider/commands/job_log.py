@@ -15,8 +15,10 @@ def begin_job_log(path: str) -> None:
             stream.flush()
             os.dup2(log.fileno(), stream.fileno())
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
-    # An installed linkspider would take the egg's place unnoticed.
-    note(f"linkspider {linkspider.__version__}, from {Path(linkspider.__file__).parents[1]}")
+    origin = Path(linkspider.__file__).parents[1]
+    note(f"linkspider {linkspider.__version__}, from {origin}")
+    if origin.suffix != ".egg" and any(entry.endswith(".egg") for entry in sys.path):
+        note("That is not the deployed egg. To have the egg run, pip uninstall linkspider on this node.")
 
 
 def note(line: str) -> None:

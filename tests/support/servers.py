@@ -58,7 +58,9 @@ class _Server:
 class Postgres(_Server):
     stop_signal = signal.SIGQUIT  # as in a crash
 
-    def __init__(self):
+    def __init__(self, flags="-F"):
+        """By default it does not wait for the disk."""
+        self._flags = flags
         found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
         self._programs = (
             Path(require(found, "install PostgreSQL: apt install postgresql")[0]).resolve().parent
@@ -69,9 +71,9 @@ class Postgres(_Server):
         if os.geteuid() == 0:  # as which it refuses to run
             self.as_user = {"user": "nobody"}
             shutil.chown(self.folder, "nobody")
-        flags = "-D data -U checker --pwfile=password -A password -E UTF8 --locale=C --no-sync"
+        setup = "-D data -U checker --pwfile=password -A password -E UTF8 --locale=C --no-sync"
         subprocess.run(
-            [self._programs / "initdb", *flags.split()],
+            [self._programs / "initdb", *setup.split()],
             cwd=self.folder,
             check=True,
             capture_output=True,
@@ -79,7 +81,11 @@ class Postgres(_Server):
         )
 
     def command(self):
-        return [self._programs / "postgres", *f"-D data -h 127.0.0.1 -p {self.port} -F -k".split(), ""]
+        return [
+            self._programs / "postgres",
+            *f"-D data -h 127.0.0.1 -p {self.port} {self._flags} -k".split(),
+            "",
+        ]
 
     def answers(self):
         try:

@@ -1,0 +1,114 @@
+"""What is particular to a database on a server: its login, its absence, and moving into it."""
+
+import sys
+
+import pytest
+from sqlalchemy import select
+from test_database import database_at
+
+from linkspider.store import schema
+from support.console import Visitor, account, serving
+from support.running import Terminal
+from support.servers import PASSWORD, Postgres
+from support.smtp import mail_server
+from support.web import closed_port
+
+
+def everything_in(terminal):
+    with terminal.database() as database, database.transaction() as connection:
+        tables = schema.metadata.tables.items()
+        return {name: sorted(map(repr, connection.execute(select(table)))) for name, table in tables}
+
+
+def test_a_copied_history_is_whole_and_goes_on(site, elsewhere, tmp_path, postgres):
+    site.page(links=[elsewhere.url("/gone"), "/dead?" + "ü" * 2000, "/pinned"])
+    before, after = Terminal(tmp_path), Terminal(tmp_path, postgres.new_database())
+    before.run("state", site.url("/pinned"), "permalive")
+    account(before, "add", "chief", "--role=admin")
+    with mail_server() as inbox:
+        settings = {"maintainer": "admin@site.test", "smtp": f"smtp://127.0.0.1:{inbox.port}"}
+        for day in (-10, -5):
+            before.check(site, day=day, **settings)
+
+        copied = after.run("copy", "reports/linkspider.db")
+
+        assert copied.status == 0 and "2 runs" in copied.stdout and PASSWORD not in copied.stdout
+        assert everything_in(after) == everything_in(before)
+        report = after.check(site, **settings)
+    assert report[elsewhere.url("/gone")].state == "dead" and report.summary["new"] == []
+    assert len(inbox.recipients) == 1 and "/pinned" not in site.paths()
+    assert after.run("state", site.url("/pinned"), "auto").status == 0  # the audit log's numbers go on
+
+
+def test_copy_takes_an_old_format_and_never_merges(site, tmp_path, postgres):
+    terminal, old = Terminal(tmp_path, postgres.new_database()), database_at(tmp_path / "old.db", "0001")
+    assert terminal.run("copy", old).status == 0
+    terminal.check(site)
+    before = everything_in(terminal)
+
+    assert "is not empty" in terminal.run("copy", old).error
+    assert "there is no database" in terminal.run("copy", "typo.db").error
+    assert "expected a SQLite file, then" in terminal.run("copy", old, "new.db").error
+    assert everything_in(terminal) == before and not list(tmp_path.glob("[tn]*.db"))
+
+
+def test_the_password_is_in_no_output_and_no_row(site, tmp_path, postgres):
+    site.page(links=["/dead"])
+    terminal = Terminal(tmp_path, postgres.new_database())
+
+    report = terminal.check(site)
+
+    written = [path.read_text("utf-8") for path in report.folder.iterdir() if path.is_file()]
+    assert PASSWORD not in str([report.stdout, report.stderr, written, everything_in(terminal)])
+    assert report.status == 1 and not list(tmp_path.rglob("*.db"))
+
+
+def test_a_database_that_cannot_be_used_is_named_before_the_crawl(site, check, postgres):
+    good, foreign = postgres.new_database(), postgres.new_database()
+    postgres.query(foreign, "CREATE TABLE pupils (name text)")
+    causes = {
+        good.replace(PASSWORD, f"{PASSWORD}s"): "password authentication failed",
+        good.replace(str(postgres.port), str(closed_port())): "Connection refused",
+        postgres.url_of("typo"): 'database "typo" does not exist',
+        good.replace(PASSWORD, f"a@{PASSWORD}"): "percent-encoded",
+        good.replace("postgresql", "mysql"): "postgresql://",
+        f"host=127.0.0.1 password={PASSWORD}": "postgresql://",
+        foreign: "another program",
+        postgres.new_database("TEMPLATE template0 ENCODING LATIN1"): "create it with UTF8",
+    }
+
+    for url, cause in causes.items():
+        error = check(site, db=url).error
+        assert cause in error and PASSWORD not in error
+    assert not site.seen
+
+
+@pytest.mark.parametrize(
+    ("driver", "flag", "extra"),
+    [
+        ("psycopg", "--db=postgresql://127.0.0.1/x", "postgres"),
+        ("redis", "--redis=redis://127.0.0.1", "redis"),
+    ],
+)
+def test_a_driver_is_needed_only_for_its_setting(site, tmp_path, driver, flag, extra):
+    site.page()
+    without = f"import sys; sys.modules['{driver}'] = None; from linkspider.cli import main; sys.exit(main())"
+    terminal, program = Terminal(tmp_path), (sys.executable, "-c", without)
+
+    assert terminal.run("check", site.url(), program=program).status == 0
+    assert f"[{extra}]" in terminal.run("check", site.url(), flag, program=program).error
+
+
+def test_the_console_outlives_a_restart_of_the_server(tmp_path):
+    with Postgres() as server:
+        terminal = Terminal(tmp_path, server.new_database())
+        account(terminal, "add", "chief", "--role=admin")
+        with serving(terminal) as port:
+            chief = Visitor(port)
+            chief.log_in("chief")
+            server.stop()
+            meanwhile = chief.get("/audit")
+            server.start()
+
+            assert meanwhile.status == 503 and PASSWORD not in meanwhile.html
+            assert [chief.get("/audit").status for _ in range(10)] == [200] * 10
