@@ -85,7 +85,7 @@ def test_a_wrong_setting_is_one_line_in_the_log(site, node):
     job = node.finish(node.schedule(url=site.url(), max_link=5))
 
     _, cause, last = job.stdout.splitlines()
-    assert "the nearest is 'max_links'" in cause and last.endswith("The job could not be done.")
+    assert "the nearest is 'max_links'" in cause and last.endswith("The job failed or was cancelled.")
 
 
 def test_two_jobs_share_a_crawl(site, node):

@@ -27,7 +27,7 @@ class Command(crawl.Command):
             status = complain("interrupted")
         self.exitcode = CANNOT_DO_JOB if status == CANNOT_DO_JOB else 0
         if log:
-            note("The job could not be done." if self.exitcode else "The job is done.")
+            note("The job failed or was cancelled." if self.exitcode else "The job is done.")
 
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> int:
         if opts.output or opts.overwrite_output:
