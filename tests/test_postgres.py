@@ -1,5 +1,7 @@
 """What is particular to a database on a server: its login, its absence, and moving into it."""
 
+import os
+import signal
 import sys
 
 import pytest
@@ -12,6 +14,7 @@ from support.running import Terminal
 from support.servers import PASSWORD, Postgres
 from support.smtp import mail_server
 from support.web import closed_port
+from support.workers import Held
 
 
 def everything_in(terminal):
@@ -73,6 +76,11 @@ def test_a_database_that_cannot_be_used_is_named_before_the_crawl(site, check, p
         good.replace(PASSWORD, f"a@{PASSWORD}"): "percent-encoded",
         good.replace("postgresql", "mysql"): "postgresql://",
         f"host=127.0.0.1 password={PASSWORD}": "postgresql://",
+        good.replace("://", ":/"): "postgresql://",
+        good.replace("://", "//"): "postgresql://",
+        good.replace(PASSWORD, f"{PASSWORD}%00"): "cannot read this URL",
+        good.replace(PASSWORD, f"{PASSWORD}%ff"): "cannot read this URL",
+        f"{good}?password=a&{PASSWORD}": "cannot read this URL",
         foreign: "another program",
         postgres.new_database("TEMPLATE template0 ENCODING LATIN1"): "create it with UTF8",
     }
@@ -112,3 +120,25 @@ def test_the_console_outlives_a_restart_of_the_server(tmp_path):
 
             assert meanwhile.status == 503 and PASSWORD not in meanwhile.html
             assert [chief.get("/audit").status for _ in range(10)] == [200] * 10
+
+
+def test_a_server_that_freezes_ends_the_run(site, tmp_path):
+    site.page(links=[site.page("/last")])
+    with Postgres() as server:
+        url = server.new_database()
+        terminal = Terminal(tmp_path, f"{url}?connect_timeout=2")
+        with Held(site, "/last") as last:
+            process = terminal.start_check(site, timeout=100)
+            last.wait_until_asked()
+            [(backend,)] = server.query(
+                url, "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
+            )
+            for pid in (backend, server.pid):
+                os.kill(pid, signal.SIGSTOP)
+        try:
+            error = terminal.finish(process).error
+        finally:
+            for pid in (backend, server.pid):
+                os.kill(pid, signal.SIGCONT)
+
+    assert "db: cannot use" in error and "resume=true" in error

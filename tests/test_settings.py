@@ -8,7 +8,7 @@ import pytest
 from linkspider.cli.arguments import parse_arguments
 from linkspider.config import Config, load_config
 from linkspider.errors import SettingsError
-from support.running import PROJECT
+from support.running import PROJECT, Terminal
 
 
 @pytest.fixture(autouse=True)
@@ -128,3 +128,12 @@ def test_the_docs_list_every_setting():
     manual = (PROJECT / "docs/settings.md").read_text("utf-8")
 
     assert [key for key in Config.model_fields if f"`{key}`" not in manual] == []
+
+
+def test_reports_holds_the_report_and_the_database_for_every_command(site, tmp_path):
+    site.page()
+    terminal = Terminal(tmp_path)
+    terminal.run("check", site.url(), "--reports=all", "--site=town")
+
+    assert (tmp_path / "all/town/index.html").exists() and not (tmp_path / "reports").exists()
+    assert "alive" in terminal.run("state", site.url(), "--reports", "all").stdout

@@ -75,7 +75,8 @@ def test_urls_are_searched_and_sorted_by_their_bytes(database):
 
 
 def test_parents_are_found_in_their_block(database):
-    urls = sorted([*(f"http://a.test/{letter}{n}" for letter in "aB_" for n in range(900)), *ODD])
+    alike = [f"{LONG[:700]}/{n}" for n in range(3000)]
+    urls = sorted([*(f"http://a.test/{letter}{n}" for letter in "aB_" for n in range(900)), *ODD, *alike])
 
     reports.store_report(database, "site", 1, Path("out"), ((url, [f"{url}/parent"]) for url in urls))
 

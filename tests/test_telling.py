@@ -8,6 +8,7 @@ import pytest
 from linkspider.render.folder import locked
 from support.running import text_of, wait_until
 from support.smtp import mail_server
+from support.workers import Held
 
 ADMIN, AUTHOR = "admin@site.test", "author@site.test"
 
@@ -133,3 +134,23 @@ def test_runs_with_different_databases_take_turns_at_one_report_folder(site, ter
         assert not list((terminal.folder / "out").iterdir())
 
     assert [terminal.finish(run).urls("broken") for run in runs] == [{site.url("/dead")}] * 2
+
+
+@pytest.mark.parametrize("folder", ["out", "own"])
+def test_a_run_that_was_overtaken_undoes_nothing(site, terminal, nightly, inbox, folder):
+    site.page(links=["/a", site.page("/b"), site.page("/slow")])
+    settings = {"maintainer": ADMIN, "smtp": f"smtp://127.0.0.1:{inbox.port}"}
+    with Held(site, "/slow"):
+        first = terminal.start_check(site, timeout=100, out=folder, **settings)
+        wait_until(lambda: all(map(site.methods, ("/a", "/b", "/slow"))))
+        del site.holds["/slow"]
+        site.page("/a")
+        site.serve("/b", 404)
+        second = terminal.check(site, resume=True, **settings)
+
+    overtaken = terminal.finish(first, folder)
+
+    assert "still at work on the last run" in second.stderr and "began later" in overtaken.stdout
+    assert overtaken.urls("broken") == {site.url("/b" if folder == "out" else "/a")}
+    assert (overtaken.status, overtaken.summary["mended"]) == (1, [])
+    assert inbox.recipients == [ADMIN] and not nightly(0)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from support.mediawiki import BOT
+from support.mediawiki import BOT, BOT_PASSWORD
 from support.wayback import as_json
 from support.web import Reply
 
@@ -256,3 +256,20 @@ def test_an_accepted_report_outweighs_an_older_tag_but_not_a_newer_pin(wiki, bot
     terminal.run("state", link, "permadead")
     bot.run("Vouched for")
     assert copy in wiki.text("Vouched for")
+
+
+def test_a_second_pass_at_the_same_time_is_refused(wiki, bot, terminal):
+    wiki.editor.write("Twice", f"<ref>[{bot.dead_link('/twice')[0]} A paper]</ref>")
+    login = {"LINKSPIDER_WIKI_PASSWORD": BOT_PASSWORD}
+    again = ("wiki", bot.api, "--archive=off", "--scan=false")
+    others = []
+
+    def meanwhile(call):
+        bot.before_edit = lambda call: None
+        others.append(terminal.run(*again, "--apply", f"--wiki-user={BOT}@links", env=login))
+        others.append(terminal.run(*again, "--titles=Twice", "--out=dry", env=login))
+
+    bot.before_edit = meanwhile
+
+    assert bot.run(scan=False, timeout=100).status == 0
+    assert "another run is editing" in others[0].error and others[1].status == 0

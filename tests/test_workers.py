@@ -8,7 +8,7 @@ import pytest
 from support.running import Terminal
 from support.smtp import mail_server
 from support.web import Reply, closed_port, html, redirect
-from support.workers import reporters
+from support.workers import Held, reporters
 
 ADMIN = "admin@site.test"
 
@@ -133,22 +133,47 @@ def test_max_variants_holds_across_workers(site, workers):
     assert report.summary["reasons"] == {"ok": 41, "too-many-variants": 21}
 
 
-def test_a_cookie_from_the_start_page_reaches_every_worker(site, workers):
-    site.otherwise = lambda request: slow(html()) if request.headers["Cookie"] == "seen=1" else 403
-    start = html(links=[f"/{n}" for n in range(40)])
-    start.headers["Set-Cookie"] = "seen=1"
-    site.serve("/", start)
+@pytest.mark.parametrize("login", [None, "user:word"])
+def test_the_sites_cookies_reach_every_worker_and_cannot_be_read_in_redis(site, workers, login):
+    site.otherwise = lambda request: slow(html()) if request.headers["Cookie"] == "a=seen; b=seen" else 403
+    for path, name, links in (("/", "a", ["/in"]), ("/in", "b", [f"/{n}" for n in range(40)])):
+        page = html(links=links)
+        page.headers["Set-Cookie"] = f"{name}=seen"
+        site.serve(path, page)
 
-    assert len(workers.check(site)[0].urls("ok")) == 41
+    with Held(site, "/39") as last:
+        with Held(site, "/"):
+            processes = workers.start(site, 3, site_concurrency=2, auth=login)
+        last.wait_until_asked()
+        [news] = workers.redis.client.keys("*:news")
+        told = b"".join(workers.redis.client.lrange(news, 0, -1))
+
+    assert len(workers.finish(processes)[0].urls("ok")) == 42
+    assert told.count(b'"cookies"') == 2 and b"=seen" not in told
 
 
-def test_a_server_that_is_down_is_given_up_by_all(site, workers):
-    port = closed_port()
-    site.page(links=[f"http://down.test:{port}/{n}" for n in range(60)])
+def test_max_links_counts_the_targets_of_redirects(site, workers):
+    site.page(links=[site.serve(f"/{n}", slow(redirect(site.page(f"/{n}/"), 301))) for n in range(200)])
 
-    report = workers.check(site, retries=1, host_delay=0.1)[0]
+    workers.check(site, 4, max_links=50, site_concurrency=8)
 
-    assert len(report.urls("broken")) == 60
+    assert len(site.paths()) in (50, 51)
+
+
+def test_a_server_that_is_given_up_costs_no_more_delays(site, elsewhere, workers):
+    port, elsewhere.otherwise = closed_port(), Reply(429, headers={"Retry-After": "1000"})
+    site.page(
+        links=[
+            f"{origin}/{n}" for n in range(400) for origin in (f"http://down.test:{port}", elsewhere.origin)
+        ]
+    )
+
+    [report] = reporters(workers.check(site, retries=1, host_delay=0.3, max_time=60))
+
+    assert report.summary["complete"] and (len(report.urls("broken")), len(report.urls("unsure"))) == (
+        400,
+        400,
+    )
     assert report.text("LinkTest.log").count("down.test") < 40
 
 

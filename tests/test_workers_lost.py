@@ -2,13 +2,16 @@
 
 import pickle
 import signal
+import time
 from collections import Counter
+from threading import Event
 
 import pytest
 
 from support.running import wait_until
 from support.servers import PASSWORD
 from support.smtp import mail_server
+from support.wayback import Wayback, as_json
 from support.workers import Held, reporters
 
 PATIENT = {"timeout": 100, "site_concurrency": 2}
@@ -32,6 +35,13 @@ def first_half_is_stored(workers, middle):
     middle.wait_until_asked()
     client = workers.redis.client
     wait_until(lambda: sum(map(client.hlen, client.keys("*:claims"))) == 1 and not client.keys("*:queue"))
+
+
+def reporter_among(processes, workers):
+    [run] = workers.redis.client.keys("*:run")
+    wait_until(lambda: workers.redis.client.hget(run, "reporter"))
+    pid = int(workers.redis.client.hget(run, "reporter").split(b":")[1])
+    return next(each for each in processes if each.pid == pid)
 
 
 def assert_whole(report, site, asked_twice=("/middle",)):
@@ -82,18 +92,76 @@ def test_a_host_that_a_killed_worker_was_asking_is_free_again(site, elsewhere, w
     assert len(workers.finish(other)[0].urls("ok")) == 3
 
 
-def test_a_worker_that_froze_is_told_so_and_changes_nothing(halves, middle, workers):
+@pytest.mark.parametrize("wakes_after_the_end", [False, True])
+def test_a_worker_that_froze_is_told_so_and_changes_nothing(halves, middle, workers, wakes_after_the_end):
     [frozen] = workers.start(halves, worker_timeout=2, **PATIENT)
     first_half_is_stored(workers, middle)
     other = workers.start(halves, **PATIENT)
 
     frozen.send_signal(signal.SIGSTOP)
     middle.wait_until_asked(2)
+    if wakes_after_the_end:
+        middle.let_go()
+        wait_until(lambda: other[0].poll() is not None)
     frozen.send_signal(signal.SIGCONT)
 
     assert "the others have taken over" in workers.finish([frozen])[0].error
     middle.let_go()
     assert_whole(workers.finish(other)[0], halves)
+
+
+def test_a_frozen_worker_loses_its_hold_on_postgresql(halves, middle, workers, postgres):
+    settings = {"db": postgres.new_database(), "worker_timeout": 1, **PATIENT}
+    [frozen] = workers.start(halves, **settings)
+    first_half_is_stored(workers, middle)
+    frozen.send_signal(signal.SIGSTOP)
+    time.sleep(1.5)
+    middle.let_go()
+
+    assert_whole(workers.terminal.check(halves, redis=workers.redis.url, resume=True, **settings), halves)
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGTERM])
+def test_a_reporter_that_freezes_or_is_cancelled_leaves_the_report_to_another(
+    web, site, elsewhere, workers, fate
+):
+    site.page(links=[elsewhere.url("/dead")])
+    archive = Wayback(web.server("archive.test"))
+    asked, free = Event(), Event()
+    archive.index_fault = lambda _: (asked.set(), free.wait(60), as_json([]))[-1]
+    with mail_server() as inbox:
+        mail = {"smtp": f"smtp://127.0.0.1:{inbox.port}", "maintainer": "admin@site.test", "remind_after": 0}
+        with Held(site, "/"):
+            processes = workers.start(site, 2, worker_timeout=2, archive=archive.base, **mail)
+        assert asked.wait(60)
+        first = reporter_among(processes, workers)
+        first.send_signal(fate)
+        wait_until(lambda: len(archive.asked) == 2)
+        free.set()
+        [report] = workers.finish([each for each in processes if each is not first])
+        first.send_signal(signal.SIGCONT)
+
+        assert "worker" in workers.finish([first])[0].error
+    assert report.summary["complete"] and inbox.recipients == ["admin@site.test"]
+
+
+def test_the_last_living_worker_reports_when_it_is_cancelled(halves, middle, workers):
+    killed, last = workers.start(halves, 2, worker_timeout=2, **PATIENT)
+    first_half_is_stored(workers, middle)
+
+    killed.kill()
+    last.send_signal(signal.SIGTERM)
+
+    assert workers.finish([last])[0].summary["ending"] == "interrupted"
+
+
+def test_what_a_killed_worker_leaves_in_redis_expires(halves, middle, workers):
+    [only] = workers.start(halves, worker_timeout=600, **PATIENT)
+    middle.wait_until_asked()
+    only.kill()
+
+    client = workers.redis.client
+    assert client.keys("*:claims") and -1 not in map(client.ttl, client.keys("*"))
 
 
 def test_when_the_reporter_is_killed_another_reports(halves, workers, terminal):
@@ -102,11 +170,9 @@ def test_when_the_reporter_is_killed_another_reports(halves, workers, terminal):
         with database.lock_for(halves.name):
             with Held(halves, "/"):
                 processes = workers.start(halves, 2, worker_timeout=2, **settings)
-            [run] = workers.redis.client.keys("*:run")
-            wait_until(lambda: workers.redis.client.hget(run, "reporter"))
-            pid = int(workers.redis.client.hget(run, "reporter").split(b":")[1])
-            next(each for each in processes if each.pid == pid).kill()
-        [report] = reporters(workers.finish([each for each in processes if each.pid != pid]))
+            first = reporter_among(processes, workers)
+            first.kill()
+        [report] = reporters(workers.finish([each for each in processes if each is not first]))
 
     assert_whole(report, halves, asked_twice=())
     assert inbox.recipients == ["admin@site.test"]
@@ -135,9 +201,9 @@ def test_max_time_ends_the_run_for_all(halves, middle, workers):
 
 
 def test_a_site_that_goes_down_stops_all_and_blames_no_link(halves, middle, workers):
-    processes = workers.start(halves, **PATIENT)
+    processes = workers.start(halves, retries=1, **PATIENT)
     first_half_is_stored(workers, middle)
-    processes += workers.start(halves, **PATIENT)
+    processes += workers.start(halves, retries=1, **PATIENT)
 
     halves.close()
 

@@ -213,7 +213,8 @@ def _add_settings(parser: ArgumentParser, keys: Iterable[str]) -> None:
     parser.add_argument(
         "--config", default=SUPPRESS, metavar="FILE", help="the settings (default: linkspider.toml)"
     )
-    for key in keys:
+    chosen = list(keys)
+    for key in dict.fromkeys(chosen + ["reports"] * ("db" in chosen)):  # the one says where the other lies
         field = _FIELDS[key]
         shows_default = isinstance(field.default, int | Path) or key in ("render", "fail_on")
         parser.add_argument(

@@ -19,6 +19,7 @@ class Command(crawl.Command):
         log = self.settings and "_job" in opts.spargs and self.settings["LOG_FILE"]
         if log:
             begin_job_log(log)
+            self._behave_as_a_job()
         try:
             status = self._crawl(args, opts)
         except LinkspiderError as error:
@@ -28,6 +29,12 @@ class Command(crawl.Command):
         self.exitcode = CANNOT_DO_JOB if status == CANNOT_DO_JOB else 0
         if log:
             note("The job failed or was cancelled." if self.exitcode else "The job is done.")
+
+    def _behave_as_a_job(self) -> None:
+        assert self.crawler_process
+        self.crawler_process.settings["FEEDS"].clear()  # Scrapyd's items_dir
+        # Cancelling twice must not cost the report. Scrapyd can send KILL instead.
+        vars(self.crawler_process)["_signal_kill"] = lambda *_: None
 
     def _crawl(self, args: list[str], opts: argparse.Namespace) -> int:
         if opts.output or opts.overwrite_output:

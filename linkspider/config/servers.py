@@ -24,7 +24,7 @@ def database_place(value: object) -> Path | ServerUrl:
     if isinstance(value, str) and re.match(r"\s*(postgres|[\w+]+://)", value) and "://" in value:
         url = re.sub(r"^postgres(ql)?(\+\w+)?:", "postgresql:", value.strip())
         return _checked(url, ("postgresql",), "a SQLite file's path, or postgresql://user:password@host/name")
-    if isinstance(value, str) and re.search(r"://|\bpassword=", value):
+    if isinstance(value, str) and re.search(r"://|\bpassword=|^\s*postgres(ql)?(:|//)|\w:[^/\\]+@", value):
         raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
     return value if isinstance(value, ServerUrl) else Path(value).expanduser()
 

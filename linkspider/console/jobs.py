@@ -14,7 +14,7 @@ from linkspider.text import sentence
 pages = Blueprint("jobs", __name__)
 _LINES_SHOWN = 1000
 _AFTER_CANCELLING = {
-    "running": "The job is stopping. It writes a report of what it has checked.",
+    "running": "The job is stopping. If it has begun to check, it writes a report of that.",
     "pending": "The job is taken out of the queue.",
     None: "The job had ended already.",
 }

@@ -69,8 +69,8 @@ class Client:
         for name, value in reply.raw_headers:  # in Scrapy's normal form, which it is slow to work out
             dict.setdefault(response.headers, name.title(), []).append(value)
         cookies.keep(response, request)
-        if onsite and self._policy.cookies_set is not None:
-            self._policy.cookies_set.append((request.url, set_cookie_headers(response)))
+        if onsite and self._policy.on_cookies:
+            self._policy.on_cookies(request.url, set_cookie_headers(response))
         return response
 
     async def _through_proxy(

@@ -37,8 +37,8 @@ class Policy:
     robots_texts: dict[str, RobotsText] = field(default_factory=dict)  # likewise
     sitemaps: set[str] = field(default_factory=set)
     suspects: set[str] = field(default_factory=set)  # they have answered 200 while they were gone
-    # The site's Set-Cookie headers, each with its URL: those that other workers need, and those they got.
-    cookies_set: list[tuple[str, list[str]]] | None = None
+    # The site's Set-Cookie headers, each with its URL: for the other workers, and from them.
+    on_cookies: Callable[[str, list[str]], None] | None = None
     cookies_to_keep: list[tuple[str, list[str]]] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """When the crawl has ended: adds it to the history, renders the outputs, sends the mails and sums up."""
 
 import time
+from pathlib import Path
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -14,7 +15,7 @@ from linkspider.render.folder import holds_report, locked
 from linkspider.render.github import tell_github
 from linkspider.render.outputs import publish
 from linkspider.render.screen import show
-from linkspider.render.terminal import print_summary, where_reported
+from linkspider.render.terminal import overtaken, print_summary, where_reported
 from linkspider.report.assemble import assemble
 from linkspider.report.failing import failing
 from linkspider.report.listing import list_report
@@ -24,7 +25,8 @@ from linkspider.store.findings import StoredFindings
 from linkspider.store.history import History
 from linkspider.store.letters import note_accepted, replace_letters
 from linkspider.store.pruning import prune
-from linkspider.store.runs import end_run, note_broken
+from linkspider.store.reports import find_report
+from linkspider.store.runs import end_run, is_overtaken, note_broken
 
 
 class ReportPipeline(SitePipeline):
@@ -54,7 +56,11 @@ class ReportPipeline(SitePipeline):
             # Two runs of one site would both find that nobody has been told, or prune each other's findings.
             with self._database.lock_for(self._site), locked(self._folder):
                 self._end_run()
-                report = self._write_report()
+                note_accepted(self._database, self._folder, self._site)
+                report = assemble(self._database, self.job.run_id)
+                if not report.config.api and is_overtaken(self._database, report.run):
+                    return self._stand_back(report)
+                self._write_report(report)
                 delivery = self._mail(report)
         except LinkspiderError as error:
             # What went wrong first is the cause: a lost connection fails all that follows.
@@ -62,9 +68,24 @@ class ReportPipeline(SitePipeline):
             complain(message := with_way_on(message or str(error)))
             return Ending.FAILED, message
         print_summary(report, self._folder, delivery)
+        return self._conclude(report, where_reported(report, self._folder))
+
+    def _conclude(self, report: Report, message: str) -> tuple[Ending, str]:
         tell_github(report)
         self.job.exit_status = int(bool(failing(report))) if report.did_its_job else CANNOT_DO_JOB
-        return Ending(report.run.ending or ""), report.run.message or where_reported(report, self._folder)
+        return Ending(report.run.ending or ""), report.run.message or message
+
+    def _stand_back(self, report: Report) -> tuple[Ending, str]:
+        """Its findings are the older ones: they replace nothing, and nobody is told of them."""
+        latest = find_report(self._database, site=self._site)
+        is_taken = latest is not None and Path(latest.folder) == self._folder.resolve()
+        if not is_taken:
+            publish(report, StoredFindings(self._database, report.run.id).requests(), self._folder)
+        message = overtaken(report, self._folder, is_taken)
+        show([(message, "")])
+        if report.run.ending == Ending.FAILED:
+            complain(report.run.message)
+        return self._conclude(report, message)
 
     def _end_run(self) -> None:
         job = self.job
@@ -85,10 +106,8 @@ class ReportPipeline(SitePipeline):
         )
         prune(self._database, self._site, job.run_id, time.time())
 
-    def _write_report(self) -> Report:
+    def _write_report(self, report: Report) -> None:
         database, folder, run_id = self._database, self._folder, self.job.run_id
-        note_accepted(database, folder, self._site)
-        report = assemble(database, run_id)
         # A run that could not read one page has nothing to put in the last report's place.
         if report.run.ending == Ending.FAILED and not report.page_count and holds_report(folder):
             raise LinkspiderError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
@@ -98,7 +117,6 @@ class ReportPipeline(SitePipeline):
         if report.run.ending != Ending.FAILED:
             replace_faults(database, self._site, report.past.faults)
             note_broken(database, run_id, len(report.broken))
-        return report
 
     def _mail(self, report: Report) -> Delivery:
         delivery = send_mails(self._folder, self.job.config, send=report.did_its_job)

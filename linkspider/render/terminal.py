@@ -64,6 +64,14 @@ def where_reported(report: Report, folder: Path) -> str:
     return f"{overview.headline(report)}. {overview.completeness(report)} Another worker has written {place}"
 
 
+def overtaken(report: Report, folder: Path, is_taken: bool) -> str:
+    whose = "its report stays" if is_taken else "this one's report is"
+    return (
+        f"{overview.headline(report)}. A check of this site that began later has finished first,"
+        f" so no mail is sent, and {whose} in {folder / 'index.html'}"
+    )
+
+
 def _findings(report: Report) -> Iterator[Line]:
     unsure = report.counts[Verdict.UNSURE]
     style = "bold red" if report.broken else "bold green" if report.complete else "bold"

@@ -96,6 +96,8 @@ class _Comparison:
         return list(faults.values())
 
     def _after_this_run(self, fault: Fault) -> Fault:
+        if fault.first_run > self._run.id:  # a run that began later has found it
+            return fault
         if record := self._records.get(fault.url):
             is_ok = record.outcome.verdict is Verdict.OK
             works = is_ok and record.outcome.reason != Reason.PERMALIVE

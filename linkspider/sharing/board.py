@@ -6,7 +6,9 @@ import secrets
 import socket
 import time
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from importlib.resources import files
 from threading import Thread
@@ -72,15 +74,22 @@ class Board:
                 self._loss = UnavailableError(self._message_for(error))
         raise self._loss
 
-    def start_beating(self) -> None:
-        """From a thread: a large page or a report may keep the worker busy for longer than its lease."""
+    def start_beating(self, cut_off: Callable[[str], None]) -> None:
+        """From a thread: a large page or a report may keep the worker busy for longer than its lease.
+
+        `cut_off` is given each worker that was dismissed. This one may be waiting for its locks.
+        """
+        self._cut_off_once = cache(cut_off)
+        for worker in self.call("beat"):
+            self._cut_off_once(worker)
         Thread(target=self._beat, daemon=True).start()
 
     def _beat(self) -> None:
         while True:
-            with suppress(redis.RedisError), self._connect() as client:
+            with suppress(redis.RedisError, UnavailableError), self._connect() as client:
                 while True:
-                    self._run(client, "beat", {})
+                    for worker in self._run(client, "beat", {}):
+                        self._cut_off_once(worker)
                     time.sleep(self._lease / _BEATS_PER_LEASE)
             time.sleep(self._lease / _BEATS_PER_LEASE)
 

@@ -13,6 +13,7 @@ from linkspider.judge.policy import Policy, RobotsText
 from linkspider.judge.steps import Answer, Steps
 from linkspider.judge.traps import Source
 from linkspider.sharing.board import Board, digest_of
+from linkspider.sharing.cookies import SharedCookies
 from linkspider.sharing.post import News, Post
 from linkspider.sharing.runner import SharedRunner
 from linkspider.sharing.traffic import SharedTraffic
@@ -28,7 +29,8 @@ class SharedCrawl(SiteCrawl):
         self.ending: Ending | None = None  # of the whole run
         self._board, self._clock, self._post = board, clock, Post(board)
         self.runner = SharedRunner(policy, self.check, clock, board, self._post)
-        self.runner.traffic = self._traffic = SharedTraffic(policy, self._post)
+        self.runner.traffic = self._traffic = SharedTraffic(policy, board, self._post)
+        self._cookies = SharedCookies(policy, self._post, board.instance)
         self._traps.count_variant = self._count_variant
         self._pending, self._tally = 0, Counter[str]()
         self._next_exchange, self._site_had_more = 0.0, False
@@ -56,7 +58,7 @@ class SharedCrawl(SiteCrawl):
     def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Source, Links]]) -> None:
         super().resume(outcomes, pages)
         if self._resumed:
-            self._post.tell("arrived", self._scope.adopted, self._scope.start_urls[-1], [])
+            self._post.tell("arrived", self._scope.adopted, self._scope.start_urls[-1])
         unstored = {url for url, _ in self._findings.outcomes}
         self.note_stored([url for url in self.runner.done if url not in unstored])
 
@@ -130,12 +132,13 @@ class SharedCrawl(SiteCrawl):
 
     def _hear(self, news: News) -> None:
         match news.kind, news.facts:
-            case "arrived", [adopted, start_url, cookies]:
+            case "arrived", [adopted, start_url]:
                 for url in adopted:
                     self._scope.adopt_server(url)
                 if start_url not in self._scope.start_urls:
                     self._scope.arrive_at(start_url)
-                self.policy.cookies_to_keep += cookies
+            case "cookies", [sealed]:
+                self._cookies.hear(sealed)
             case "robots", [origin, *text]:
                 self._robots_told.add(origin)
                 self.policy.robots_texts.setdefault(origin, RobotsText(*text))
@@ -144,15 +147,12 @@ class SharedCrawl(SiteCrawl):
                 self._open_origin(origin)
             case _:
                 self._traffic.hear(news, self._clock())
+                self.runner.drain_if_given_up(f"{news.facts[0]}/")
 
     def _check_start(self, url: str) -> Steps[Outcome]:
-        """A login's cookies are secrets, and stay out of Redis."""
-        cookies: list[tuple[str, list[str]]] = []
-        self.policy.cookies_set = None if self.policy.config.logged_in else cookies
         outcome = yield from super()._check_start(url)
-        self.policy.cookies_set = None
         self._tell_of_robots()
-        self._post.tell("arrived", self._scope.adopted, self._scope.start_urls[-1], cookies)
+        self._post.tell("arrived", self._scope.adopted, self._scope.start_urls[-1])
         return outcome
 
     def _admit_all(self, targets: Iterable[tuple[str, str]], source: Source) -> None:

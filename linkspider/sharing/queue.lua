@@ -59,7 +59,8 @@ local function acknowledge(digest, outcome)
 end
 
 local function take(lane, most, taken)
-  most = math.min(most, tonumber(about('budget')))
+  -- Each claim may turn out to be a redirect, whose target counts too.
+  most = math.min(most, math.ceil((about('budget') - call('HLEN', key.claims)) / 2))
   local members = most > 0 and first_in(lane, most) or {}
   for _, member in ipairs(members) do
     local digest = member:match('%S*$')
@@ -74,7 +75,9 @@ local function take_offsite(room, full, taken)
   for _, host in ipairs(call('ZRANGEBYSCORE', key.hosts, '-inf', now, 'LIMIT', 0, room + #full)) do
     if room > 0 and not skipped[host] then
       local delay = tonumber(call('HGET', key.delays, host))
-      room = room - take(host, delay > 0 and 1 or math.min(room, MOST_TO_ONE_HOST), taken)
+      local count = take(host, delay > 0 and 1 or math.min(room, MOST_TO_ONE_HOST), taken)
+      if count == 0 and #first_in(host, 1) > 0 then return end -- max_links leaves no room
+      room = room - count
       if #first_in(host, 1) > 0 then call('ZADD', key.hosts, now + delay, host) else call('ZREM', key.hosts, host) end
     end
   end
@@ -148,6 +151,12 @@ function operations.count_variant()
   if tonumber(call('HGET', key.variants, given.page) or 0) >= given.most then return 0 end
   call('HINCRBY', key.variants, given.page, 1)
   return call('SADD', key.counted, given.digest)
+end
+
+-- Its links need no request, or not all of them. The gate still paces those that do.
+function operations.give_up()
+  call('HSET', key.delays, given.host, 0)
+  call('ZADD', key.hosts, 'XX', now, given.host)
 end
 
 -- Gives 0 if the host is now this worker's to ask, else the milliseconds until it is worth trying again.

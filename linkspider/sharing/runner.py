@@ -90,6 +90,10 @@ class SharedRunner(Runner):
     def reach(self, url: str) -> bool:
         return super().reach(url) and self._ask_for(url, Source(), "")[0] in ("claimed", "ours")
 
+    def drain_if_given_up(self, url: str) -> None:
+        if self.traffic.server_of(url).given_up:
+            self._drain(self.traffic.lane_of(url))
+
     def ask_again(self) -> None:
         """About the checks that wait for another worker's."""
         waiting, self._waiting_for_others = self._waiting_for_others, []

@@ -12,6 +12,7 @@ local operations = {}
 local NAMES = {
   'run', -- hash: its settings, number, counters, ending, reporter and result
   'workers', -- sorted set: each worker, by the end of its lease
+  'dismissed', -- set: those whose lease ran out
   'crawling', -- set: those that have not handed in yet
   'at_site', -- set: those that are busy with the site's own URLs
   'urls', -- hash: a URL's digest to "q" or "c" and "lane order entry", or to "d" and its outcome

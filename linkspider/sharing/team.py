@@ -36,6 +36,8 @@ class Team:
         self._board, self._crawl, self._database, self._run = board, crawl, database, run
         self._run_id = int(run["number"])
         self._next_commit = 0.0
+        self._has_gathered = False
+        self._leases: dict[str, str] = {}  # of all workers, when this one last asked to leave
 
     def commit_if_due(self, commit: Callable[[], None]) -> None:
         is_due = time.monotonic() >= self._next_commit
@@ -47,11 +49,15 @@ class Team:
             self._next_commit = time.monotonic() + _SECONDS_PER_COMMIT
 
     async def hand_in(self, why: Callable[[], Stop], commit: Callable[[], None]) -> None:
-        """Ends with `report` or with `result`. `why` may change while the worker waits."""
-        if self.report or self.result:
+        """Ends with `report` or with `result`. `why` may change while the worker waits.
+
+        A reporter that calls it again learns whether it still is one.
+        """
+        if self.result:
             return
         try:
-            problem = self._store_the_rest(commit)
+            problem = None if self._has_gathered else self._store_the_rest(commit)
+            self.report = None
             while not (self.report or self.result):
                 stop = why()
                 self._ask_for_role(stop if stop.message or not problem else problem)
@@ -82,7 +88,7 @@ class Team:
 
     def _ask_for_role(self, stop: Stop) -> None:
         role, fields = self._board.call(
-            "hand_in", ending=stop.ending or "", message=stop.message, quits=stop.is_own
+            "hand_in", ending=stop.ending or "", message=stop.message, quits=stop.is_own, leases=self._leases
         )
         run = as_table(fields)
         if role == "left":
@@ -90,12 +96,16 @@ class Team:
             self.result = Result(CANNOT_DO_JOB, f"{cause}. Its work was handed back to the other workers.")
         elif role == "over":
             self.result = result_in(run)
-        elif role == "reporting":
+        elif role == "waiting":
+            self._leases = run
+        else:
             self.report = Ending(run["ending"]), run.get("message", "")
-            self._database.claim_run(self._run_id)
-            self._gather()
+            if not self._has_gathered:
+                self._gather()
 
     def _gather(self) -> None:
+        self._has_gathered = True
+        self._database.claim_run(self._run_id)
         self._crawl.exchange()
         stored = StoredFindings(self._database, self._run_id)
         later = stored.outcomes(since=float(self._run["resumed_at"]))

@@ -5,13 +5,14 @@ from linkspider.crawl.runner import Turn
 from linkspider.crawl.traffic import Traffic
 from linkspider.judge.policy import Policy
 from linkspider.judge.steps import Answer, Ask, Pause
+from linkspider.sharing.board import Board
 from linkspider.sharing.post import News, Post
 
 
 class SharedTraffic(Traffic[Turn]):
-    def __init__(self, policy: Policy, post: Post) -> None:
+    def __init__(self, policy: Policy, board: Board, post: Post) -> None:
         super().__init__(policy)
-        self._post = post
+        self._board, self._post = board, post
 
     def observe(self, ask: Ask, answer: Answer, latency: float, sent_at: float, now: float) -> None:
         server = self.server_of(ask.url)
@@ -44,3 +45,6 @@ class SharedTraffic(Traffic[Turn]):
     def _tell_if_given_up(self, url: str) -> None:
         if stand_in := self.server_of(url).given_up:
             self._post.tell("gave-up", urls.origin_of(url), stand_in.fault, stand_in.detail)
+            if (lane := self.lane_of(url)) is not self.site_lane:
+                self._post.send()
+                self._board.call("give_up", host=lane.name)

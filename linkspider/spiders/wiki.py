@@ -28,7 +28,7 @@ _POLL_SECONDS = 0.05
 
 
 def prepare_wiki_job(config: Config) -> Job[BatchScan]:
-    if bool(config.wiki_password) > bool(config.wiki_user) or (config.apply and not config.wiki_password):
+    if config.apply and not (config.wiki_user and config.wiki_password):
         raise SettingsError(
             "editing needs a login: set wiki_user, and wiki_password in LINKSPIDER_WIKI_PASSWORD"
         )
@@ -39,6 +39,10 @@ def prepare_wiki_job(config: Config) -> Job[BatchScan]:
     store.update(site=config.site_name)
     if config.apply and not store.load().is_on:
         raise LinkspiderError(switched_off(config.start_url))
+    # A second one would go on from where the first stands, and post its notes again.
+    work = "editing" if config.apply else "reading"
+    if not (config.titles or database.claim(f"{work} {config.site_name}")):
+        raise LinkspiderError(f"another run is {work} {config.api} now; wait for its end, or stop it")
     cursor = _cursor_for(config, store)
     run_id = cursor and reopen_run(database, config, cursor.run_id)
     say(

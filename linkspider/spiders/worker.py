@@ -27,7 +27,8 @@ def prepare_worker_job(config: Config) -> Job[SiteCrawl]:
     if role == "over":
         status, message = result_in(run)
         raise RunOverError(f"The run {config.run_id} has ended already. {message}", status)
-    board.start_beating()
+    database.sign_as(board.worker)
+    board.start_beating(database.cut_off)
     crawl = SharedCrawl(policy, time.monotonic, memory, board)
     try:
         if role == "opened":
@@ -65,6 +66,10 @@ def _run_to_resume(config: Config, database: Database) -> int | None:
     can_resume = named.ending != Ending.FINISHED
     if can_resume and (config.resume or not named.ending) and reopen_run(database, config, named.id):
         return named.id
+    if not named.ending and not database.claim_run(named.id):
+        raise LinkspiderError(
+            f"run_id: {config.run_id} is held by a process that does not answer; end that first"
+        )
     how = " or go on with it by resume=true" if can_resume and named.ending and not config.resume else ""
     raise LinkspiderError(
         f"run_id: {config.run_id} is taken by the run of {moment(named.started_at)}; choose another name{how}"

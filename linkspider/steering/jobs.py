@@ -15,6 +15,8 @@ from linkspider.store.database import Database
 START_OF = {"linkspider": "url", "wikibot": "api"}
 # They name a program to run, a place to write or a server to trust.
 _THE_OPERATORS = {"browser", "ca_file", "db", "out", "reports", "redis", "scrapyd", "scrapyd_project"}
+_LOGIN_IN_URL = re.compile(r"://[^/\s]*@")
+_CONTROL = re.compile(r"[\0-\x08\n-\x1f]")
 
 
 def start(database: Database, who: str, node: Scrapyd, spider: str, address: str, lines: str) -> str:
@@ -26,8 +28,12 @@ def start(database: Database, who: str, node: Scrapyd, spider: str, address: str
         raise SettingsError("give an address, or name a file on the node with config=")
     if config.folder:
         raise SettingsError("expected the address of a web page, not a path")
-    if config.auth:
-        raise SettingsError("a login in the address would stand in Scrapyd's log; set it on the node")
+    if config.auth or any(map(_LOGIN_IN_URL.search, settings.values())):
+        raise SettingsError("a login in an address would stand in Scrapyd's log; set it on the node")
+    if any(map(_CONTROL.search, settings.values())):  # on a NUL, Scrapyd loses the job and its slot
+        raise SettingsError("a setting holds a control character")
+    # In full: to the node, a bare name might be a folder.
+    settings |= {key: getattr(config, key) for key in START_OF.values() if settings.get(key)}
     label = config.site or (urls.server_of(target) if target else settings["config"].rpartition("/")[2])
     words = re.sub(r"[^a-zA-Z0-9.]+", "-", label.removesuffix(".toml")).strip(".-")[:60] or "site"
     job = f"{words}-{time.strftime('%Y%m%d', time.gmtime())}-{secrets.token_hex(2)}"

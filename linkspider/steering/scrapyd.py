@@ -58,7 +58,9 @@ class Scrapyd:
         names = ("logs", self._config.scrapyd_project, job.spider, f"{job.id}.log")
         status, body = self._exchange("GET", "/".join(quote(name, safe="") for name in names))
         if status != 200:
-            raise LinkspiderError(f"{self.name} has no log of this job; it keeps as many as its jobs_to_keep")
+            raise LinkspiderError(
+                f"{self.name} has no log of this job: it ended while starting, or jobs_to_keep is low"
+            )
         return body.decode(errors="replace")
 
     def _call(self, method: str, endpoint: str, **fields: str) -> dict[str, Any]:

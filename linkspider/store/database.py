@@ -79,16 +79,28 @@ class Database:
 
     def claim_run(self, run_id: int) -> bool:
         """False if another process is at work on it. The claim ends with this process at the latest."""
-        with self._named_errors():
-            if run_id not in self._claimed and self.backend.lock(f"\0run {run_id}", wait=False):
-                self._claimed.add(run_id)
+        if run_id not in self._claimed and self.claim(f"run {run_id}"):
+            self._claimed.add(run_id)
         return run_id in self._claimed
+
+    def claim(self, work: str) -> bool:
+        """Likewise, until the database is closed."""
+        with self._named_errors():
+            return self.backend.lock(f"\0{work}", wait=False)
 
     def release_run(self, run_id: int) -> None:
         if run_id in self._claimed:
             self._claimed.remove(run_id)
             with self._named_errors():
                 self.backend.unlock(f"\0run {run_id}")
+
+    def sign_as(self, worker: str) -> None:
+        with self._named_errors():
+            self.backend.sign_as(worker)
+
+    def cut_off(self, worker: str) -> None:
+        with self._named_errors():
+            self.backend.cut_off(worker)
 
     def require_connection(self) -> None:
         self.fetch_one(_PING)

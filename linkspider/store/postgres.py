@@ -22,9 +22,10 @@ from sqlalchemy.dialects import postgresql
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from linkspider.config.servers import ServerUrl
-from linkspider.errors import LinkspiderError
+from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.store import long_keys
 from linkspider.store.backend import Row
+from linkspider.store.watchdog import Watchdog
 
 # A server that has gone silent is given up within half a minute. The URL may say otherwise.
 _DEFAULTS = {
@@ -37,6 +38,10 @@ _DEFAULTS = {
 }
 # Likewise a client, whose locks would otherwise outlive it by hours.
 _WATCH_CLIENT = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
+_CUT_OFF = (
+    "SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity"
+    " WHERE application_name = %s AND usename = current_user"
+)
 
 
 class Postgres:
@@ -61,6 +66,7 @@ class Postgres:
         psycopg.types.json.set_json_loads(orjson.loads, self._driver)
         self._driver.execute(_WATCH_CLIENT)
         self._schema = self._value_of("SELECT current_schema()")
+        self._watchdog = Watchdog(self._driver, self._connect)
 
     def tune(self) -> None:
         if (encoding := self._value_of("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
@@ -79,6 +85,13 @@ class Postgres:
     def unlock(self, name: str) -> None:
         if not self._driver.closed:
             self._value_of("SELECT pg_advisory_unlock(%s)", self._number_of(name))
+
+    def sign_as(self, worker: str) -> None:
+        self._value_of("SELECT set_config('application_name', %s, false)", _signature(worker))
+
+    def cut_off(self, worker: str) -> None:
+        with self._connect() as connection:
+            connection.execute(_CUT_OFF, [_signature(worker)])
 
     def insert(self, table: Table) -> postgresql.Insert:
         return postgresql.insert(table)
@@ -100,12 +113,18 @@ class Postgres:
         self.connection.execute(select(func.setval(sequence, func.max(table.c.id))))
 
     def close(self) -> None:
+        self._watchdog.close()
         self._long_keys.close()
         self.connection.invalidate()
         self.connection.close()
 
     def _connect(self) -> psycopg.Connection[Row]:
-        settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(self._url.with_login)
+        try:
+            settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(self._url.with_login)
+        except (psycopg.Error, UnicodeError):  # whose text may quote the password
+            raise SettingsError(
+                "db: PostgreSQL's driver cannot read this URL; check its options and its percent-encoding"
+            ) from None
         settings["client_encoding"] = "UTF8"
         return psycopg.connect(autocommit=True, **settings)
 
@@ -117,6 +136,11 @@ class Postgres:
 
     def _number_of(self, lock: str) -> int:
         return int.from_bytes(sha256(f"linkspider {self._schema} {lock}".encode()).digest()[:8], signed=True)
+
+
+def _signature(worker: str) -> str:
+    """PostgreSQL would cut a long one at its end, where workers differ."""
+    return f"linkspider {worker[-50:]}"
 
 
 class _Prepared:

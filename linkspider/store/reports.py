@@ -10,8 +10,10 @@ from sqlalchemy import delete, func, select
 from linkspider.packing import pack, unpack
 from linkspider.store.database import Database
 from linkspider.store.schema import links, parents, reports, runs
+from linkspider.store.search import LAST
 
 _PARENTS_KEPT = 1000
+_SORTED_CHARACTERS = 140  # PostgreSQL keeps only the start of a long key
 _BLOCKS_PER_COMMIT = 100
 _URLS_PER_BLOCK = 2000  # links and parents together
 
@@ -71,9 +73,17 @@ def sites_linking_to(database: Database, url: str) -> list[str]:
 
 
 def parents_in(database: Database, site: str, url: str) -> Parents:
-    query = select(parents.c.block).where(parents.c.site == site, parents.c.first_url <= url)
+    first_url, of_site = parents.c.first_url, parents.c.site == site
+    start = url[:_SORTED_CHARACTERS]
     with database.transaction() as connection:
-        block = connection.scalar(query.order_by(parents.c.first_url.desc()).limit(1))
+        last = select(first_url).where(of_site, first_url <= start).order_by(first_url.desc()).limit(1)
+        firsts = list(connection.scalars(last))
+        if start != url:
+            firsts += connection.scalars(
+                select(first_url).where(of_site, first_url.between(start, start + LAST))
+            )
+        first = max((each for each in firsts if each <= url), default="")
+        block = connection.scalar(select(parents.c.block).where(of_site, first_url == first))
     return Parents(site, *(unpack(block) if block else {}).get(url, (0, [])))
 
 

@@ -12,6 +12,8 @@ from linkspider.crawl.ending import Ending
 from linkspider.store.database import Database
 from linkspider.store.schema import runs
 
+_SCOPE = ("url", "domains", "include", "exclude", "ignore_selectors", "offsite", "deep", "render")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -122,6 +124,19 @@ def last_run(database: Database, site: str) -> Run | None:
     with database.transaction() as connection:
         run_id = connection.scalar(select(func.max(runs.c.id)).where(runs.c.site == site))
         return load_run(database, run_id) if run_id else None
+
+
+def is_overtaken(database: Database, run: Run) -> bool:
+    """Whether a check of the same links has begun after this one, and has finished already."""
+    later = select(runs.c.settings).where(
+        runs.c.site == run.site,
+        runs.c.id > run.id,
+        runs.c.ending == Ending.FINISHED,
+        runs.c.broken.is_not(None),
+    )
+    with database.transaction() as connection:
+        others = connection.scalars(later).all()
+    return any(all(other.get(key) == run.settings.get(key) for key in _SCOPE) for other in others)
 
 
 def sites_after(database: Database, after: str, most: int) -> list[str]:

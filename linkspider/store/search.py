@@ -12,7 +12,7 @@ from linkspider.store.schema import history
 _URLS_SEARCHED = 150_000  # in the index alone
 _ROWS_SEARCHED = 30_000
 _KEPT_IN_URLS = "%/:?&=+,;@!$()*[]"
-_LAST = "\U0010ffff"
+LAST = "\U0010ffff"
 _FILES_OF_FOLDERS = "https://____________.folder.invalid/%"
 
 
@@ -40,10 +40,10 @@ def search_links(database: Database, wanted: Wanted, after: str, most: int) -> F
     indexed, scanned = _conditions(database, wanted)
     stretch = _ROWS_SEARCHED if wanted.state is State.ALIVE else _URLS_SEARCHED
     with database.transaction() as connection:
-        for start in (each for each in _starts(wanted) if each + _LAST > after):
+        for start in (each for each in _starts(wanted) if each + LAST > after):
             rest = select(url).where(url > after if after >= start else url >= start, *indexed).order_by(url)
-            end = connection.scalar(rest.where(url < start + _LAST).offset(stretch).limit(1))
-            within = rest.where(url <= end if end else url < start + _LAST, *scanned)
+            end = connection.scalar(rest.where(url < start + LAST).offset(stretch).limit(1))
+            within = rest.where(url <= end if end else url < start + LAST, *scanned)
             found += connection.scalars(within.limit(most + 1 - len(found)))
             if len(found) > most:
                 return Found(found[:most], found[most - 1])

@@ -57,6 +57,12 @@ class Sqlite:
                 Path(lock.lock_file).unlink()
         lock.release()
 
+    def sign_as(self, worker: str) -> None:
+        pass
+
+    def cut_off(self, worker: str) -> None:
+        """A file's locks end only with their process."""
+
     def insert(self, table: Table) -> sqlite.Insert:
         return sqlite.insert(table)
 

@@ -131,9 +131,9 @@ class Run:
     @property
     def error(self):
         """The one line that says why the job was not done."""
-        [line] = [line for line in self.stderr.splitlines() if line.startswith("linkspider: ")]
-        assert self.status == 2
-        return line
+        lines = [line for line in self.stderr.splitlines() if line.startswith("linkspider: ")]
+        assert (self.status, len(lines)) == (2, 1), self.stdout + self.stderr
+        return lines[0]
 
     @property
     def rows(self):

@@ -39,6 +39,7 @@ class _Server:
             self._process = subprocess.Popen(
                 self.command(), stdout=log, stderr=log, cwd=self.folder, **self.as_user
             )
+        self.pid = self._process.pid
         wait_until(lambda: self._process.poll() is not None or self.answers())
         assert self._process.poll() is None, (self.folder / "log").read_text()
 
