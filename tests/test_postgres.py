@@ -13,7 +13,7 @@ from support.console import Visitor, account, serving
 from support.running import Terminal
 from support.servers import PASSWORD, Postgres
 from support.smtp import mail_server
-from support.web import closed_port
+from support.web import closed_port, redirect
 from support.workers import Held
 
 
@@ -142,3 +142,20 @@ def test_a_server_that_freezes_ends_the_run(site, tmp_path):
                 os.kill(pid, signal.SIGCONT)
 
     assert "db: cannot use" in error and "resume=true" in error
+
+
+def test_the_report_does_not_ask_the_server_once_for_each_page(site, tmp_path):
+    pages = [site.page(f"/{n}", body=f"<p id=in{n}>") for n in range(450)]
+    moved = site.serve("/moved", redirect("/449"))
+    links = [f"{page}#in{n}" for n, page in enumerate(pages)]
+    site.page(links=[*links, "/0#in1", "/300#in0", f"{moved}#in449", f"{moved}#in0"])
+    with Postgres("-F -c shared_preload_libraries=pg_stat_statements") as postgres:
+        db = postgres.new_database()
+        postgres.query(db, "CREATE SCHEMA own; CREATE EXTENSION pg_stat_statements SCHEMA own")
+
+        run = Terminal(tmp_path, db).check(site)
+
+        counting = "SELECT sum(calls) FROM own.pg_stat_statements WHERE query LIKE 'SELECT%pages.anchors%'"
+        [[queries]] = postgres.query(db, counting)
+    assert run.urls("broken") == set(map(site.url, ["/0#in1", "/300#in0", "/moved#in0"]))
+    assert queries < 20

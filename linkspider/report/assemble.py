@@ -158,10 +158,20 @@ class _Assembly:
     def _add_missing_anchors(self) -> None:
         """In the order of their targets, so that each page's anchors are loaded once."""
         waiting, self._with_fragments = self._with_fragments, []
-        faults = {target: self._anchor_fault(*target) for target in sorted({each[:2] for each in waiting})}
+        fragments: defaultdict[str, set[str]] = defaultdict(set)
+        for url, fragment, _, _ in waiting:
+            fragments[url].add(fragment)
+        faults = {
+            (url, fragment): self._anchor_fault(url, fragment)
+            for url in self._stored.with_anchors_at_hand(sorted(fragments), self._page_behind)
+            for fragment in fragments[url]
+        }
         for url, fragment, page, row in waiting:
             if fault := faults[url, fragment]:
                 self._add_parent(self._records.get(fault[0]) or self._record(*fault), page, row)
+
+    def _page_behind(self, url: str) -> str:
+        return self._outcomes.get(url, _PENDING).final_url or url
 
     def _anchor_fault(self, url: str, fragment: str) -> tuple[str, Outcome] | None:
         """A page that was not due was not read, so its anchors keep their last verdict too."""

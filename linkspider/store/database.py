@@ -183,9 +183,9 @@ def existing_database(place: Path | ServerUrl) -> Iterator[Database | None]:
         yield database
 
 
-def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
+def in_batches(values: Iterable[str], size: int = _VALUES_PER_QUERY) -> Iterator[list[str]]:
     rest = iter(values)
-    while batch := list(islice(rest, _VALUES_PER_QUERY)):
+    while batch := list(islice(rest, size)):
         yield batch
 
 

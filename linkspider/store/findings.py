@@ -1,6 +1,6 @@
 """Reads back what a run found."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from sys import intern
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class StoredFindings:
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
         self._run_id = run_id
+        self._anchors_at_hand: dict[str, bytes] = {}
 
     def outcomes(self, since: float = 0) -> dict[str, Outcome]:
         query = select(links.c.url, *(links.c[name] for name in Outcome._fields)).where(
@@ -98,8 +99,18 @@ class StoredFindings:
                 dates |= {url: max(dated, dates.get(url, 0)) for url, *_ in unpack(packed) if url in wanted}
         return dates
 
+    def with_anchors_at_hand(self, urls: Iterable[str], page_of: Callable[[str], str]) -> Iterator[str]:
+        """The same URLs. Their pages' anchors are read ahead: a query for each would wait on the network."""
+        query = select(pages.c.url, pages.c.anchors).where(pages.c.run_id == self._run_id)
+        for some in in_batches(urls, _PAGES_PER_QUERY):
+            with self._database.transaction() as connection:
+                rows = connection.execute(query.where(pages.c.url.in_(list(map(page_of, some)))))
+                self._anchors_at_hand = dict(rows.tuples().all())
+            yield from some
+
     def anchors(self, page: StoredPage) -> Anchors:
-        [packed] = self._database.fetch_one(_ANCHORS, self._run_id, page.url) or ()
+        if (packed := self._anchors_at_hand.get(page.url)) is None:
+            [packed] = self._database.fetch_one(_ANCHORS, self._run_id, page.url) or ()
         names, script_names = unpack(packed)
         return Anchors(frozenset(names), frozenset(script_names), page.scripted, page.refresh)
 
