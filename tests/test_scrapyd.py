@@ -1,6 +1,7 @@
 """The egg on a real Scrapyd, and the console's page for its jobs."""
 
 import json
+import os
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from test_database import database_at
 from linkspider.config import Config
 from support.console import Visitor, account, serving
 from support.mediawiki import BOT, BOT_PASSWORD
-from support.running import wait_until
+from support.running import PROJECT, Terminal, wait_until
 from support.scrapyd import scrapyd
 from support.servers import PASSWORD, Redis
 from support.smtp import mail_server
@@ -62,7 +63,7 @@ def test_a_job_takes_every_kind_of_setting_and_its_secrets_from_the_node(site, n
     first, *middle, last = job.stdout.splitlines()
     assert re.fullmatch(r"\S+ linkspider \S+, from \S+\.egg", first) and last.endswith("The job is done.")
     assert f"Report: {job.folder / 'index.html'}" in middle and len(middle) < 15
-    assert "WARNING" not in job.stdout
+    assert "WARNING" not in job.stdout and "not the deployed egg" not in job.stdout
     written = [path for path in node.terminal.folder.rglob("*") if path.is_file() and path.suffix != ".conf"]
     assert not [path for path in written if re.search(f"{COOKIE}|{PASSWORD}".encode(), path.read_bytes())]
     assert not SCRAPYDS_OWN_ARGUMENTS & Config.model_fields.keys()
@@ -165,3 +166,13 @@ def test_the_console_asks_only_its_own_nodes(elsewhere, console):
     assert chief.post("/jobs/cancel", node=elsewhere.origin, job="1").status == 404
     assert chief.get("/jobs/log", node=elsewhere.origin, job="1").status == 404
     assert not elsewhere.seen
+
+
+def test_the_log_says_when_an_installed_linkspider_runs_in_place_of_the_egg(site, tmp_path):
+    site.page()
+    terminal = Terminal(tmp_path)
+    terminal.env["PYTHONPATH"] += f"{os.pathsep}{PROJECT}"
+    with scrapyd(terminal, tmp_path / "checkout", {}) as node:
+        job = node.finish(node.schedule(url=site.url()))
+
+    assert "That is not the deployed egg" in job.stdout.splitlines()[1]
