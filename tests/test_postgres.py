@@ -10,7 +10,7 @@ from test_database import database_at
 
 from linkspider.store import schema
 from support.console import Visitor, account, serving
-from support.running import Terminal
+from support.running import Terminal, wait_until
 from support.servers import PASSWORD, Postgres
 from support.smtp import mail_server
 from support.web import closed_port, redirect
@@ -159,3 +159,26 @@ def test_the_report_does_not_ask_the_server_once_for_each_page(site, tmp_path):
         [[queries]] = postgres.query(db, counting)
     assert run.urls("broken") == set(map(site.url, ["/0#in1", "/300#in0", "/moved#in0"]))
     assert queries < 20
+
+
+def test_a_freeze_while_a_long_url_is_stored_ends_the_run(site, tmp_path):
+    long = "x" * 700
+    site.page(links=[site.page(f"/first{long}"), site.page(f"/last{long}")])
+    with Postgres() as server:
+        url = server.new_database()
+        terminal = Terminal(tmp_path, f"{url}?connect_timeout=2")
+        with Held(site, f"/last{long}") as last:
+            process = terminal.start_check(site, timeout=100)
+            last.wait_until_asked()
+            wait_until(lambda: server.query(url, "SELECT digest FROM long_keys"))
+            ours = "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
+            _, (second,) = server.query(url, f"{ours} ORDER BY backend_start")
+            for pid in (second, server.pid):
+                os.kill(pid, signal.SIGSTOP)
+        try:
+            error = terminal.finish(process).error
+        finally:
+            for pid in (second, server.pid):
+                os.kill(pid, signal.SIGCONT)
+
+    assert "db: cannot use" in error

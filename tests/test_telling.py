@@ -8,6 +8,7 @@ import pytest
 from linkspider.render.folder import locked
 from support.running import text_of, wait_until
 from support.smtp import mail_server
+from support.web import html
 from support.workers import Held
 
 ADMIN, AUTHOR = "admin@site.test", "author@site.test"
@@ -154,3 +155,19 @@ def test_a_run_that_was_overtaken_undoes_nothing(site, terminal, nightly, inbox,
     assert overtaken.urls("broken") == {site.url("/b" if folder == "out" else "/a")}
     assert (overtaken.status, overtaken.summary["mended"]) == (1, [])
     assert inbox.recipients == [ADMIN] and not nightly(0)
+
+
+@pytest.mark.parametrize("narrower", [{"max_depth": 1}, {"cookie": None}, {"pins": '{"/in": "permalive"}'}])
+def test_a_narrower_run_overtakes_no_other(site, terminal, inbox, narrower):
+    site.page(
+        links=[site.serve("/in", lambda request: html(links=["/slow"] * ("Cookie" in request.headers)))]
+    )
+    site.page("/slow", links=["/dead"])
+    settings = {"maintainer": ADMIN, "smtp": f"smtp://127.0.0.1:{inbox.port}", "cookie": "a=b"}
+    with Held(site, "/slow") as slow:
+        first = terminal.start_check(site, timeout=100, **settings)
+        slow.wait_until_asked()
+        assert terminal.check(site, **settings | narrower).status == 0
+
+    assert terminal.finish(first).urls("broken") == {site.url("/dead")}
+    assert inbox.recipients == [ADMIN]

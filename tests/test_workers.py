@@ -152,6 +152,23 @@ def test_the_sites_cookies_reach_every_worker_and_cannot_be_read_in_redis(site, 
     assert told.count(b'"cookies"') == 2 and b"=seen" not in told
 
 
+@pytest.mark.parametrize("cookie", ["ok=1; Path=/{n}/", "ok={n}"])
+def test_cookies_of_one_name_on_several_paths_are_each_shared(site, workers, cookie):
+    def guarded(n):
+        pair = cookie.format(n=n).partition(";")[0]
+        return lambda request: slow(html()) if pair in (request.headers["Cookie"] or "") else 404
+
+    for n in range(12):
+        front = html(links=[site.serve(f"/{n}/{k}", guarded(n)) for k in range(8)])
+        front.headers["Set-Cookie"] = cookie.format(n=n)
+        site.serve(f"/{n}/", front)
+    site.page(links=[f"/{n}/" for n in range(12)])
+
+    [report] = reporters(workers.check(site, 2, site_concurrency=8))
+
+    assert report.summary["reasons"] == {"ok": 109}
+
+
 def test_max_links_counts_the_targets_of_redirects(site, workers):
     site.page(links=[site.serve(f"/{n}", slow(redirect(site.page(f"/{n}/"), 301))) for n in range(200)])
 

@@ -4,22 +4,23 @@ from base64 import urlsafe_b64encode
 from contextlib import suppress
 from functools import cached_property
 from hashlib import scrypt
+from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
+from urllib.parse import urlsplit
 
 import orjson
 from cryptography.fernet import Fernet, InvalidToken
 
 from linkspider.judge.policy import Policy
 from linkspider.sharing.post import Post
+from linkspider.urls import host_of
 
-# Some sites set a new cookie, or a new value, with every page.
-_MOST_NAMES = 200
-_MOST_VALUES_OF_ONE = 5
+_MOST_VALUES_OF_ONE = 5  # some sites set a new one with every page
 
 
 class SharedCookies:
     def __init__(self, policy: Policy, post: Post, salt: str) -> None:
         self._policy, self._post, self._salt = policy, post, salt
-        self._told: dict[str, list[str]] = {}
+        self._told: dict[tuple[str, str, str], list[str]] = {}
         policy.on_cookies = self._tell
 
     def hear(self, sealed: str) -> None:
@@ -28,18 +29,20 @@ class SharedCookies:
             self._policy.cookies_to_keep.append((url, headers))
 
     def _tell(self, url: str, headers: list[str]) -> None:
-        if new := list(filter(self._is_news, headers)):
+        if new := [header for header in headers if self._is_news(url, header)]:
             self._post.tell("cookies", self._seal.encrypt(orjson.dumps([url, new])).decode())
 
-    def _is_news(self, header: str) -> bool:
-        name, _, value = header.partition(";")[0].partition("=")
-        if name not in self._told and len(self._told) >= _MOST_NAMES:
-            return False
-        values = self._told.setdefault(name, [])
-        if values[-1:] == [value] or len(values) >= _MOST_VALUES_OF_ONE:
-            return False
-        values.append(value)
-        return True
+    def _is_news(self, url: str, header: str) -> bool:
+        """A cookie is known by its domain, path and name."""
+        for (name, value), *more in parse_ns_headers([header]):
+            attributes = dict(more)
+            path = attributes.get("path") or ""
+            path = path if path.startswith("/") else urlsplit(url).path.rpartition("/")[0]
+            values = self._told.setdefault((attributes.get("domain") or host_of(url), path, name), [])
+            if values[-1:] != [value] and len(values) < _MOST_VALUES_OF_ONE:
+                values.append(value)
+                return True
+        return False
 
     @cached_property
     def _seal(self) -> Fernet:

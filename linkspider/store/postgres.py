@@ -49,8 +49,9 @@ class Postgres:
 
     def __init__(self, url: ServerUrl) -> None:
         self._url = url
-        self._long_keys = long_keys.LongKeys(self._connect)
-        self._driver = self._connect()
+        self._watchdog = Watchdog(self._connect)
+        self._long_keys = long_keys.LongKeys(self._watchdog.connect)
+        self._driver = self._watchdog.connect()
         engine = create_engine(
             "postgresql+psycopg://",
             creator=lambda: self._driver,  # never a second one: it would not hold the locks
@@ -66,7 +67,6 @@ class Postgres:
         psycopg.types.json.set_json_loads(orjson.loads, self._driver)
         self._driver.execute(_WATCH_CLIENT)
         self._schema = self._value_of("SELECT current_schema()")
-        self._watchdog = Watchdog(self._driver, self._connect)
 
     def tune(self) -> None:
         if (encoding := self._value_of("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):

@@ -12,7 +12,12 @@ from linkspider.crawl.ending import Ending
 from linkspider.store.database import Database
 from linkspider.store.schema import runs
 
-_SCOPE = ("url", "domains", "include", "exclude", "ignore_selectors", "offsite", "deep", "render")
+# Two finished runs that differ only in these have checked the same links, for the same people.
+_PACE_AND_PLACE = {
+    *("concurrency", "site_concurrency", "host_delay", "timeout", "retries", "max_wait", "conditional"),
+    *("max_links", "max_time", "resume", "run_id", "redis", "worker_timeout"),
+    *("out", "reports", "db", "browser", "ca_file", "scrapyd", "scrapyd_project"),
+}
 
 
 @dataclass(frozen=True)
@@ -133,10 +138,12 @@ def is_overtaken(database: Database, run: Run) -> bool:
         runs.c.id > run.id,
         runs.c.ending == Ending.FINISHED,
         runs.c.broken.is_not(None),
+        runs.c.reading == (run.reading or ""),
     )
     with database.transaction() as connection:
         others = connection.scalars(later).all()
-    return any(all(other.get(key) == run.settings.get(key) for key in _SCOPE) for other in others)
+    keys = run.settings.keys() - _PACE_AND_PLACE
+    return any(all(other.get(key) == run.settings[key] for key in keys) for other in others)
 
 
 def sites_after(database: Database, after: str, most: int) -> list[str]:

@@ -15,26 +15,35 @@ _SECONDS_PER_LOOK = 5
 class Watchdog:
     """A statement may take hours. It is given up only if the server takes no new connection either."""
 
-    def __init__(
-        self, driver: psycopg.Connection[Any], connect: Callable[[], psycopg.Connection[Any]]
-    ) -> None:
-        self._driver, self._connect = driver, connect
-        self._socket = socket.socket(fileno=socket.dup(driver.fileno()))
+    def __init__(self, connect: Callable[[], psycopg.Connection[Any]]) -> None:
+        self._connect = connect
+        self._watched: list[tuple[psycopg.Connection[Any], socket.socket]] = []
         self._is_over = Event()
-        Thread(target=self._watch, daemon=True).start()
+
+    def connect(self) -> psycopg.Connection[Any]:
+        """A connection that is watched until `close`."""
+        driver = self._connect()
+        if not self._watched:
+            Thread(target=self._watch, daemon=True).start()
+        self._watched.append((driver, socket.socket(fileno=socket.dup(driver.fileno()))))
+        return driver
 
     def close(self) -> None:
         self._is_over.set()
-        self._socket.close()
+        for _, line in self._watched:
+            line.close()
 
     def _watch(self) -> None:
         while not self._is_over.wait(_SECONDS_PER_LOOK):
             if self._is_waiting() and self._server_is_silent() and self._is_waiting():
-                with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)
+                for _, line in self._watched:
+                    with suppress(OSError):
+                        line.shutdown(socket.SHUT_RDWR)
 
     def _is_waiting(self) -> bool:
-        return self._driver.pgconn.transaction_status == TransactionStatus.ACTIVE
+        return any(
+            driver.pgconn.transaction_status == TransactionStatus.ACTIVE for driver, _ in self._watched
+        )
 
     def _server_is_silent(self) -> bool:
         try:
