@@ -3,11 +3,13 @@
 import os
 import pty
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
 from linkspider.judge.outcome import Outcome, Reason
+from linkspider.render.folder import replacing, require_writable
 from linkspider.render.wording import wording_of
 from support.running import PROJECT, text_of
 from support.web import Reply, redirect
@@ -143,3 +145,20 @@ def test_recheck_keeps_another_sites_login_to_itself(site, terminal):
 
     assert terminal.run("recheck", "out").status == 0
     assert not {"Authorization", "Cookie"} & site.seen[0].headers.keys()
+
+
+def test_runs_that_start_while_others_start_or_report_take_the_folder(tmp_path):
+    def report(folder):
+        with replacing(folder) as stage:
+            for name in ("index.html", *(f"j{n}" for n in range(30)), "links.jsonl"):
+                (stage / name).touch()
+
+    def start_until(reported, folder):
+        while not reported.done():
+            require_writable(folder)
+
+    with ThreadPoolExecutor(4) as pool:
+        for folder in (tmp_path / str(n) for n in range(20)):
+            reported = pool.submit(report, folder)
+            starts = [pool.submit(start_until, reported, folder) for _ in range(3)]
+            assert [each.exception() for each in (reported, *starts)] == [None] * 4

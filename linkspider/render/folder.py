@@ -25,8 +25,9 @@ def require_writable(folder: Path) -> None:
             with TemporaryDirectory(prefix=UNFINISHED_REPORT, dir=place) as stage:
                 Path(stage, "trial").write_bytes(bytes(_BYTES_TRIED))
         for left_by_a_kill in folder.glob(f"{UNFINISHED_REPORT}*"):
-            if left_by_a_kill.stat().st_mtime < time.time() - _SECONDS_UNTIL_ABANDONED:
-                shutil.rmtree(left_by_a_kill, ignore_errors=True)
+            with suppress(FileNotFoundError):  # it was another run's, which is done with it
+                if left_by_a_kill.stat().st_mtime < time.time() - _SECONDS_UNTIL_ABANDONED:
+                    shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
 
 def holds_report(folder: Path) -> bool:
@@ -65,9 +66,9 @@ def replacing(folder: Path) -> Iterator[Path]:
         with TemporaryDirectory(prefix=UNFINISHED_REPORT, dir=folder) as name:
             stage = Path(name)
             yield stage
-            moves = {
-                file: folder / file.relative_to(stage) for file in sorted(stage.rglob("*")) if file.is_file()
-            }
+            # Without the others, another run would take index.html for somebody else's file.
+            files = sorted(stage.rglob("*"), key=lambda file: (file.name == "index.html", file))
+            moves = {file: folder / file.relative_to(stage) for file in files if file.is_file()}
             for file, target in moves.items():
                 _sync(file)
                 target.parent.mkdir(exist_ok=True)
