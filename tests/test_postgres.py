@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import contextmanager
 
 import pytest
 from sqlalchemy import select
@@ -122,6 +123,17 @@ def test_the_console_outlives_a_restart_of_the_server(tmp_path):
             assert [chief.get("/audit").status for _ in range(10)] == [200] * 10
 
 
+@contextmanager
+def frozen(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
 def test_a_server_that_freezes_ends_the_run(site, tmp_path):
     site.page(links=[site.page("/last")])
     with Postgres() as server:
@@ -133,13 +145,9 @@ def test_a_server_that_freezes_ends_the_run(site, tmp_path):
             [(backend,)] = server.query(
                 url, "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
             )
-            for pid in (backend, server.pid):
-                os.kill(pid, signal.SIGSTOP)
-        try:
-            error = terminal.finish(process).error
-        finally:
-            for pid in (backend, server.pid):
-                os.kill(pid, signal.SIGCONT)
+            with frozen(backend, server.pid):
+                last.let_go()
+                error = terminal.finish(process).error
 
     assert "db: cannot use" in error and "resume=true" in error
 
@@ -173,12 +181,8 @@ def test_a_freeze_while_a_long_url_is_stored_ends_the_run(site, tmp_path):
             wait_until(lambda: server.query(url, "SELECT digest FROM long_keys"))
             ours = "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
             _, (second,) = server.query(url, f"{ours} ORDER BY backend_start")
-            for pid in (second, server.pid):
-                os.kill(pid, signal.SIGSTOP)
-        try:
-            error = terminal.finish(process).error
-        finally:
-            for pid in (second, server.pid):
-                os.kill(pid, signal.SIGCONT)
+            with frozen(second, server.pid):
+                last.let_go()
+                error = terminal.finish(process).error
 
     assert "db: cannot use" in error
