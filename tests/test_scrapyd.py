@@ -157,7 +157,8 @@ def test_the_console_refuses_what_a_job_should_not_be_given(node, console, addre
     page = logged_in(console, "chief").post("/jobs", **form)
 
     assert page.status == 400 and cause in page.all(".problem")[0]
-    assert page.all("textarea")[0][:8] == settings[:8] and node.call("listjobs.json") == before
+    shown = settings.replace("\0", "\ufffd")  # as any HTML parser reads it
+    assert page.all("textarea") == [shown] and node.call("listjobs.json") == before
 
 
 def test_the_console_asks_only_its_own_nodes(elsewhere, console):

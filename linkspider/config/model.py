@@ -22,6 +22,11 @@ HEAD_EXTENSIONS = (
     *("whl", "xz", "zip", "zst"),
     *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "ps", "rtf", "xls", "xlsx"),
 )
+# They say how a process takes part in a run and where it keeps things, and nothing of what it checks.
+PROCESS_KEYS = {
+    *("concurrency", "site_concurrency", "worker_timeout", "resume", "run_id", "redis"),
+    *("out", "reports", "db", "browser", "ca_file", "scrapyd", "scrapyd_project"),
+}
 SECRET_KEYS = frozenset(
     {"auth", "cookie", "headers", "host_headers", "smtp", "archive_keys", "wiki_password"}
 )

@@ -5,14 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import scrypt
 from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
-from urllib.parse import urlsplit
 
 import orjson
 from cryptography.fernet import Fernet, InvalidToken
 
 from linkspider.judge.policy import Policy
 from linkspider.sharing.post import Post
-from linkspider.urls import host_of
+from linkspider.urls import host_of, parts
 
 _MOST_VALUES_OF_ONE = 5  # some sites set a new one with every page
 
@@ -37,7 +36,7 @@ class SharedCookies:
         for (name, value), *more in parse_ns_headers([header]):
             attributes = dict(more)
             path = attributes.get("path") or ""
-            path = path if path.startswith("/") else urlsplit(url).path.rpartition("/")[0]
+            path = path if path.startswith("/") else parts(url).pathname.rpartition("/")[0]
             values = self._told.setdefault((attributes.get("domain") or host_of(url), path, name), [])
             if values[-1:] != [value] and len(values) < _MOST_VALUES_OF_ONE:
                 values.append(value)

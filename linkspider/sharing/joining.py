@@ -7,15 +7,12 @@ import orjson
 
 from linkspider import __version__
 from linkspider.config import Config
+from linkspider.config.model import PROCESS_KEYS
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.sharing.board import Board, as_table, parsed
 from linkspider.store.database import Database
 from linkspider.store.runs import find_run
 
-_OWN_TO_EACH_WORKER = {
-    *("concurrency", "site_concurrency", "worker_timeout", "resume", "run_id", "redis"),
-    *("out", "reports", "db", "browser", "ca_file", "scrapyd", "scrapyd_project"),
-}
 _SECONDS_PER_TRY = 0.1
 _NO_LIMIT = 2**52
 
@@ -56,7 +53,5 @@ def require_same_database(database: Database, run: dict[str, str]) -> None:
 
 
 def _common_settings(config: Config) -> dict[str, object]:
-    settings = {
-        key: value for key, value in config.without_secrets().items() if key not in _OWN_TO_EACH_WORKER
-    }
+    settings = {key: value for key, value in config.without_secrets().items() if key not in PROCESS_KEYS}
     return settings | {"version of linkspider": __version__, "login": config.logged_in}

@@ -8,16 +8,14 @@ from sqlalchemy import func, insert, select, update
 
 from linkspider import __version__
 from linkspider.config import Config
+from linkspider.config.model import PROCESS_KEYS
 from linkspider.crawl.ending import Ending
 from linkspider.store.database import Database
 from linkspider.store.schema import runs
 
 # Two finished runs that differ only in these have checked the same links, for the same people.
-_PACE_AND_PLACE = {
-    *("concurrency", "site_concurrency", "host_delay", "timeout", "retries", "max_wait", "conditional"),
-    *("max_links", "max_time", "resume", "run_id", "redis", "worker_timeout"),
-    *("out", "reports", "db", "browser", "ca_file", "scrapyd", "scrapyd_project"),
-}
+_PACE = {"host_delay", "timeout", "retries", "max_wait", "conditional", "max_links", "max_time"}
+_PACE_AND_PLACE = _PACE | PROCESS_KEYS
 
 
 @dataclass(frozen=True)
