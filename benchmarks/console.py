@@ -17,7 +17,7 @@ from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, bu
 from linkspider.config import Config
 from linkspider.steering.accounts import add_account
 from linkspider.store.database import Database
-from linkspider.store.reports import store_report
+from linkspider.store.reports import save_report
 from linkspider.store.wikis import WikiStore
 from linkspider.wikitext.loading import load_profile
 
@@ -84,7 +84,7 @@ def _fill(path: Path) -> None:
         for site in range(_SITES):
             own = urls if site == 0 else ()
             linked = ((url, pages if url == _IN_A_FOOTER else pages[:3]) for url in own)
-            store_report(database, f"site{site:03}", (site + 1) * _RUNS, path.parent, linked)
+            save_report(database, f"site{site:03}", (site + 1) * _RUNS, path.parent, linked)
     settings = json.dumps(Config(url="https://site000.test/").without_secrets())
     scans = json.dumps([[now, "ok", "HEAD"]] * 12)
     rows = {

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from linkspider.text import printable
+from linkspider.text import make_printable
 
-CANNOT_DO_JOB = 2  # the exit status
+EXIT_ERROR = 2  # the exit status
 
 
 class LinkspiderError(Exception):
@@ -21,7 +21,7 @@ class UnavailableError(LinkspiderError):
     """The database, Redis or Scrapyd does not answer, or refuses."""
 
 
-class RunOverError(LinkspiderError):
+class RunFinishedError(LinkspiderError):
     """A worker came when its run was reported. It exits as the others did."""
 
     def __init__(self, message: str, status: int) -> None:
@@ -41,5 +41,5 @@ def require_extra(setting: str, extra: str) -> Iterator[None]:
 
 
 def complain(error: object) -> int:
-    print(f"linkspider: {printable(str(error))}", file=sys.stderr)
-    return error.status if isinstance(error, RunOverError) else CANNOT_DO_JOB
+    print(f"linkspider: {make_printable(str(error))}", file=sys.stderr)
+    return error.status if isinstance(error, RunFinishedError) else EXIT_ERROR

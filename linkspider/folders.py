@@ -9,50 +9,54 @@ from urllib.parse import quote, unquote
 
 from linkspider import urls
 
-HTML_ENDINGS = (".html", ".htm", ".xhtml")
-MARKDOWN_ENDINGS = (".md", ".markdown")
-ABOVE = "/../"  # starts the URL of a link that climbs out of the folder
+HTML_EXTENSIONS = (".html", ".htm", ".xhtml")
+MARKDOWN_EXTENSIONS = (".md", ".markdown")
+OUTSIDE_ROOT_PREFIX = "/../"  # starts the URL of a link that climbs out of the folder
 _ORIGIN = re.compile(r"https://[0-9a-f]{12}\.folder\.invalid(?=/)")
 
 
-class Folder(NamedTuple):
+class SiteFolder(NamedTuple):
     root: Path
-    only: tuple[str, ...]  # a file's path below the root, if just that file is checked
+    single_file: tuple[str, ...]  # a file's path below the root, if just that file is checked
     origin: str  # one for each site, since the history of a URL belongs to all sites
     base_url: str | None
 
     @classmethod
-    def at(cls, path: str, site: str, base_url: str | None) -> Self:
+    def from_path(cls, path: str, site: str, base_url: str | None) -> Self:
         """The path of a folder ends in a separator."""
         origin = f"https://{sha256(site.encode()).hexdigest()[:12]}.folder.invalid"
         if path.endswith(os.sep):
             return cls(Path(path), (), origin, base_url)
-        root = (is_markdown(path) and repository_of(Path(path).parent)) or Path(path).parent
+        root = (is_markdown(path) and find_repository_root(Path(path).parent)) or Path(path).parent
         return cls(root, Path(path).relative_to(root).parts, origin, base_url)
 
-    def url_of(self, names: tuple[str, ...]) -> str:
+    def file_url(self, names: tuple[str, ...]) -> str:
         path = quote(os.fsencode("/".join(names)), safe="/!$&'()*+,;=:@[]")
-        return urls.parts(f"{self.origin}/{path}").href
+        return urls.parse(f"{self.origin}/{path}").href
 
-    def unshown(self, url: str) -> str:
-        return self.origin + url if url.startswith("/") and not url.startswith((ABOVE, "//")) else url
+    def from_display_url(self, url: str) -> str:
+        return (
+            self.origin + url
+            if url.startswith("/") and not url.startswith((OUTSIDE_ROOT_PREFIX, "//"))
+            else url
+        )
 
-    def published(self, url: str) -> str:
+    def to_public_url(self, url: str) -> str:
         """The address that a file will have, which is the one that its links start from."""
         return url.replace(f"{self.origin}/", self.base_url, 1) if self.base_url else url
 
-    def unpublished(self, url: str) -> str:
+    def from_public_url(self, url: str) -> str:
         """A link to the site's own address, under http or https and with or without www, as one to a file."""
         if self.base_url is None or not urls.is_web_url(url):
             return url
-        base, link = urls.parts(self.base_url), urls.parts(url)
-        is_own_server = urls.without_www(link.host) == urls.without_www(base.host)
+        base, link = urls.parse(self.base_url), urls.parse(url)
+        is_own_server = urls.strip_www(link.host) == urls.strip_www(base.host)
         if not (is_own_server and f"{link.pathname}/".startswith(base.pathname)):
             return url
         return f"{self.origin}/{link.pathname[len(base.pathname) :]}{link.search}"
 
 
-def repository_of(folder: Path) -> Path | None:
+def find_repository_root(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
@@ -61,14 +65,14 @@ def is_file_url(url: str) -> bool:
 
 
 def is_markdown(url: str) -> bool:
-    return url.lower().endswith(MARKDOWN_ENDINGS)
+    return url.lower().endswith(MARKDOWN_EXTENSIONS)
 
 
-def shown(url: str) -> str:
+def to_display_url(url: str) -> str:
     """A file's URL as people and programs get it: the path from the folder's root."""
     return url[origin.end() :] if (origin := _ORIGIN.match(url)) else url
 
 
-def file_name(shown_url: str) -> str:
+def to_relative_path(shown_url: str) -> str:
     """Relative to the folder."""
     return unquote(shown_url).removeprefix("/")

@@ -4,20 +4,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from linkspider.extract.document import Document
-from linkspider.judge.freshness import Validators
+from linkspider.judge.freshness import CacheValidators
 from linkspider.judge.outcome import Outcome
 
 
 @dataclass(frozen=True, slots=True)
-class PageRead:
+class CrawledPage:
     url: str
     document: Document
     depth: int
     followed: bool  # if not, only its anchors matter
-    validators: Validators | None = None
+    validators: CacheValidators | None = None
 
 
-class RequestSent(NamedTuple):
+class RequestLogEntry(NamedTuple):
     at: float
     method: str
     url: str
@@ -25,9 +25,9 @@ class RequestSent(NamedTuple):
 
 
 @dataclass(slots=True)
-class Findings:
+class ResultBatch:
     """What was settled since the last item. What came of one response is never split between two."""
 
-    pages: list[PageRead] = field(default_factory=list)
+    pages: list[CrawledPage] = field(default_factory=list)
     outcomes: list[tuple[str, Outcome]] = field(default_factory=list)
-    requests: list[RequestSent] = field(default_factory=list)
+    requests: list[RequestLogEntry] = field(default_factory=list)

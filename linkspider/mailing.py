@@ -14,27 +14,27 @@ from linkspider.config.values import SMTP_PORTS
 from linkspider.errors import LinkspiderError
 from linkspider.fetch.tls import tls_context
 from linkspider.outbox import Outbox, read_mail
-from linkspider.text import shortened, squeezed
+from linkspider.text import collapse_whitespace, truncate
 
-_SECONDS_AT_LEAST = 10
-_TRIES_PER_MAIL = 2  # servers hang up after so many mails or refusals
+_MIN_SMTP_TIMEOUT = 10
+_MAX_ATTEMPTS_PER_MAIL = 2  # servers hang up after so many mails or refusals
 
 
 @dataclass
-class Delivery:
+class DeliveryResult:
     written: int
     unsent: int
     sent_now: int = 0
-    problems: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
 
-def send_mails(report_folder: Path, config: Config, send: bool = True) -> Delivery:
+def send_mails(report_folder: Path, config: Config, send: bool = True) -> DeliveryResult:
     outbox = Outbox(report_folder)
     try:
         waiting = outbox.unsent()
-        delivery = Delivery(len(outbox.mails()), len(waiting))
+        delivery = DeliveryResult(len(outbox.mails()), len(waiting))
         if send and config.smtp and waiting:
-            _send_all(waiting, outbox, _MailServer(config.smtp.get_secret_value(), config), delivery)
+            _send_all(waiting, outbox, _SmtpClient(config.smtp.get_secret_value(), config), delivery)
     except OSError as error:
         raise LinkspiderError(f"cannot use the mails in {outbox.folder}: {error.strerror}") from None
     return delivery
@@ -44,7 +44,7 @@ class _ServerUnusableError(Exception):
     pass
 
 
-class _MailServer:
+class _SmtpClient:
     def __init__(self, url: str, config: Config) -> None:
         self._url = urlsplit(url)
         self._config = config
@@ -55,13 +55,13 @@ class _MailServer:
         """Why the server did not take this mail, if it did not."""
         if self._config.mail_from:
             mail.replace_header("From", self._config.mail_from)
-        for _ in range(_TRIES_PER_MAIL):
+        for _ in range(_MAX_ATTEMPTS_PER_MAIL):
             reused = self._session is not None
             self._session = self._session or self._connect()
             try:
                 self._session.send_message(mail)
             except OSError as error:
-                cause = _cause_of(error)
+                cause = _describe_error(error)
                 if self._session.sock is None:
                     self._session = None
                 # After a timeout the mail may have arrived, and must not arrive twice.
@@ -77,7 +77,7 @@ class _MailServer:
                 self._session.quit()
 
     def _connect(self) -> smtplib.SMTP:
-        timeout = max(self._config.timeout, _SECONDS_AT_LEAST)
+        timeout = max(self._config.timeout, _MIN_SMTP_TIMEOUT)
         try:
             if self._url.scheme == "smtps":
                 context = tls_context(self._config.ca_file)
@@ -91,35 +91,39 @@ class _MailServer:
             if self._url.username:
                 session.login(unquote(self._url.username), unquote(self._url.password or ""))
         except (OSError, UnicodeError) as error:
-            raise _ServerUnusableError(f"mail server {self._host}:{self._port}: {_cause_of(error)}") from None
+            raise _ServerUnusableError(
+                f"mail server {self._host}:{self._port}: {_describe_error(error)}"
+            ) from None
         return session
 
 
-def _send_all(waiting: list[Path], outbox: Outbox, server: _MailServer, delivery: Delivery) -> None:
+def _send_all(waiting: list[Path], outbox: Outbox, server: _SmtpClient, delivery: DeliveryResult) -> None:
     try:
         for mail in map(read_mail, waiting):
             if problem := server.send(mail):
-                delivery.problems.append(problem)
+                delivery.errors.append(problem)
             else:
                 outbox.mark_sent(mail)
                 delivery.sent_now += 1
                 delivery.unsent -= 1
     except _ServerUnusableError as error:
-        delivery.problems.append(str(error))
+        delivery.errors.append(str(error))
     finally:
         server.close()
 
 
-def _cause_of(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     match error:
         case smtplib.SMTPAuthenticationError():
             return f"the login was refused ({error.smtp_code})"
         case smtplib.SMTPRecipientsRefused():
-            return f"the recipient was refused ({_reply(*next(iter(error.recipients.values())))})"
+            return f"the recipient was refused ({_format_reply(*next(iter(error.recipients.values())))})"
         case smtplib.SMTPSenderRefused():
-            return f"the sender {error.sender} was refused ({_reply(error.smtp_code, error.smtp_error)})"
+            return (
+                f"the sender {error.sender} was refused ({_format_reply(error.smtp_code, error.smtp_error)})"
+            )
         case smtplib.SMTPResponseException():
-            return f"the server answered {_reply(error.smtp_code, error.smtp_error)}"
+            return f"the server answered {_format_reply(error.smtp_code, error.smtp_error)}"
         case ssl.SSLCertVerificationError():
             return f"its certificate is not trusted ({error.verify_message}); see the setting ca_file"
         case socket.gaierror():
@@ -129,7 +133,8 @@ def _cause_of(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def _reply(code: int, text: bytes | str) -> str:
-    return shortened(
-        squeezed(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"), 200
+def _format_reply(code: int, text: bytes | str) -> str:
+    return truncate(
+        collapse_whitespace(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"),
+        200,
     )

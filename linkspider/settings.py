@@ -16,7 +16,7 @@ SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES = {
     "linkspider.fetch.headers.HeadersMiddleware": 400,
-    "linkspider.fetch.conditions.ConditionsMiddleware": 500,
+    "linkspider.fetch.conditions.ConditionalRequestMiddleware": 500,
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
 }
 

@@ -6,23 +6,23 @@ import re
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def printable(text: str) -> str:
+def make_printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def squeezed(text: str) -> str:
+def collapse_whitespace(text: str) -> str:
     return " ".join(text.split())
 
 
-def shortened(text: str, limit: int) -> str:
+def truncate(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def sentence(error: object) -> str:
+def to_sentence(error: object) -> str:
     """A message of the command line, for a page. A name at its start keeps its spelling."""
     text = str(error)
     first = text.partition(" ")[0].removesuffix(",")

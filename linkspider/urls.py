@@ -7,20 +7,20 @@ import can_ada
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
-_TABS_AND_BREAKS = str.maketrans("", "", "\t\n\r")
+_TABS_AND_NEWLINES = str.maketrans("", "", "\t\n\r")
 
-parts = can_ada.parse
+parse = can_ada.parse
 is_valid = can_ada.can_parse
 
 
-def trimmed(href: str) -> str:
+def strip_href(href: str) -> str:
     """An href without the blanks that a browser drops."""
-    return href.strip(_CONTROLS_AND_SPACE).translate(_TABS_AND_BREAKS)
+    return href.strip(_CONTROLS_AND_SPACE).translate(_TABS_AND_NEWLINES)
 
 
 def has_other_scheme(href: str) -> bool:
     """Whether an href, valid or not, names a scheme that is not http or https."""
-    scheme = _SCHEME.match(trimmed(href[:200]))
+    scheme = _SCHEME.match(strip_href(href[:200]))
     return scheme is not None and scheme[0].lower() not in ("http:", "https:")
 
 
@@ -31,29 +31,29 @@ def is_web_url(target: str) -> bool:
 
 def resolve(base: str, href: str) -> str | None:
     try:
-        return (parts(base) + href).href
+        return (parse(base) + href).href
     except ValueError:
         return None
 
 
-def origin_of(url: str) -> str:
-    return parts(url).origin
+def get_origin(url: str) -> str:
+    return parse(url).origin
 
 
-def host_of(url: str) -> str:
-    return parts(url).hostname
+def get_host(url: str) -> str:
+    return parse(url).hostname
 
 
-def server_of(url: str) -> str:
+def get_server(url: str) -> str:
     """The host, with the port if that is not the scheme's default."""
-    return parts(url).host
+    return parse(url).host
 
 
-def without_www(host: str) -> str:
+def strip_www(host: str) -> str:
     return host.removeprefix("www.")
 
 
-def is_address(host: str) -> bool:
+def is_ip_address(host: str) -> bool:
     try:
         ip_address(host.strip("[]"))
     except ValueError:
@@ -67,7 +67,7 @@ def is_loopback(address: str) -> bool:
 
 def is_private_address(host: str) -> bool:
     """Whether `host` is an IP address that the public internet cannot reach. A name is not."""
-    if not is_address(host):
+    if not is_ip_address(host):
         return False
     address = ip_address(host.strip("[]"))
     if isinstance(address, IPv6Address):

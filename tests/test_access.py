@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from linkspider.judge.actions import is_action
+from linkspider.judge.actions import is_action_url
 from linkspider.urls import is_private_address
 from support.web import closed_port, html, redirect
 
@@ -74,7 +74,7 @@ def test_a_logged_in_crawl_opens_no_action(site, check):
     ],
 )
 def test_action_urls(path):
-    assert is_action(f"https://site.test{path}")
+    assert is_action_url(f"https://site.test{path}")
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_action_urls(path):
     ],
 )
 def test_harmless_urls(path):
-    assert not is_action(f"https://site.test{path}")
+    assert not is_action_url(f"https://site.test{path}")
 
 
 @pytest.mark.parametrize("refusal", [401, redirect("/login"), LOGIN_FORM], ids=["401", "redirect", "form"])

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from linkspider.archives.addresses import KnownServices
+from linkspider.archives.addresses import ArchiveUrlParser
 from linkspider.archives.services import SERVICES
 
 ORIGINAL, STAMP = "http://example.org/a", "20150304050607"
 TIME, NOW = (datetime(*parts, tzinfo=UTC).timestamp() for parts in ((2015, 3, 4, 5, 6, 7), (2026, 1, 1)))
 TAIL = f"/{STAMP}/{ORIGINAL}"
-read = KnownServices().read
+read = ArchiveUrlParser().parse
 
 VALID = {
     "http://web.archive.org/web": "https://web.archive.org/web",
@@ -68,7 +68,7 @@ SHORT = {
 def test_a_long_url_tells_its_original_and_its_time(base):
     archived = read(base + TAIL)
 
-    assert (archived.original, archived.time, archived.flaw(NOW)) == (ORIGINAL, TIME, None)
+    assert (archived.original, archived.time, archived.validation_error(NOW)) == (ORIGINAL, TIME, None)
     assert archived.long_form == (VALID[base] or base) + TAIL
     assert read(archived.long_form).long_form == archived.long_form
 
@@ -76,16 +76,16 @@ def test_a_long_url_tells_its_original_and_its_time(base):
 @pytest.mark.parametrize("url", NEVER_OFFERED)
 def test_defunct_and_deprecated_services_are_known_but_not_valid(url):
     assert read(url).original == ORIGINAL
-    assert read(url).flaw(NOW) in ("the service is defunct", "the service is deprecated")
+    assert read(url).validation_error(NOW) in ("the service is defunct", "the service is deprecated")
 
 
 @pytest.mark.parametrize("url", SHORT)
 def test_a_short_link_is_resolved_from_the_services_reply(url):
     short = read(url)
 
-    resolved = KnownServices().resolve(short, SHORT[url])
+    resolved = ArchiveUrlParser().resolve(short, SHORT[url])
 
-    assert short.lookup_url and short.flaw(NOW)
+    assert short.lookup_url and short.validation_error(NOW)
     assert (resolved.original, resolved.time, resolved.lookup_url) == (ORIGINAL, TIME, None)
     assert read(resolved.long_form).original == ORIGINAL
 
@@ -113,7 +113,7 @@ def test_the_original_as_people_write_it(path, original):
     "time", ["2015/", "2015*/", "*/", "", "19950101000000/", "20990101000000/", "20151304050607/"]
 )
 def test_a_url_that_names_no_possible_capture_is_not_valid(time):
-    assert read(f"https://web.archive.org/web/{time}{ORIGINAL}").flaw(NOW)
+    assert read(f"https://web.archive.org/web/{time}{ORIGINAL}").validation_error(NOW)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from linkspider.config import Config
 from linkspider.console.app import create_app
-from linkspider.console.throttle import Throttle
+from linkspider.console.throttle import LoginThrottle
 from linkspider.store import schema
 from support.console import PASSWORD, Visitor, account, serving
 
@@ -103,9 +103,9 @@ def test_one_visitor_behind_the_proxy_does_not_lock_out_the_others(port):
 
 
 def test_the_wait_grows_and_one_address_cannot_try_many_names():
-    throttle = Throttle()
+    throttle = LoginThrottle()
 
-    assert [throttle.begin_try("a", "here", now) for now in (0, 0, 0, 0, 2, 2, 6, 6)] == [
+    assert [throttle.begin_attempt("a", "here", now) for now in (0, 0, 0, 0, 2, 2, 6, 6)] == [
         0,
         0,
         0,
@@ -115,14 +115,14 @@ def test_the_wait_grows_and_one_address_cannot_try_many_names():
         0,
         8,
     ]
-    assert [throttle.begin_try(str(n), "there", 0) for n in range(11)] == [0] * 10 + [2]
+    assert [throttle.begin_attempt(str(n), "there", 0) for n in range(11)] == [0] * 10 + [2]
 
 
 def test_people_behind_one_proxy_do_not_pay_for_the_typing_errors_of_past_days():
-    throttle, waits = Throttle(), []
+    throttle, waits = LoginThrottle(), []
     for now in range(0, 200_000, 1000):
-        waits += [throttle.begin_try("a", "proxy", now), throttle.begin_try("a", "proxy", now + 5)]
-        throttle.succeeded("a", "proxy")
+        waits += [throttle.begin_attempt("a", "proxy", now), throttle.begin_attempt("a", "proxy", now + 5)]
+        throttle.record_success("a", "proxy")
 
     assert set(waits) == {0}
 

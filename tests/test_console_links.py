@@ -64,11 +64,11 @@ def test_links_are_found_by_url_domain_and_state(world, chief):
 
 
 def test_a_search_that_takes_several_stretches_misses_nothing(world, module_terminal, monkeypatch):
-    monkeypatch.setattr(search, "_URLS_SEARCHED", 7)
+    monkeypatch.setattr(search, "_MAX_INDEX_ENTRIES_SCANNED", 7)
     urls, after, steps = [], "", 0
     with module_terminal.database() as database:
         while after is not None:
-            some, after = search.search_links(database, search.Wanted("page"), after, 5)
+            some, after = search.search_links(database, search.SearchQuery("page"), after, 5)
             urls, steps = urls + some, steps + 1
 
     assert urls == [world[0].url(f"/page{n:02}") for n in range(60)] and steps > 11

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkspider import urls
-from linkspider.extract.css import read_css
-from linkspider.extract.sitemap import read_sitemap
+from linkspider.extract.css import parse_css
+from linkspider.extract.sitemap import parse_sitemap
 from support.pages import read_html
 
 SITE = "https://site.test"
@@ -50,14 +50,14 @@ def test_html(markup, found):
 def test_a_sitemap_as_templates_write_it():
     body = f"\n<?xml version='1.0'?><urlset><url><loc> {SITE}/a?b=1&c=2 </loc></url></urlset>".encode()
 
-    assert targets(read_sitemap(body, PAGE)) == ["/a?b=1&c=2"]
+    assert targets(parse_sitemap(body, PAGE)) == ["/a?b=1&c=2"]
 
 
 def test_a_sitemap_reads_no_file_through_an_entity(tmp_path):
     (tmp_path / "secret").write_text("hunter")
     entity = f'<!DOCTYPE u [<!ENTITY e SYSTEM "{(tmp_path / "secret").as_uri()}">]>'
 
-    document = read_sitemap(f"{entity}<urlset><url><loc>{SITE}/&e;</loc></url></urlset>".encode(), PAGE)
+    document = parse_sitemap(f"{entity}<urlset><url><loc>{SITE}/&e;</loc></url></urlset>".encode(), PAGE)
 
     assert "hunter" not in str(list(document.links))
 
@@ -89,11 +89,11 @@ paths = st.text(st.characters(categories=["L", "N", "P", "S"], exclude_character
 
 @given(soup)
 def test_any_text_can_be_read_and_gives_each_link_once_in_normal_form(text):
-    for document in (read_html(text, PAGE), read_css(text, PAGE), read_sitemap(text.encode(), PAGE)):
+    for document in (read_html(text, PAGE), parse_css(text, PAGE), parse_sitemap(text.encode(), PAGE)):
         assert len({(link.url, link.fragment) for link in document.links}) == len(list(document.links))
         for link in document.links:
             if urls.is_valid(link.url) and not urls.has_other_scheme(link.url):
-                assert urls.parts(link.url).href == link.url
+                assert urls.parse(link.url).href == link.url
                 assert "#" not in link.url
 
 
@@ -132,6 +132,6 @@ def test_the_date_that_a_page_gives_for_itself(markup, day):
 
 
 def test_a_css_escape_for_half_a_character_is_read_as_a_browser_reads_it():
-    [link] = read_css(r"a { background: url(/\d800 x) }", PAGE).links
+    [link] = parse_css(r"a { background: url(/\d800 x) }", PAGE).links
 
     assert link.url == f"{SITE}/%EF%BF%BDx"

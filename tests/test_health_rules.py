@@ -7,8 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkspider.history.health import DAY, HOUR, Health, Scan, State, after, earliest_death, is_due
-from linkspider.history.pins import Pin, Pins, Reach
+from linkspider.history.health import (
+    DAY,
+    HOUR,
+    HealthState,
+    LinkHealth,
+    ScanRecord,
+    apply_scan,
+    earliest_dead_time,
+    is_due,
+)
+from linkspider.history.pins import Pin, PinMatcher, PinScope
 from linkspider.history.telling import failed_on_two_days
 
 START = 20_000 * DAY + 3 * HOUR
@@ -21,15 +30,15 @@ steps = st.tuples(gaps, st.sampled_from(["ok", *FAILURES, *FAILURES, *DOUBTS]))
 def scans(draw):
     drawn = draw(st.lists(steps, min_size=1, max_size=20))
     times = accumulate(gap for gap, _ in drawn)
-    return [Scan(START + at, reason) for at, (_, reason) in zip(times, drawn, strict=True)]
+    return [ScanRecord(START + at, reason) for at, (_, reason) in zip(times, drawn, strict=True)]
 
 
 def health_after(scans):
-    return reduce(after, scans, Health())
+    return reduce(apply_scan, scans, LinkHealth())
 
 
 def failing_on(*days, reason="http-404"):
-    return health_after(Scan(START + day * DAY, reason) for day in days)
+    return health_after(ScanRecord(START + day * DAY, reason) for day in days)
 
 
 @pytest.mark.parametrize(
@@ -73,11 +82,11 @@ def test_unsure_scans_change_nothing_but_the_list_of_scans(scans):
 
 @given(scans())
 def test_a_link_that_goes_on_failing_dies_on_the_day_that_was_foretold(scans):
-    health = health_after([*scans, Scan(scans[-1].at + 60, "http-404")])
-    foretold, now = earliest_death(health), health.scans[-1].at
-    while health.state is State.DYING:
+    health = health_after([*scans, ScanRecord(scans[-1].at + 60, "http-404")])
+    foretold, now = earliest_dead_time(health), health.scans[-1].at
+    while health.state is HealthState.DYING:
         now += HOUR
-        health = after(health, Scan(now, "http-404"))
+        health = apply_scan(health, ScanRecord(now, "http-404"))
 
     assert foretold is None or foretold - 3 * HOUR <= now <= max(foretold, scans[-1].at) + 2 * HOUR
 
@@ -98,7 +107,7 @@ def test_when_a_url_is_due(health, days):
 
 
 def test_a_url_that_was_never_scanned_or_was_turned_away_is_due():
-    assert is_due(Health(), START) and is_due(failing_on(0, reason="rate-limited"), START)
+    assert is_due(LinkHealth(), START) and is_due(failing_on(0, reason="rate-limited"), START)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +115,7 @@ def test_a_url_that_was_never_scanned_or_was_turned_away_is_due():
     [("parked", "HEAD", "dying"), ("parked", "GET", "alive"), ("http-404", "HEAD", "alive")],
 )
 def test_head_does_not_clear_what_only_the_body_showed(failure, method, state):
-    assert after(failing_on(0, reason=failure), Scan(START + DAY, "ok", method)).state == state
+    assert apply_scan(failing_on(0, reason=failure), ScanRecord(START + DAY, "ok", method)).state == state
 
 
 @pytest.mark.parametrize(
@@ -118,9 +127,13 @@ def test_two_days_are_more_than_both_sides_of_midnight(days, seen):
 
 @given(st.permutations(["permalive", "permadead", "subscription"]), st.sets(st.integers(0, 2), min_size=1))
 def test_permadead_beats_any_pin_and_else_the_narrowest_holds(states, chosen):
-    targets = [(Reach.URL, "https://a.test/b"), (Reach.PATTERN, "https://a.test/*"), (Reach.DOMAIN, "a.test")]
-    pins = [Pin(*targets[n], State(states[n])) for n in sorted(chosen)]
+    targets = [
+        (PinScope.URL, "https://a.test/b"),
+        (PinScope.PATTERN, "https://a.test/*"),
+        (PinScope.DOMAIN, "a.test"),
+    ]
+    pins = [Pin(*targets[n], HealthState(states[n])) for n in sorted(chosen)]
     expected = "permadead" if "permadead" in {pin.state for pin in pins} else pins[0].state
 
-    assert Pins(reversed(pins)).of("https://a.test/b").state == expected
-    assert Pins(pins).of("https://www.a.test/b") is None
+    assert PinMatcher(reversed(pins)).find("https://a.test/b").state == expected
+    assert PinMatcher(pins).find("https://www.a.test/b") is None

@@ -9,8 +9,8 @@ from contextlib import suppress
 import pytest
 
 from linkspider.judge.outcome import Outcome, Reason
-from linkspider.render.folder import replacing, require_writable
-from linkspider.render.wording import wording_of
+from linkspider.render.folder import require_writable, staging_folder
+from linkspider.render.wording import describe_outcome
 from support.running import PROJECT, text_of
 from support.web import Reply, redirect
 
@@ -61,7 +61,7 @@ def test_text_from_pages_stays_text(site, check):
 
 @pytest.mark.parametrize("reason", list(Reason))
 def test_every_reason_has_its_words_and_its_line_in_the_docs(reason):
-    wording = wording_of(Outcome(reason))
+    wording = describe_outcome(Outcome(reason))
 
     assert wording.cause.endswith(".") and wording.advice.endswith(".")
     assert f"`{reason}`" in (PROJECT / "docs/verdicts.md").read_text("utf-8")
@@ -149,7 +149,7 @@ def test_recheck_keeps_another_sites_login_to_itself(site, terminal):
 
 def test_runs_that_start_while_others_start_or_report_take_the_folder(tmp_path):
     def report(folder):
-        with replacing(folder) as stage:
+        with staging_folder(folder) as stage:
             for name in ("index.html", *(f"j{n}" for n in range(30)), "links.jsonl"):
                 (stage / name).touch()
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linkspider.config import Config
-from linkspider.crawl.memory import Memory
+from linkspider.crawl.memory import HistoryLookup
 from linkspider.crawl.site import SiteCrawl
-from linkspider.extract.document import Document, Link, Links
-from linkspider.judge.policy import Policy
-from linkspider.judge.steps import Answer, Read
+from linkspider.extract.document import Document, Link, PackedLinks
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.steps import FetchResult, ReadMode
 from linkspider.render.log_lines import LogLine, parse_line
 
 awkward = st.text(st.sampled_from("\\;|nr\n\r@ \u2028") | st.characters(codec="utf-8"), min_size=1)
@@ -38,14 +38,14 @@ behaviours = st.one_of(
 def answer_to(ask, web):
     match web.get(ask.url, ("status", 404)):
         case "page", links:
-            document = Document("html", Links.of(map(Link, links)))
-            return Answer(ask.url, 200, document=None if ask.read is Read.NOTHING else document)
+            document = Document("html", PackedLinks.from_links(map(Link, links)))
+            return FetchResult(ask.url, 200, document=None if ask.read is ReadMode.NOTHING else document)
         case "redirect", target:
-            return Answer(ask.url, 302, {"location": target})
+            return FetchResult(ask.url, 302, {"location": target})
         case "status", status:
-            return Answer(ask.url, status)
+            return FetchResult(ask.url, status)
         case _, fault:
-            return Answer(ask.url, fault=fault)
+            return FetchResult(ask.url, error=fault)
 
 
 @settings(max_examples=300)
@@ -60,19 +60,21 @@ def test_every_url_found_ends_with_exactly_one_verdict(web, first_links, max_lin
     web[START] = ("page", first_links)
     now, in_flight = 0, []
     crawl = SiteCrawl(
-        Policy(Config(url=START, max_links=max_links), True, 1, lambda: now), lambda: now, Memory()
+        CrawlPolicy(Config(url=START, max_links=max_links), True, 1, lambda: now),
+        lambda: now,
+        HistoryLookup(),
     )
     crawl.start()
     while crawl.has_work:
-        in_flight += iter(crawl.take, None)
+        in_flight += iter(crawl.next_request, None)
         if in_flight:
             ticket = in_flight.pop(random.randrange(len(in_flight)))
-            crawl.deliver(ticket, answer_to(ticket.turn.ask, web), 0)
+            crawl.handle_response(ticket, answer_to(ticket.request.fetch, web), 0)
         elif crawl.has_work:
             now = crawl.runner.next_wake()
             assert now is not None, "it waits for nothing"
 
-    findings = crawl.take_findings()
+    findings = crawl.take_results()
     verdicts = Counter(url for url, _ in findings.outcomes) + Counter(list(crawl.runner.queued))
     found = {START} | {link.url for page in findings.pages if page.followed for link in page.document.links}
     assert set(verdicts.values()) == {1}

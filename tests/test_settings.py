@@ -92,7 +92,7 @@ def test_outside_toml_lists_have_commas_and_tables_are_json():
     config = load_config(given)
 
     assert (config.url, config.exclude) == ("https://example.org/", ("/a/*", "/b/*"))
-    assert (config.delay_for("www.slow.example"), config.delay_for("other.example")) == (5, 0)
+    assert (config.get_host_delay("www.slow.example"), config.get_host_delay("other.example")) == (5, 0)
 
 
 @pytest.mark.parametrize(

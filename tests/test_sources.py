@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from linkspider.judge.moves import doubt_about, leap_in
+from linkspider.judge.moves import describe_suspicious_move, move_risk
 from linkspider.judge.outcome import Outcome
 from linkspider.repair.advice import Finding
-from linkspider.repair.editing import edited
-from linkspider.repair.matching import Matcher, href_for
+from linkspider.repair.editing import replace_hrefs
+from linkspider.repair.matching import FindingMatcher, build_href
 from linkspider.repair.sources import SourceFile
 
 OLD, NEW = "http://old.test/a", "http://new.test/b"
@@ -23,10 +23,12 @@ OLD, NEW = "http://old.test/a", "http://new.test/b"
 
 def mended(ending, text, old=OLD, new=NEW):
     source = SourceFile(Path(f"a.{ending}"), f"a.{ending}", text)
-    matcher = Matcher([Finding(old, Outcome("http-404"), False, "dead", new, None, [], {})], None)
-    matches = matcher.matches(source, targets := source.targets())
-    return edited(
-        source, targets, {each.target: href_for(each, new) for each in matches if not each.target.obstacle}
+    matcher = FindingMatcher([Finding(old, Outcome("http-404"), False, "dead", new, None, [], {})], None)
+    matches = matcher.find_matches(source, targets := source.targets())
+    return replace_hrefs(
+        source,
+        targets,
+        {each.target: build_href(each, new) for each in matches if not each.target.uneditable_reason},
     )
 
 
@@ -169,7 +171,7 @@ def test_in_any_text_nothing_but_the_url_changes(pieces, ending):
     ],
 )
 def test_what_counts_as_one_domain(url, destination, leap):
-    assert leap_in(url, destination) == leap
+    assert move_risk(url, destination) == leap
 
 
 @pytest.mark.parametrize(
@@ -184,4 +186,4 @@ def test_what_counts_as_one_domain(url, destination, leap):
     ],
 )
 def test_what_a_moves_urls_alone_tell(old, new, doubt):
-    assert doubt_about(f"http://a.test{old}", f"http://a.test{new}", None) == doubt
+    assert describe_suspicious_move(f"http://a.test{old}", f"http://a.test{new}", None) == doubt

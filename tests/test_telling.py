@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from linkspider.render.folder import locked
+from linkspider.render.folder import lock_folder
 from support.running import text_of, wait_until
 from support.smtp import mail_server
 from support.web import html
@@ -115,7 +115,7 @@ def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, termi
     site.page(links=["/dead"])
     with (
         terminal.database() as database,
-        database.lock_for(site.name),
+        database.lock(site.name),
     ):
         runs = []
         for number in range(3):
@@ -128,7 +128,7 @@ def test_runs_that_wait_for_their_turn_to_report_keep_their_findings(site, termi
 
 def test_runs_with_different_databases_take_turns_at_one_report_folder(site, terminal):
     site.page(links=["/dead"])
-    with locked(terminal.folder / "out"):
+    with lock_folder(terminal.folder / "out"):
         runs = [terminal.start_check(site, db=f"{number}.db") for number in range(2)]
         wait_until(lambda: site.methods("/dead").count("GET") == 2)
         time.sleep(1)

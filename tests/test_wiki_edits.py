@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linkspider.archives.addresses import KnownServices
+from linkspider.archives.addresses import ArchiveUrlParser
 from linkspider.errors import SettingsError
-from linkspider.wikitext.dialect import Dialect, Installation
-from linkspider.wikitext.layout import UnparsableError
+from linkspider.wikitext.dialect import WikiDialect, WikiInstallation
+from linkspider.wikitext.layout import WikitextParseError
 from linkspider.wikitext.loading import load_profile
-from linkspider.wikitext.reading import read_article
+from linkspider.wikitext.reading import parse_article
 from support.planning import dialect, references, repaired, spelled_out
 
 COPY = "|archive-url=A |archive-date=4 March 2015"
@@ -170,11 +170,15 @@ def test_what_is_gathered_about_a_reference():
 
     cited, marked, alone, plain = references(full(text))
 
-    assert (cited.url, str(cited.access_date), str(cited.copy.day)) == (full("U"), "2015-05-09", "2015-03-04")
+    assert (cited.url, str(cited.access_date), str(cited.archive_link.archive_date)) == (
+        full("U"),
+        "2015-05-09",
+        "2015-03-04",
+    )
     assert (cited.is_treated_as_dead, cited.is_tagged, cited.is_paywalled) == (True, False, True)
     assert (cited.label, marked.label) == ("T", "Two")
     assert (marked.is_paywalled, marked.is_convertible, plain.is_convertible) == (True, False, True)
-    assert (alone.url, alone.copy.url) == (full("U"), full("A"))
+    assert (alone.url, alone.archive_link.url) == (full("U"), full("A"))
 
 
 @pytest.mark.parametrize(
@@ -200,18 +204,18 @@ def test_what_is_gathered_about_a_reference():
     ],
 )
 def test_bots_and_nobots(text, is_barred):
-    assert read_article(text, dialect("plain"), "Bot").bars_bot == is_barred
+    assert parse_article(text, dialect("plain"), "Bot").excludes_bot == is_barred
 
 
 def test_a_redirect_to_the_preferred_template_is_not_deprecated():
     profile, names = load_profile("en"), frozenset({"Webarchive", "Wayback", "Web archive"})
-    wiki = Dialect(profile, Installation({"Webarchive": names, "Wayback": names}), KnownServices())
+    wiki = WikiDialect(profile, WikiInstallation({"Webarchive": names, "Wayback": names}), ArchiveUrlParser())
 
-    assert [wiki.role_of(name).deprecated for name in ("web archive", "wayback")] == [False, True]
+    assert [wiki.template_role(name).deprecated for name in ("web archive", "wayback")] == [False, True]
 
 
 def test_a_page_of_unclosed_brackets_is_refused():
-    with pytest.raises(UnparsableError, match="never closed"):
+    with pytest.raises(WikitextParseError, match="never closed"):
         references("{{a|" * 5000)
 
 

@@ -4,7 +4,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linkspider.wikitext.links import target_of
+from linkspider.wikitext.links import url_from_wikitext
 from support.planning import references, repaired, spelled_out
 
 ENDINGS = [
@@ -22,7 +22,7 @@ UNCLEAR = tuple(f"http://example.org/{n}/" for n, ending in enumerate(ENDINGS) i
 
 
 def theirs(wiki, text):
-    return {target_of(url) for url in wiki.parse(text)["externallinks"]} - {None}
+    return {url_from_wikitext(url) for url in wiki.parse(text)["externallinks"]} - {None}
 
 
 def ours(text):

@@ -167,7 +167,7 @@ def test_what_a_killed_worker_leaves_in_redis_expires(halves, middle, workers):
 def test_when_the_reporter_is_killed_another_reports(halves, workers, terminal):
     with mail_server() as inbox, terminal.database() as database:
         settings = {"smtp": f"smtp://127.0.0.1:{inbox.port}", "maintainer": "admin@site.test"}
-        with database.lock_for(halves.name):
+        with database.lock(halves.name):
             with Held(halves, "/"):
                 processes = workers.start(halves, 2, worker_timeout=2, **settings)
             first = reporter_among(processes, workers)

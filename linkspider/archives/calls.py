@@ -5,14 +5,14 @@ import time
 from enum import Enum
 
 from linkspider import urls
-from linkspider.judge.answers import REDIRECTS, failure_of
-from linkspider.judge.steps import Answer, Errand, Fetch
+from linkspider.judge.answers import REDIRECT_STATUSES, classify_failure
+from linkspider.judge.steps import ApiFetcher, ApiRequest, FetchResult
 
-_FAILURES_THAT_SHOW_IT_DOWN = 3
-_REDIRECTS_FOLLOWED = 5
+_MAX_CONSECUTIVE_FAILURES = 3
+_MAX_REDIRECTS = 5
 
 
-class Pace(Enum):
+class DelayFactor(Enum):
     """Multiples of `archive_delay`. The Wayback Machine asks for 24 index queries a minute at most."""
 
     INDEX = 1.0
@@ -21,26 +21,26 @@ class Pace(Enum):
     POLL = 0.8
 
 
-class CannotAskError(Exception):
+class ArchiveUnavailableError(Exception):
     """Says why. It tells nothing about whether there is a copy."""
 
 
-class Caller:
-    def __init__(self, fetch: Fetch, delay: float) -> None:
+class ArchiveRequester:
+    def __init__(self, fetch: ApiFetcher, delay: float) -> None:
         self._fetch = fetch
         self._delay = delay
-        self._free_at: dict[tuple[str, Pace], float] = {}
-        self._failures: dict[tuple[str, Pace], int] = {}
-        self._stopped: dict[str, str] = {}  # why, by server
+        self._next_request_at: dict[tuple[str, DelayFactor], float] = {}
+        self._failures: dict[tuple[str, DelayFactor], int] = {}
+        self._stop_reasons: dict[str, str] = {}  # why, by server
 
-    def why_stopped(self, url: str) -> str | None:
-        return self._stopped.get(urls.server_of(url))
+    def stop_reason(self, url: str) -> str | None:
+        return self._stop_reasons.get(urls.get_server(url))
 
-    async def get(self, call: Errand, pace: Pace) -> Answer:
+    async def get(self, call: ApiRequest, pace: DelayFactor) -> FetchResult:
         """Follows redirects. The answer's URL is where they ended."""
-        for _ in range(_REDIRECTS_FOLLOWED):
+        for _ in range(_MAX_REDIRECTS):
             answer = await self.send(call, pace)
-            location = answer.headers.get("location") if answer.status in REDIRECTS else None
+            location = answer.headers.get("location") if answer.status in REDIRECT_STATUSES else None
             target = urls.resolve(call.url, location) if location else None
             # A capture of a redirect is served with its old target, which is the live web.
             if target is None or not urls.is_web_url(target) or _is_capture_of_redirect(answer):
@@ -48,35 +48,37 @@ class Caller:
             call = call._replace(url=target.partition("#")[0])
         return answer
 
-    async def send(self, call: Errand, pace: Pace) -> Answer:
+    async def send(self, call: ApiRequest, pace: DelayFactor) -> FetchResult:
         """Any answer but the archive's own failure; an error that it has archived is an answer."""
-        server = urls.server_of(call.url)
-        if server in self._stopped:
-            raise CannotAskError(self._stopped[server])
+        server = urls.get_server(call.url)
+        if server in self._stop_reasons:
+            raise ArchiveUnavailableError(self._stop_reasons[server])
         key = (server, pace)
-        await asyncio.sleep(max(0, self._free_at.get(key, 0) - time.monotonic()))
+        await asyncio.sleep(max(0, self._next_request_at.get(key, 0) - time.monotonic()))
         answer = await self._fetch(call)
-        self._free_at[key] = time.monotonic() + self._delay * pace.value
+        self._next_request_at[key] = time.monotonic() + self._delay * pace.value
         is_own_error = "memento-datetime" not in answer.headers and (answer.status or 0) in (
             429,
             *range(500, 600),
         )
-        if not (answer.fault or is_own_error):
+        if not (answer.error or is_own_error):
             self._failures[key] = 0
             return answer
-        problem = problem_in(answer)
+        problem = describe_archive_error(answer)
         # An archive that is up has captures that it cannot play.
-        self._failures[key] = self._failures.get(key, 0) + (pace is not Pace.PLAYBACK or not answer.status)
-        if answer.status == 429 or self._failures[key] >= _FAILURES_THAT_SHOW_IT_DOWN:
-            self._stopped[server] = problem
-        raise CannotAskError(problem)
+        self._failures[key] = self._failures.get(key, 0) + (
+            pace is not DelayFactor.PLAYBACK or not answer.status
+        )
+        if answer.status == 429 or self._failures[key] >= _MAX_CONSECUTIVE_FAILURES:
+            self._stop_reasons[server] = problem
+        raise ArchiveUnavailableError(problem)
 
 
-def problem_in(answer: Answer) -> str:
-    failure = failure_of(answer)
-    cause = f"HTTP {answer.status}" if answer.status and not answer.fault else failure and failure[0]
-    return f"{urls.server_of(answer.url)}: {cause if failure else 'its answer could not be understood'}"
+def describe_archive_error(answer: FetchResult) -> str:
+    failure = classify_failure(answer)
+    cause = f"HTTP {answer.status}" if answer.status and not answer.error else failure and failure[0]
+    return f"{urls.get_server(answer.url)}: {cause if failure else 'its answer could not be understood'}"
 
 
-def _is_capture_of_redirect(answer: Answer) -> bool:
+def _is_capture_of_redirect(answer: FetchResult) -> bool:
     return "memento-datetime" in answer.headers

@@ -3,13 +3,13 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from linkspider.history.health import DAY, has_passed
+from linkspider.history.health import DAY, has_elapsed
 
-BY_HAND = "person"  # as the `sources` of a copy that somebody has set
-_NONE_HOLDS = 30 * DAY
+MANUAL_SOURCE = "person"  # as the `sources` of a copy that somebody has set
+_NOT_FOUND_TTL = 30 * DAY
 
 
-class Result(StrEnum):
+class LookupStatus(StrEnum):
     FOUND = "found"
     NONE = "none"
     COULD_NOT_ASK = "could-not-ask"
@@ -21,8 +21,8 @@ class Snapshot(NamedTuple):
     time: float
 
 
-class Lookup(NamedTuple):
-    result: Result
+class ArchiveLookup(NamedTuple):
+    result: LookupStatus
     asked_at: float
     sources: str  # who was asked: "none" says nothing about an archive that was added since
     archive_url: str | None = None
@@ -30,10 +30,10 @@ class Lookup(NamedTuple):
     detail: str = ""  # why an archive could not be asked, or did not save the page
 
 
-def needs_asking(last: Lookup | None, sources: str, now: float) -> bool:
-    if last is None or last.result not in (Result.FOUND, Result.NONE):
+def needs_lookup(last: ArchiveLookup | None, sources: str, now: float) -> bool:
+    if last is None or last.result not in (LookupStatus.FOUND, LookupStatus.NONE):
         return True
-    is_stale = not set(sources.split()) <= set(last.sources.split()) or has_passed(
-        _NONE_HOLDS, last.asked_at, now
+    is_stale = not set(sources.split()) <= set(last.sources.split()) or has_elapsed(
+        _NOT_FOUND_TTL, last.asked_at, now
     )
-    return last.result is Result.NONE and is_stale
+    return last.result is LookupStatus.NONE and is_stale

@@ -8,16 +8,21 @@ from urllib.parse import quote
 
 from linkspider import urls
 from linkspider.archives import times
-from linkspider.archives.calls import Caller, CannotAskError, Pace, problem_in
+from linkspider.archives.calls import (
+    ArchiveRequester,
+    ArchiveUnavailableError,
+    DelayFactor,
+    describe_archive_error,
+)
 from linkspider.archives.lookup import Snapshot
-from linkspider.judge.steps import Errand
+from linkspider.judge.steps import ApiRequest
 
-_SECONDS_PER_CAPTURE = 150  # the service cuts one off after about two minutes
-_LEAST_BETWEEN_POLLS = 0.2
-_ENDS_SAVING = frozenset(
+_CAPTURE_TIMEOUT = 150  # the service cuts one off after about two minutes
+_MIN_POLL_INTERVAL = 0.2
+_ACCOUNT_LIMIT_ERRORS = frozenset(
     {"blocked-client-ip", "max-daily-bandwidth", "max-daily-bandwidth-from-ip", "user-session-limit"}
 )
-_OF_NO_USE_AGAIN = frozenset(
+_PERMANENT_ERRORS = frozenset(
     {"not-found", "no-access", "unauthorized", "blocked", "blocked-url", "bad-request", "invalid-url-syntax"}
     | {"invalid-host-resolution", "too-many-redirects", "filesize-limit", "ftp-access-denied"}
     | {
@@ -29,59 +34,61 @@ _OF_NO_USE_AGAIN = frozenset(
 )
 
 
-class NotSavedError(Exception):
+class SaveRejectedError(Exception):
     """The archive will not take this page, however often it is asked."""
 
 
-class Saver:
-    def __init__(self, base: str, keys: str, caller: Caller) -> None:
+class SavePageNowClient:
+    def __init__(self, base: str, keys: str, caller: ArchiveRequester) -> None:
         self.base = base
         self._headers = {"Accept": "application/json", "Authorization": f"LOW {keys}"}
-        self._caller = caller
-        self._stopped = ""
+        self._requester = caller
+        self._stop_reason = ""
 
     async def save(self, url: str) -> Snapshot:
-        if self._stopped:
-            raise CannotAskError(self._stopped)
-        reply = await self._call(Errand(f"{self.base}/save", form={"url": url}), Pace.SAVE)
-        status = Errand(f"{self.base}/save/status/{quote(str(reply.get('job_id')), safe='')}")
-        deadline = time.monotonic() + _SECONDS_PER_CAPTURE
+        if self._stop_reason:
+            raise ArchiveUnavailableError(self._stop_reason)
+        reply = await self._call(ApiRequest(f"{self.base}/save", form={"url": url}), DelayFactor.SAVE)
+        status = ApiRequest(f"{self.base}/save/status/{quote(str(reply.get('job_id')), safe='')}")
+        deadline = time.monotonic() + _CAPTURE_TIMEOUT
         while "job_id" in reply and reply.get("status", "pending") == "pending":
             if time.monotonic() > deadline:
-                raise CannotAskError(self._said("the capture is not finished yet"))
-            await asyncio.sleep(_LEAST_BETWEEN_POLLS)
-            reply = {"job_id": None} | await self._call(status, Pace.POLL)
-        return self._snapshot_in(reply, url)
+                raise ArchiveUnavailableError(self._format_error("the capture is not finished yet"))
+            await asyncio.sleep(_MIN_POLL_INTERVAL)
+            reply = {"job_id": None} | await self._call(status, DelayFactor.POLL)
+        return self._parse_snapshot(reply, url)
 
-    async def _call(self, call: Errand, pace: Pace) -> dict[str, Any]:
+    async def _call(self, call: ApiRequest, pace: DelayFactor) -> dict[str, Any]:
         # No redirect is followed: the keys go to this server alone.
-        answer = await self._caller.send(call._replace(headers=self._headers), pace)
+        answer = await self._requester.send(call._replace(headers=self._headers), pace)
         if answer.status in (401, 403):
-            self._stopped = self._said("it does not accept archive_keys")
-            raise CannotAskError(self._stopped)
+            self._stop_reason = self._format_error("it does not accept archive_keys")
+            raise ArchiveUnavailableError(self._stop_reason)
         try:
             reply = json.loads(answer.body)
         except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict):
-            raise CannotAskError(problem_in(answer))
+            raise ArchiveUnavailableError(describe_archive_error(answer))
         return reply
 
-    def _snapshot_in(self, reply: dict[str, Any], url: str) -> Snapshot:
+    def _parse_snapshot(self, reply: dict[str, Any], url: str) -> Snapshot:
         stamp, captured = str(reply.get("timestamp", "")), str(reply.get("original_url") or url)
         if (
             reply.get("status") == "success"
-            and (at := times.from_timestamp(stamp))
+            and (at := times.parse_timestamp(stamp))
             and urls.is_web_url(captured)
         ):
             if str(reply.get("http_status", 200)) >= "400":
-                raise NotSavedError(self._said(f"the page answered it with HTTP {reply['http_status']}"))
-            return Snapshot(urls.parts(f"{self.base}/web/{stamp}/{captured}").href, at)
+                raise SaveRejectedError(
+                    self._format_error(f"the page answered it with HTTP {reply['http_status']}")
+                )
+            return Snapshot(urls.parse(f"{self.base}/web/{stamp}/{captured}").href, at)
         code = str(reply.get("status_ext", "no reason given")).removeprefix("error:")[:100]
-        problem = self._said(f"it did not save the page ({code})")
-        if code in _ENDS_SAVING:
-            self._stopped = problem
-        raise NotSavedError(problem) if code in _OF_NO_USE_AGAIN else CannotAskError(problem)
+        problem = self._format_error(f"it did not save the page ({code})")
+        if code in _ACCOUNT_LIMIT_ERRORS:
+            self._stop_reason = problem
+        raise SaveRejectedError(problem) if code in _PERMANENT_ERRORS else ArchiveUnavailableError(problem)
 
-    def _said(self, problem: str) -> str:
-        return f"{urls.server_of(self.base)}: {problem}"
+    def _format_error(self, problem: str) -> str:
+        return f"{urls.get_server(self.base)}: {problem}"

@@ -4,14 +4,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Standing(StrEnum):
+class ServiceStatus(StrEnum):
     LIVE = "live"
     MOVED = "moved"  # its long form is on its successor
     DEPRECATED = "deprecated"
     DEFUNCT = "defunct"
 
 
-class Lookup(NamedTuple):
+class ShortLinkEndpoint(NamedTuple):
     """Where a service tells what a short link stands for, and patterns that find it in the reply."""
 
     url: str
@@ -20,7 +20,7 @@ class Lookup(NamedTuple):
     long_url: str = ""
 
 
-class Service(NamedTuple):
+class ArchiveService(NamedTuple):
     """`hosts` and `shapes` are regular expressions; a shape matches all that follows the host.
 
     In a shape, {time} and {url} stand for the capture's time and the original. Any named group can be
@@ -29,24 +29,24 @@ class Service(NamedTuple):
 
     name: str
     hosts: str
-    shapes: tuple[str, ...]
+    url_patterns: tuple[str, ...]
     long_form: str
-    standing: Standing = Standing.LIVE
-    lookup: Lookup | None = None
+    status: ServiceStatus = ServiceStatus.LIVE
+    lookup: ShortLinkEndpoint | None = None
 
 
-def _wayback_style(
-    name: str, hosts: str, folder: str, base: str, standing: Standing = Standing.LIVE
-) -> Service:
-    return Service(name, hosts, (folder + "/{time}/{url}",), base + "/{time}/{url}", standing)
+def _wayback_style_service(
+    name: str, hosts: str, folder: str, base: str, standing: ServiceStatus = ServiceStatus.LIVE
+) -> ArchiveService:
+    return ArchiveService(name, hosts, (folder + "/{time}/{url}",), base + "/{time}/{url}", standing)
 
 
-def own_service(name: str, hosts: str, folder: str, base: str) -> Service:
+def custom_service(name: str, hosts: str, folder: str, base: str) -> ArchiveService:
     """The one that the setting `archive` names."""
-    return _wayback_style(name, hosts, f"{folder}(/web)?", f"{base}/web")
+    return _wayback_style_service(name, hosts, f"{folder}(/web)?", f"{base}/web")
 
 
-def _input_value(attribute: str) -> str:
+def _input_value_pattern(attribute: str) -> str:
     return rf"<input(?=[^>]*\b{attribute})[^>]*\bvalue=\"([^\"]+)"
 
 
@@ -54,22 +54,24 @@ _CANADA = "https://webarchiveweb.wayback.bac-lac.canada.ca/web"
 _ARCHIVE_IT = "https://wayback.archive-it.org"
 
 SERVICES = (
-    Service(
+    ArchiveService(
         "Wayback Machine",
         r"((www|web|wayback|liveweb|web-beta|classic-web|replay\.web|replay)\.)?(archive|waybackmachine)\.org",
         # Without a time it is the archive's URL still, but no snapshot.
         ("(/web)?/{time}(/_embed)?/{url}", r"/web/(?P<url>(https?:|[\w-]+\.).+)"),
         "https://web.archive.org/web/{time}/{url}",
     ),
-    Service(
+    ArchiveService(
         "archive.today",
         r"(www\.)?archive\.(today|is|ph|fo|li|md|vn)",
         ("/{time}/{url}", r"/(?P<time>\d{4}\.\d\d\.\d\d-\d{6})/{url}", r"/(?P<id>[A-Za-z0-9]{4,6})/?"),
         "https://archive.today/{time}/{url}",
-        Standing.DEPRECATED,  # its snapshots were found altered
-        Lookup("https://{host}/{id}", long_url=_input_value('(?:id|name)="SHARE_LONGLINK"')),
+        ServiceStatus.DEPRECATED,  # its snapshots were found altered
+        ShortLinkEndpoint(
+            "https://{host}/{id}", long_url=_input_value_pattern('(?:id|name)="SHARE_LONGLINK"')
+        ),
     ),
-    Service(
+    ArchiveService(
         "WebCite",
         r"(www\.)?webcitation\.org",
         (
@@ -78,165 +80,173 @@ SERVICES = (
             r"/query\?date=(?P<time>[^&]*)&url={url}",
         ),
         "https://www.webcitation.org/{webcite_id}?url={url}",
-        Standing.DEPRECATED,
-        Lookup(
+        ServiceStatus.DEPRECATED,
+        ShortLinkEndpoint(
             "https://www.webcitation.org/query?returnxml=true&id={id}",
             original="<original_url>([^<]+)",
             time="<timestamp>([^<]+)",
         ),
     ),
-    Service(
+    ArchiveService(
         "Perma.cc",
         r"(www\.)?(perma\.cc|perma-archives\.org)",
         ("/warc/{time}/{url}", r"/(?P<id>[0-9A-Za-z]{4}-[0-9A-Za-z]{4})/?(\?.*)?"),
         "https://perma-archives.org/warc/{time}/{url}",
-        lookup=Lookup(
+        lookup=ShortLinkEndpoint(
             "https://api.perma.cc/v1/public/archives/{id}/",
             original=r'"url":\s*("(?:[^"\\]|\\.)+")',
             time=r'^(?:.*"capture_time":\s*"|.*"creation_timestamp":\s*")([^"]+)',
         ),
     ),
-    Service(
+    ArchiveService(
         "Ghostarchive",
         r"(www\.)?ghostarchive\.org",
         ("/archive/{time}/{url}", r"/archive/(?P<id>[A-Za-z0-9]{4,6})(\?.*)?"),
         "https://ghostarchive.org/archive/{time}/{url}",
-        lookup=Lookup(
+        lookup=ShortLinkEndpoint(
             "https://ghostarchive.org/archive/{id}",
-            original=_input_value('name="term"'),
+            original=_input_value_pattern('name="term"'),
             time=r"Archived on:?\s*(?:<[^>]*>\s*)*([^<]+)",
         ),
     ),
-    Service(
+    ArchiveService(
         "Wikiwix",
         r"archive\.wikiwix\.com",
         ("/cache/{time}/{url}", r"/cache/((index|display)2?\.php)?\?url=(?P<url>(?P<id>.+?))(&title=.*)?"),
         "http://archive.wikiwix.com/cache/{time}/{url}",
-        lookup=Lookup(
+        lookup=ShortLinkEndpoint(
             "http://archive.wikiwix.com/cache/?url={id}&apiresponse=1",
             time=r'"timestamp":\s*"?([^",}]+)',
         ),
     ),
-    Service(
+    ArchiveService(
         "FreezePage",
         r"(www\.)?freezepage\.com",
         (r"/(?P<id>\d{9,10}[A-Z]{6,12})(\?url={url})?",),
         "http://www.freezepage.com/{id}?url={url}",
-        lookup=Lookup(
+        lookup=ShortLinkEndpoint(
             "http://www.freezepage.com/{id}",
             original=r'<a\b[^>]*\bhref="([^"]+)"[^>]*>[^<]*</a>\s*(?:<[^>]*>\s*)*as of',
             time=r"</a>\s*(?:<[^>]*>\s*)*as of\s*(?:<[^>]*>\s*)*([^<]+)",
         ),
     ),
-    Service(
+    ArchiveService(
         "Google cache",
         r"webcache\.googleusercontent\.com",
         (r"/search\?(.*&)?q=cache(:|%3A)([\w-]{12}(:|%3A))?(?P<url>[^+&]+).*",),
         "https://webcache.googleusercontent.com/search?q=cache:{url}",
-        Standing.DEFUNCT,
+        ServiceStatus.DEFUNCT,
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Memento Time Travel",
         r"timetravel\.mementoweb\.org",
         "/(memento|api/json)",
         "https://timetravel.mementoweb.org/memento",
-        Standing.DEFUNCT,
+        ServiceStatus.DEFUNCT,
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Webrecorder",
         r"(www\.)?webrecorder\.io",
         r"/(?P<collection>[^/]+/[^/]+)",
         "https://webrecorder.io/{collection}",
-        Standing.DEPRECATED,  # its successor, Conifer, is being wound down
+        ServiceStatus.DEPRECATED,  # its successor, Conifer, is being wound down
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Archive-It",
         r"((www|wayback)\.)?archive-it\.org",
         r"/(?P<collection>\d+|all|org-\d+)",
         _ARCHIVE_IT + "/{collection}",
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Europarchive",
         r"collections?\.(europarchive|internetmemory)\.org",
         "/nli",
         _ARCHIVE_IT + "/10702",
-        Standing.MOVED,
+        ServiceStatus.MOVED,
     ),
-    _wayback_style("PRONI", r"webarchive\.proni\.gov\.uk", "", _ARCHIVE_IT + "/11112", Standing.MOVED),
-    _wayback_style(
+    _wayback_style_service(
+        "PRONI", r"webarchive\.proni\.gov\.uk", "", _ARCHIVE_IT + "/11112", ServiceStatus.MOVED
+    ),
+    _wayback_style_service(
         "UK Web Archive",
         r"(www\.)?webarchive\.org\.uk",
         "/wayback/archive",
         "https://www.webarchive.org.uk/wayback/archive",
     ),
-    _wayback_style(
+    _wayback_style_service(
         "UK National Archives",
         r"(webarchive|yourarchives)\.nationalarchives\.gov\.uk",
         "(?P<collection>(/ukgwa)?)",
         "https://webarchive.nationalarchives.gov.uk{collection}",
     ),
-    _wayback_style("UK Parliament", r"webarchive\.parliament\.uk", "", "http://webarchive.parliament.uk"),
-    _wayback_style(
+    _wayback_style_service(
+        "UK Parliament", r"webarchive\.parliament\.uk", "", "http://webarchive.parliament.uk"
+    ),
+    _wayback_style_service(
         "Library of Congress",
         r"webarchive\.loc\.gov",
         r"/(?P<collection>all|lcwa\d{4})",
         "https://webarchive.loc.gov/{collection}",
     ),
-    _wayback_style(
+    _wayback_style_service(
         "US National Archives",
         r"(www\.)?webharvest\.gov",
         "/(?P<collection>[^/]+)",
         "https://www.webharvest.gov/{collection}",
     ),
-    _wayback_style("Stanford", r"(sul-)?swap(-prod)?\.stanford\.edu", "(/was)?", "https://swap.stanford.edu"),
-    _wayback_style(
+    _wayback_style_service(
+        "Stanford", r"(sul-)?swap(-prod)?\.stanford\.edu", "(/was)?", "https://swap.stanford.edu"
+    ),
+    _wayback_style_service(
         "York University",
         r"digital\.library\.yorku\.ca",
         "/wayback",
         "https://digital.library.yorku.ca/wayback",
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Library and Archives Canada",
         r"webarchive\.bac-lac\.gc\.ca(:8080)?|webarchiveweb\.wayback\.bac-lac\.canada\.ca",
         "/(wayback|web)",
         _CANADA,
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Collections Canada",
         r"(www\.)?collectionscanada(\.gc)?\.ca",
         "/(webarchives|archivesweb)",
         _CANADA,
-        Standing.MOVED,
+        ServiceStatus.MOVED,
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Arquivo.pt",
         r"(www\.)?arquivo\.pt",
         "((/wayback){1,2}|/noFrame/replay)",
         "https://arquivo.pt/wayback",
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Bibliotheca Alexandrina",
         r"(web\.)?(archive|petabox)\.bibalex\.org",
         "(/web)?",
         "http://web.archive.bibalex.org/web",
     ),
-    _wayback_style("Estonian Web Archive", r"veebiarhiiv\.digar\.ee", "/a", "http://veebiarhiiv.digar.ee/a"),
-    _wayback_style(
+    _wayback_style_service(
+        "Estonian Web Archive", r"veebiarhiiv\.digar\.ee", "/a", "http://veebiarhiiv.digar.ee/a"
+    ),
+    _wayback_style_service(
         "Icelandic Web Archive", r"(wayback\.)?vefsafn\.is", "(/wayback|/is)?", "https://vefsafn.is"
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Slovenian Web Archive",
         r"nukrobi2\.nuk\.uni-lj\.si(:8080)?",
         "/wayback",
         "http://nukrobi2.nuk.uni-lj.si:8080/wayback",
     ),
-    _wayback_style(
+    _wayback_style_service(
         "Web Archive Singapore",
         r"eresources\.nlb\.gov\.sg",
         "/webarchives/wayback",
         "http://eresources.nlb.gov.sg/webarchives/wayback",
     ),
-    Service(
+    ArchiveService(
         "Australian Web Archive",
         r"(pandora|trove|(content\.)?webarchive)\.nla\.gov\.au|web\.archive\.org\.au",
         (
@@ -245,5 +255,7 @@ SERVICES = (
         ),
         "https://webarchive.nla.gov.au/awa/{time}/{url}",
     ),
-    _wayback_style("PADICAT", r"(www\.)?padi\.cat(:8080)?", "/wayback", "http://padi.cat:8080/wayback"),
+    _wayback_style_service(
+        "PADICAT", r"(www\.)?padi\.cat(:8080)?", "/wayback", "http://padi.cat:8080/wayback"
+    ),
 )

@@ -6,18 +6,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-_TIMESTAMP = "%Y%m%d%H%M%S"
+_TIMESTAMP_FORMAT = "%Y%m%d%H%M%S"
 _START_OF_YEAR = "00000101000000"
 _BASE62 = string.digits + string.ascii_uppercase + string.ascii_lowercase
-_WORDED = ("%Y-%b-%d", "%d-%b-%Y %H:%M:%S", "%d-%b-%Y %H:%M", "%d-%b-%Y", "%B %d, %Y")
-MICROSECONDS = 1_000_000
+_WRITTEN_DATE_FORMATS = ("%Y-%b-%d", "%d-%b-%Y %H:%M:%S", "%d-%b-%Y %H:%M", "%d-%b-%Y", "%B %d, %Y")
+MICROSECONDS_PER_SECOND = 1_000_000
 
 
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime(_TIMESTAMP)
+def format_timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime(_TIMESTAMP_FORMAT)
 
 
-def from_timestamp(digits: str) -> float | None:
+def parse_timestamp(digits: str) -> float | None:
     """A shorter one stands for the start of its year, month or day."""
     if not re.fullmatch(r"(\d\d){2,7}", digits, re.ASCII):
         return None
@@ -28,22 +28,22 @@ def from_timestamp(digits: str) -> float | None:
         return None
 
 
-def from_text(text: str) -> float | None:
+def parse_capture_time(text: str) -> float | None:
     """A timestamp with or without punctuation, Unix time, or a date in words. The default zone is UTC."""
     text = text.strip().rstrip(".")
     if re.fullmatch(r"(1[0-8]|[89])\d{8}", text):
         return float(text)
     if re.fullmatch(r"[\d.-]+", text):
-        return from_timestamp(re.sub("[.-]", "", text))
-    for read in (datetime.fromisoformat, parsedate_to_datetime, _from_words):
+        return parse_timestamp(re.sub("[.-]", "", text))
+    for read in (datetime.fromisoformat, parsedate_to_datetime, _parse_written_date):
         with suppress(ValueError, OverflowError):
             moment = read(text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None
 
 
-def _from_words(text: str) -> datetime:
-    for form in _WORDED:
+def _parse_written_date(text: str) -> datetime:
+    for form in _WRITTEN_DATE_FORMATS:
         with suppress(ValueError):
             return datetime.strptime(text.removesuffix(" UTC"), form)
     raise ValueError(text)

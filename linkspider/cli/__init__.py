@@ -7,12 +7,12 @@ from importlib import import_module
 from io import TextIOWrapper
 
 from linkspider.cli.arguments import parse_arguments
-from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, complain
-from linkspider.garbage import collect_seldom
+from linkspider.errors import EXIT_ERROR, LinkspiderError, complain
+from linkspider.garbage import tune_gc
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    collect_seldom()
+    tune_gc()
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -26,5 +26,5 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # As under `| head`. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return CANNOT_DO_JOB
+        return EXIT_ERROR
     return status

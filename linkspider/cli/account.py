@@ -5,13 +5,13 @@ import sys
 from argparse import Namespace
 from contextlib import closing
 
-from linkspider.cli.state import who_is_it
+from linkspider.cli.state import get_username
 from linkspider.config import load_config
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.render.screen import show
 from linkspider.steering import accounts
 from linkspider.store.accounts import find_accounts
-from linkspider.store.database import Database, may_exist
+from linkspider.store.database import Database, database_may_exist
 
 
 def run(arguments: Namespace) -> int:
@@ -20,15 +20,15 @@ def run(arguments: Namespace) -> int:
         raise SettingsError(f"expected a name: linkspider account {action} NAME")
     if action in ("add", "role") and not arguments.role:
         raise SettingsError("say what the account may do: --role view, or --role admin")
-    if action != "add" and not may_exist(config.db):
+    if action != "add" and not database_may_exist(config.db):
         raise LinkspiderError(f"there is no database {config.db}; name the console's with --db")
     with closing(Database(config.db)) as database:
         if database.is_new:
             show([(f"Created the database {config.db}", "")])
         if action != "list":
-            _change(database, arguments)
+            _apply_action(database, arguments)
         listed = [
-            (f"{accounts.role_of(each.is_admin):<6} {each.name}", "") for each in find_accounts(database)
+            (f"{accounts.role_name(each.is_admin):<6} {each.name}", "") for each in find_accounts(database)
         ]
     show(
         [(f"Accounts in {config.db}:", "bold"), *listed]
@@ -38,22 +38,22 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _change(database: Database, arguments: Namespace) -> None:
-    who, is_admin = who_is_it(arguments), arguments.role == "admin"
+def _apply_action(database: Database, arguments: Namespace) -> None:
+    who, is_admin = get_username(arguments), arguments.role == "admin"
     if arguments.action == "add":
-        accounts.require_new_name(database, arguments.name)
-        accounts.add_account(database, who, arguments.name, _new_password(), is_admin)
+        accounts.validate_new_name(database, arguments.name)
+        accounts.add_account(database, who, arguments.name, _prompt_password(), is_admin)
         return
-    account = accounts.existing_account(database, arguments.name)
+    account = accounts.get_account(database, arguments.name)
     if arguments.action == "password":
-        accounts.set_password(database, who, account, _new_password())
+        accounts.set_password(database, who, account, _prompt_password())
     elif arguments.action == "role":
         accounts.set_role(database, who, account, is_admin)
     else:
         accounts.remove_account(database, who, account)
 
 
-def _new_password() -> str:
+def _prompt_password() -> str:
     """Never a flag, which other users of the machine could see."""
     if not sys.stdin.isatty():
         return sys.stdin.readline().rstrip("\r\n")

@@ -4,11 +4,11 @@ from argparse import Namespace
 
 from linkspider.config import Config
 from linkspider.spiders.launch import run_spider
-from linkspider.spiders.site import SiteSpider, prepare_site_job, site_config
+from linkspider.spiders.site import SiteSpider, load_site_config, prepare_site_job
 
 
 def run(arguments: Namespace) -> int:
-    return check_site(site_config(arguments.settings))
+    return check_site(load_site_config(arguments.settings))
 
 
 def check_site(config: Config) -> int:

@@ -7,11 +7,17 @@ from pathlib import Path
 from linkspider.config import load_config
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.render.screen import show
-from linkspider.store.copying import copy_all
+from linkspider.store.copying import copy_database
 from linkspider.store.database import Database
-from linkspider.text import counted
+from linkspider.text import pluralize
 
-_NOUNS = {"runs": "run", "history": "link", "pins": "pin", "snapshots": "look-up", "accounts": "account"}
+_NOUN_BY_TABLE = {
+    "runs": "run",
+    "history": "link",
+    "pins": "pin",
+    "snapshots": "look-up",
+    "accounts": "account",
+}
 
 
 def run(arguments: Namespace) -> int:
@@ -24,11 +30,11 @@ def run(arguments: Namespace) -> int:
     if not (path.is_file() and path.stat().st_size):
         raise LinkspiderError(f"there is no database {path}")
     with closing(Database(path)) as source, closing(Database(place)) as target:
-        counts = copy_all(source, target)
-    listed = ", ".join(counted(counts[table], noun) for table, noun in _NOUNS.items())
+        counts = copy_database(source, target)
+    listed = ", ".join(pluralize(counts[table], noun) for table, noun in _NOUN_BY_TABLE.items())
     show(
         [
-            (f"Copied {path} to {place}: {listed}; {counted(sum(counts.values()), 'row')} in all.", "bold"),
+            (f"Copied {path} to {place}: {listed}; {pluralize(sum(counts.values()), 'row')} in all.", "bold"),
             ("Next: set db to that URL. The file stays, and later runs there are not copied.", "dim"),
         ]
     )

@@ -10,22 +10,22 @@ from tempfile import TemporaryDirectory
 
 from linkspider.cli.check import check_site
 from linkspider.config import Config
-from linkspider.demo import serving_demo
-from linkspider.errors import CANNOT_DO_JOB
+from linkspider.demo import serve_demo_site
+from linkspider.errors import EXIT_ERROR
 
 
 def run(arguments: Namespace) -> int:
     os.environ["no_proxy"] = "*"
     # Its ports change, so a history would show every link as new.
-    with serving_demo() as (url, archive), TemporaryDirectory() as scratch:
+    with serve_demo_site() as (url, archive), TemporaryDirectory() as scratch:
         # The user's own settings stay out: they may name a real mail server.
         settings = {"url": url, "site": "demo", "out": arguments.out, "db": Path(scratch, "demo.db")}
         mail = {"maintainer": "webmaster@example.org", "mail_domains": "example.org"}
         quick = {"archive": archive, "archive_delay": 0, "host_delay": 0, "retries": 0}
         status = check_site(Config.model_validate(settings | mail | quick))
-        if arguments.serve and status != CANNOT_DO_JOB:
+        if arguments.serve and status != EXIT_ERROR:
             _wait_for_ctrl_c(url)
-    return CANNOT_DO_JOB if status == CANNOT_DO_JOB else 0
+    return EXIT_ERROR if status == EXIT_ERROR else 0
 
 
 def _wait_for_ctrl_c(url: str) -> None:

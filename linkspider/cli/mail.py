@@ -3,12 +3,12 @@
 from argparse import Namespace
 
 from linkspider.config import load_config
-from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError
+from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
 from linkspider.mailing import send_mails
 from linkspider.render.screen import show
 from linkspider.render.terminal import delivery_lines
-from linkspider.store.database import existing_database
-from linkspider.store.letters import note_accepted
+from linkspider.store.database import open_existing_database
+from linkspider.store.letters import record_sent_mails
 
 
 def run(arguments: Namespace) -> int:
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
         show([("Every mail of this report is sent already.", "")])
     else:
         show([("This report has no mails.", "")])
-    with existing_database(config.db) as database:
+    with open_existing_database(config.db) as database:
         if database:
-            note_accepted(database, folder)
-    return CANNOT_DO_JOB if delivery.unsent else 0
+            record_sent_mails(database, folder)
+    return EXIT_ERROR if delivery.unsent else 0

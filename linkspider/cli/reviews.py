@@ -3,36 +3,38 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from linkspider.cli.state import who_is_it
+from linkspider.cli.state import get_username
 from linkspider.config import Config, load_config
-from linkspider.config.values import web_url
+from linkspider.config.values import parse_web_url
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.judge.outcome import Outcome
-from linkspider.render.history import day
+from linkspider.render.history import format_date
 from linkspider.render.screen import Line, show
-from linkspider.render.wording import wording_of
-from linkspider.steering.reviews import accept, decline, file_report
-from linkspider.store.database import Database, existing_database
-from linkspider.store.reviews import Review, Standing, find_reviews
-from linkspider.store.wikis import known_wikis
-from linkspider.wikibot.settings import wiki_config
+from linkspider.render.wording import describe_outcome
+from linkspider.steering.reviews import accept_review, decline_review, file_review
+from linkspider.store.database import Database, open_existing_database
+from linkspider.store.reviews import Review, ReviewStatus, find_reviews
+from linkspider.store.wikis import list_wikis
+from linkspider.wikibot.settings import load_wiki_config
 
 
 def run(arguments: Namespace) -> int:
     config = load_config(arguments.settings)
-    with existing_database(config.db) as database:
+    with open_existing_database(config.db) as database:
         if database is None:
             raise LinkspiderError(f"there is no database {config.db}; name the bot's with --db")
         if arguments.action == "list":
             found = (
-                find_reviews(database) if arguments.all else find_reviews(database, standing=Standing.OPEN)
+                find_reviews(database)
+                if arguments.all
+                else find_reviews(database, standing=ReviewStatus.OPEN)
             )
         elif arguments.action == "report":
-            found = [_report(database, config, arguments)]
+            found = [_file_review(database, config, arguments)]
         else:
-            found = [_decide(database, arguments)]
-    lines = [line for review in found for line in _lines_of(review)]
-    if any(review.standing is Standing.OPEN for review in found):
+            found = [_decide_review(database, arguments)]
+    lines = [line for review in found for line in _format_review(review)]
+    if any(review.standing is ReviewStatus.OPEN for review in found):
         lines.append(
             ("`linkspider reviews accept N` if the link works; `decline N` lets the bot go on.", "dim")
         )
@@ -40,29 +42,29 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _decide(database: Database, arguments: Namespace) -> Review:
+def _decide_review(database: Database, arguments: Namespace) -> Review:
     number = (arguments.subject or "").lstrip("#")
     if not (number.isdecimal() and len(number) < 10):
         raise SettingsError(f"expected a report's number: linkspider reviews {arguments.action} N")
     if arguments.action == "accept":
-        return accept(database, int(number), who_is_it(arguments), arguments.pin)
-    return decline(database, int(number), who_is_it(arguments))
+        return accept_review(database, int(number), get_username(arguments), arguments.pin)
+    return decline_review(database, int(number), get_username(arguments))
 
 
-def _report(database: Database, config: Config, arguments: Namespace) -> Review:
+def _file_review(database: Database, config: Config, arguments: Namespace) -> Review:
     try:
-        url = web_url(arguments.subject or "")
+        url = parse_web_url(arguments.subject or "")
     except ValueError as error:
         raise SettingsError(f"linkspider reviews report URL: {error}") from None
-    known = known_wikis(database)
-    sites = [wiki_config(arguments.settings).site_name] if config.api else known
+    known = list_wikis(database)
+    sites = [load_wiki_config(arguments.settings).site_name] if config.api else known
     if len(sites) != 1 or sites[0] not in known:
         raise SettingsError(f"name the wiki with --api; {config.db} knows {', '.join(known) or 'none'}")
-    return file_report(database, who_is_it(arguments), sites[0], url, arguments.why)
+    return file_review(database, get_username(arguments), sites[0], url, arguments.why)
 
 
-def _lines_of(review: Review) -> Iterator[Line]:
-    decided = f" by {review.reviewed_by} on {day(review.reviewed_at)}" if review.reviewed_at else ""
+def _format_review(review: Review) -> Iterator[Line]:
+    decided = f" by {review.reviewed_by} on {format_date(review.reviewed_at)}" if review.reviewed_at else ""
     yield f"{review.id}  {review.standing}{decided}  {review.url}", "bold"
     where = f"{review.title}, {review.site}" if review.title else review.site
     undid = (
@@ -71,6 +73,6 @@ def _lines_of(review: Review) -> Iterator[Line]:
         else " reported it"
     )
     comment = f": {review.comment}" if review.comment else ""
-    yield f"   {day(review.filed_at)}, {where}: {review.user}{undid}{comment}", ""
+    yield f"   {format_date(review.filed_at)}, {where}: {review.user}{undid}{comment}", ""
     if review.evidence:
-        yield f"   Its last scan: {wording_of(Outcome(review.evidence)).cause}", ""
+        yield f"   Its last scan: {describe_outcome(Outcome(review.evidence)).cause}", ""

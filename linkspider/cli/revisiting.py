@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from linkspider.config import Config, load_config
-from linkspider.judge.scope import Scope
+from linkspider.judge.scope import SiteScope
 
 
-def config_for(start: str, flags: Mapping[str, object], summary: Mapping[str, object]) -> Config:
+def load_recheck_config(start: str, flags: Mapping[str, object], summary: Mapping[str, object]) -> Config:
     """`start` is the report's start page or folder."""
     config = load_config(flags)
     changes: dict[str, object] = {
@@ -19,7 +19,7 @@ def config_for(start: str, flags: Mapping[str, object], summary: Mapping[str, ob
     changes["base_url"] = summary.get("base_url") or ""
     if config.allow_private is None:
         changes["allow_private"] = summary.get("allow_private")
-    if config.url and not Scope(config).is_onsite(start):
+    if config.url and not SiteScope(config).is_onsite(start):
         # The settings at hand are another site's, and so is their login.
         changes |= {key: "" for key in ("domains", "auth", "cookie", "headers") if key not in flags}
     elif config.auth:

@@ -10,22 +10,22 @@ from waitress.server import create_server
 from linkspider import urls
 from linkspider.config import Config, load_config
 from linkspider.console.access import first_account_command
-from linkspider.console.app import MOST_BYTES_POSTED, create_app
+from linkspider.console.app import MAX_POST_BYTES, create_app
 from linkspider.errors import SettingsError
 from linkspider.render.screen import show
-from linkspider.report.assemble import assemble
-from linkspider.report.listing import list_report
+from linkspider.report.assemble import build_report
+from linkspider.report.listing import register_report
 from linkspider.store.accounts import find_accounts
 from linkspider.store.database import Database
-from linkspider.store.reports import runs_with_unlisted_reports
+from linkspider.store.reports import find_runs_with_unindexed_reports
 
 _THREADS = 8
 
 
 def run(arguments: Namespace) -> int:
     config = load_config(arguments.settings)
-    with _listening(arguments.host, arguments.port) as listener:
-        _prepare(config)
+    with _open_socket(arguments.host, arguments.port) as listener:
+        _prepare_database(config)
         server = create_server(
             create_app(config),
             sockets=[listener],
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
             # Only the slowing of logins goes by it.
             trusted_proxy="127.0.0.1",
             trusted_proxy_headers="x-forwarded-for",
-            max_request_body_size=2 * MOST_BYTES_POSTED,
+            max_request_body_size=2 * MAX_POST_BYTES,
         )
         host, port = listener.getsockname()[:2]
         if not urls.is_loopback(host):
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _open_socket(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, UnicodeError) as error:
@@ -62,12 +62,12 @@ def _listening(host: str, port: int) -> socket.socket:
         raise SettingsError(f"cannot listen on {host}, port {port}: {cause}; see --host and --port") from None
 
 
-def _prepare(config: Config) -> None:
+def _prepare_database(config: Config) -> None:
     with closing(Database(config.db)) as database:
         show([(f"{'Created the database' if database.is_new else 'Database:'} {config.db}", "")])
-        for run_id in runs_with_unlisted_reports(database):
-            report = assemble(database, run_id)
+        for run_id in find_runs_with_unindexed_reports(database):
+            report = build_report(database, run_id)
             show([(f"Indexing the links of {report.run.site}, this once", "")])
-            list_report(database, report, report.config.report_folder)
+            register_report(database, report, report.config.report_folder)
         if not find_accounts(database):
             show([(f"There is no account yet. Make one: {first_account_command(config)}", "yellow")])

@@ -8,30 +8,30 @@ from contextlib import closing
 
 from linkspider import urls
 from linkspider.config import Config, load_config
-from linkspider.config.values import web_url
+from linkspider.config.values import parse_web_url
 from linkspider.errors import SettingsError
-from linkspider.history.health import Health, State, is_due, next_scan
-from linkspider.history.pins import Reach
-from linkspider.render.history import health_sentence, lookup_sentence, minute, pin_sentence
+from linkspider.history.health import HealthState, LinkHealth, is_due, next_scan_time
+from linkspider.history.pins import PinScope
+from linkspider.render.history import describe_health, describe_lookup, describe_pin, format_time
 from linkspider.render.screen import Line, show
 from linkspider.steering import links
-from linkspider.store.database import Database, existing_database
-from linkspider.store.history import History
-from linkspider.store.pins import listed_pins, load_pins
+from linkspider.store.database import Database, open_existing_database
+from linkspider.store.history import HistoryStore
+from linkspider.store.pins import list_pins, load_pins
 from linkspider.store.snapshots import load_lookups
 
 
 def run(arguments: Namespace) -> int:
     config = load_config(arguments.settings)
-    target = _target_of(arguments)
+    target = _parse_target(arguments)
     changes_link = arguments.check or arguments.archive_url is not None
     if changes_link and (arguments.domain or not target):
         raise SettingsError("--check and --archive-url take one URL")
     if changes_link or arguments.state not in (None, "auto"):
-        _change(config, target, arguments)
-    with existing_database(config.db) as database:
+        _apply_changes(config, target, arguments)
+    with open_existing_database(config.db) as database:
         if arguments.state == "auto":
-            was_pinned = database and links.release(database, who_is_it(arguments), target)
+            was_pinned = database and links.unpin_link(database, get_username(arguments), target)
             show(
                 [
                     (
@@ -43,27 +43,27 @@ def run(arguments: Namespace) -> int:
                 ]
             )
         if arguments.check:
-            from linkspider.steering.checking import check_now
+            from linkspider.steering.checking import check_link_now
 
-            check_now(config, who_is_it(arguments), target)
+            check_link_now(config, get_username(arguments), target)
         if not target:
-            show(_all_pins(database, config))
+            show(_describe_pins(database, config))
         elif arguments.domain:
-            show(_about_domain(database, config, target))
+            show(_describe_domain(database, config, target))
         else:
-            show(list(_about_url(database, config, target)))
+            show(list(_describe_url(database, config, target)))
     return 0
 
 
-def _target_of(arguments: Namespace) -> str:
+def _parse_target(arguments: Namespace) -> str:
     if arguments.target is None:
         return ""
     try:
-        url = web_url(arguments.target)
+        url = parse_web_url(arguments.target)
     except ValueError as error:
         raise SettingsError(f"URL: {error}") from None
-    host = urls.host_of(url)
-    if arguments.target in (*State, "auto"):
+    host = urls.get_host(url)
+    if arguments.target in (*HealthState, "auto"):
         raise SettingsError("the URL comes first: linkspider state URL STATE")
     if url.endswith("*") and not arguments.domain:
         raise SettingsError(
@@ -74,60 +74,60 @@ def _target_of(arguments: Namespace) -> str:
     return host if arguments.domain else url
 
 
-def _change(config: Config, target: str, arguments: Namespace) -> None:
-    who, reach = who_is_it(arguments), Reach.DOMAIN if arguments.domain else Reach.URL
+def _apply_changes(config: Config, target: str, arguments: Namespace) -> None:
+    who, reach = get_username(arguments), PinScope.DOMAIN if arguments.domain else PinScope.URL
     with closing(Database(config.db)) as database:
         if database.is_new:
             show([(f"Created the database {config.db}", "")])
         if arguments.archive_url is not None:
-            links.set_copy(database, who, target, arguments.archive_url, config)
+            links.set_archive_url(database, who, target, arguments.archive_url, config)
         if arguments.state not in (None, "auto"):
-            links.pin(database, who, reach, target, State(arguments.state), arguments.why)
+            links.pin_link(database, who, reach, target, HealthState(arguments.state), arguments.why)
 
 
-def who_is_it(arguments: Namespace) -> str:
+def get_username(arguments: Namespace) -> str:
     try:
         return str(arguments.by or getpass.getuser())
     except (KeyError, OSError):
         return "the command line"  # as in a container, whose user may have no name
 
 
-def _all_pins(database: Database | None, config: Config) -> list[Line]:
+def _describe_pins(database: Database | None, config: Config) -> list[Line]:
     lines = [
-        (f"{pin.target}  {pin_sentence(pin._replace(reach=Reach.URL))}", "")
-        for pin in listed_pins(database, config)
+        (f"{pin.target}  {describe_pin(pin._replace(reach=PinScope.URL))}", "")
+        for pin in list_pins(database, config)
     ]
     return lines or [(f"There are no pins, in {config.db} or in the settings.", "")]
 
 
-def _about_domain(database: Database | None, config: Config, host: str) -> list[Line]:
-    pin = load_pins(database, config).of_domain(host)
+def _describe_domain(database: Database | None, config: Config, host: str) -> list[Line]:
+    pin = load_pins(database, config).find_for_domain(host)
     return (
-        [(f"{host}: {pin.state}", "bold"), (pin_sentence(pin), "")]
+        [(f"{host}: {pin.state}", "bold"), (describe_pin(pin), "")]
         if pin
         else [(f"{host}: not pinned", "bold")]
     )
 
 
-def _about_url(database: Database | None, config: Config, url: str) -> Iterator[Line]:
-    pin = load_pins(database, config).of(url)
-    remembered = History(database).recall(url) if database else None
-    health = remembered.health if remembered else Health()
+def _describe_url(database: Database | None, config: Config, url: str) -> Iterator[Line]:
+    pin = load_pins(database, config).find(url)
+    remembered = HistoryStore(database).get(url) if database else None
+    health = remembered.health if remembered else LinkHealth()
     yield f"{url}: {pin.state if pin else health.state}", "bold"
     if pin:
-        yield pin_sentence(pin), ""
+        yield describe_pin(pin), ""
     if health.scans:
-        yield ("Without the pin: " if pin else "") + health_sentence(health), ""
+        yield ("Without the pin: " if pin else "") + describe_health(health), ""
     elif not pin:
         yield f"{config.db} has no scan of it." if database else f"There is no database {config.db}.", ""
     if health.scans and not pin:
         yield (
             "It is due now."
             if is_due(health, time.time())
-            else f"It is due on {minute(next_scan(health) or 0)}.",
+            else f"It is due on {format_time(next_scan_time(health) or 0)}.",
             "",
         )
     for scan in reversed(health.scans):
-        yield f"  {minute(scan.at)}  {scan.verdict:<7} {scan.reason} ({scan.method})", ""
+        yield f"  {format_time(scan.at)}  {scan.verdict:<7} {scan.reason} ({scan.method})", ""
     if database and (lookup := load_lookups(database, [url]).get(url)):
-        yield lookup_sentence(lookup) + (f": {lookup.archive_url}" if lookup.archive_url else ""), ""
+        yield describe_lookup(lookup) + (f": {lookup.archive_url}" if lookup.archive_url else ""), ""

@@ -5,11 +5,11 @@ import sys
 from argparse import Namespace
 
 from linkspider.render.log_lines import read_logs
-from linkspider.render.tree import Tree
+from linkspider.render.tree import LinkTree
 
 
 def run(arguments: Namespace) -> int:
     width = arguments.width or (shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
-    for line in Tree(read_logs(arguments.folder)).lines(arguments.root, width):
+    for line in LinkTree(read_logs(arguments.folder)).lines(arguments.root, width):
         print(line)
     return 0

@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 
-from linkspider.errors import CANNOT_DO_JOB
+from linkspider.errors import EXIT_ERROR
 from linkspider.spiders.launch import run_spider
 from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
-from linkspider.wikibot.settings import wiki_config
+from linkspider.wikibot.settings import load_wiki_config
 
 
 def run(arguments: Namespace) -> int:
-    job = prepare_wiki_job(wiki_config(arguments.settings))
+    job = prepare_wiki_job(load_wiki_config(arguments.settings))
     run_spider(WikiSpider, job=job)
     # Dead links are what the bot is there for, and no failure of its own.
-    return CANNOT_DO_JOB if job.exit_status == CANNOT_DO_JOB else 0
+    return EXIT_ERROR if job.exit_status == EXIT_ERROR else 0

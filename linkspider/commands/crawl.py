@@ -5,10 +5,10 @@ import argparse
 from scrapy.commands import crawl
 
 from linkspider.commands.job_log import begin_job_log, note
-from linkspider.errors import CANNOT_DO_JOB, LinkspiderError, SettingsError, complain
-from linkspider.spiders.site import SiteSpider, prepare_site_job, site_config
+from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError, complain
+from linkspider.spiders.site import SiteSpider, load_site_config, prepare_site_job
 from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
-from linkspider.wikibot.settings import wiki_config
+from linkspider.wikibot.settings import load_wiki_config
 
 
 class Command(crawl.Command):
@@ -26,7 +26,7 @@ class Command(crawl.Command):
             status = complain(error)
         except KeyboardInterrupt:
             status = complain("interrupted")
-        self.exitcode = CANNOT_DO_JOB if status == CANNOT_DO_JOB else 0
+        self.exitcode = EXIT_ERROR if status == EXIT_ERROR else 0
         if log:
             note("The job failed or was cancelled." if self.exitcode else "The job is done.")
 
@@ -41,9 +41,9 @@ class Command(crawl.Command):
             raise SettingsError("-o is not supported: the records are in links.jsonl, in the folder 'out'")
         is_wiki = args == [WikiSpider.name]
         job = (
-            prepare_wiki_job(wiki_config(opts.spargs))
+            prepare_wiki_job(load_wiki_config(opts.spargs))
             if is_wiki
-            else prepare_site_job(site_config(opts.spargs))
+            else prepare_site_job(load_site_config(opts.spargs))
         )
         opts.spargs = {"job": job}
         super().run(args, opts)

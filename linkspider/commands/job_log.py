@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import linkspider
-from linkspider.render.overview import moment
+from linkspider.render.overview import format_iso_time
 
 
 def begin_job_log(path: str) -> None:
@@ -22,4 +22,4 @@ def begin_job_log(path: str) -> None:
 
 
 def note(line: str) -> None:
-    print(f"{moment(time.time())} {line}")
+    print(f"{format_iso_time(time.time())} {line}")

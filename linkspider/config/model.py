@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 from linkspider import __version__, urls
 from linkspider.config import values as v
 from linkspider.errors import SettingsError
-from linkspider.folders import Folder
+from linkspider.folders import SiteFolder
 
 DEFAULT_HOST_DELAY = 1.0
 HEAD_EXTENSIONS = (
@@ -35,14 +35,18 @@ SECRET_KEYS = frozenset(
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    url: v.Start | None = Field(None, description="the start page, or a folder of HTML and Markdown")
+    url: v.UrlOrPath | None = Field(None, description="the start page, or a folder of HTML and Markdown")
     base_url: v.BaseUrl | None = Field(None, description="the address at which the folder is published")
-    site: v.Line | None = Field(None, description="the name under which the site's runs are remembered")
-    domains: v.Listed[v.Server] = Field((), description="more servers to crawl; *.example.org for subdomains")
-    include: v.Listed[v.Pattern] = Field((), description="follow links only on pages that match")
-    exclude: v.Listed[v.Pattern] = Field((), description="never request URLs that match")
-    ignore_selectors: v.Listed[v.Selector] = Field((), description="pass over links inside these elements")
-    head_extensions: v.Listed[v.Extension] = Field(HEAD_EXTENSIONS, description="endings checked with HEAD")
+    site: v.SingleLine | None = Field(None, description="the name under which the site's runs are remembered")
+    domains: v.CommaList[v.ServerName] = Field(
+        (), description="more servers to crawl; *.example.org for subdomains"
+    )
+    include: v.CommaList[v.UrlPattern] = Field((), description="follow links only on pages that match")
+    exclude: v.CommaList[v.UrlPattern] = Field((), description="never request URLs that match")
+    ignore_selectors: v.CommaList[v.Selector] = Field((), description="pass over links inside these elements")
+    head_extensions: v.CommaList[v.Extension] = Field(
+        HEAD_EXTENSIONS, description="endings checked with HEAD"
+    )
     offsite: bool = Field(True, description="check links to other servers")
     deep: bool = Field(False, description="read offsite pages, for soft 404s, parked domains and anchors")
     robots: bool = Field(True, description="obey the crawled servers' robots.txt")
@@ -58,10 +62,10 @@ class Config(BaseModel):
     timeout: v.TimeLimit = Field(20, description="seconds for one request")
     retries: v.Count = Field(2, description="further tries after a failure that may pass")
     max_wait: v.Seconds = Field(65, description="seconds to wait for a server that limits its rate")
-    host_delay: v.Delays = Field({}, description="seconds between requests to one offsite domain")
+    host_delay: v.DelayTable = Field({}, description="seconds between requests to one offsite domain")
     concurrency: v.Limit = Field(128, description="requests in flight in all")
     site_concurrency: v.Limit = Field(8, description="requests in flight to the crawled servers")
-    user_agent: v.Line = Field(
+    user_agent: v.SingleLine = Field(
         f"Mozilla/5.0 (compatible; linkspider/{__version__}; link checker)",
         description="the User-Agent header",
     )
@@ -87,8 +91,12 @@ class Config(BaseModel):
     pins: v.PinTable = Field({}, description="a table of patterns or hosts to pinned states")
     outage_hosts: v.Count = Field(5, description="unreachable servers that show our own network to be down")
 
-    archive: v.Archive | None = Field(None, description="the base URL of a Wayback-style archive, or off")
-    timemaps: v.Listed[v.ArchiveUrl] = Field((), description="prefixes of Memento TimeMaps to ask next")
+    archive: v.ArchiveSetting | None = Field(
+        None, description="the base URL of a Wayback-style archive, or off"
+    )
+    timemaps: v.CommaList[v.ArchiveBaseUrl] = Field(
+        (), description="prefixes of Memento TimeMaps to ask next"
+    )
     archive_delay: v.Seconds = Field(2.5, description="seconds between look-ups in one archive")
     archive_time: v.Seconds = Field(120, description="seconds that a run spends on look-ups")
     archive_live: bool = Field(False, description="look up copies of live offsite links too")
@@ -96,7 +104,9 @@ class Config(BaseModel):
     archive_keys: v.ArchiveKeys | None = Field(None, description="access-key:secret-key, for saving")
 
     api: v.ApiUrl | None = Field(None, description="the wiki's api.php")
-    wiki_user: v.Line | None = Field(None, description="the bot's login, as Special:BotPasswords gives it")
+    wiki_user: v.SingleLine | None = Field(
+        None, description="the bot's login, as Special:BotPasswords gives it"
+    )
     wiki_password: v.SecretLine | None = Field(None, description="the bot's password")
     profile: str | None = Field(None, description="the wiki's conventions: en, de, plain or a file")
     namespaces: v.Namespaces = Field(("0",), description="the namespaces to read, by number or name")
@@ -110,33 +120,35 @@ class Config(BaseModel):
     batch_size: v.Limit = Field(5000, description="articles read at a time")
     maxlag: int = Field(5, description="seconds of database lag at which the bot waits")
 
-    out: v.Place | None = Field(None, description="the report folder")
-    reports: v.Place = Field(Path("reports"), description="where out and db lie unless they are set")
-    db: v.DatabasePlace = Field(
+    out: v.UserPath | None = Field(None, description="the report folder")
+    reports: v.UserPath = Field(Path("reports"), description="where out and db lie unless they are set")
+    db: v.DatabaseLocation = Field(
         Path("reports/linkspider.db"), description="a SQLite file or a PostgreSQL URL"
     )
     fail_on: Literal["any", "dead", "new"] = Field(
         "any", description="the broken links that make the exit status 1: any, dead (or onsite), or new"
     )
 
-    maintainer: v.Address | None = Field(None, description="the site's administrator")
-    maintainers: v.Maintainers = Field({}, description="a table of page patterns to addresses")
+    maintainer: v.MailAddress | None = Field(None, description="the site's administrator")
+    maintainers: v.MaintainerTable = Field({}, description="a table of page patterns to addresses")
     smtp: v.SmtpUrl | None = Field(None, description="the mail server; without one, mails stay on disk")
     mail_from: v.Sender | None = Field(None, description="the sender of the mails")
-    mail_domains: v.Listed[v.MailDomain] = Field((), description="where addresses read from pages may be")
+    mail_domains: v.CommaList[v.MailDomain] = Field((), description="where addresses read from pages may be")
     remind_after: v.Seconds = Field(30, description="days until a finding is mailed again")
     wait_until_dead: bool = Field(False, description="mail an offsite link only once it is dead")
 
     redis: v.RedisUrl | None = Field(None, description="share the run with other workers, through this Redis")
-    run_id: v.Line | None = Field(None, description="a name for the shared run")
+    run_id: v.SingleLine | None = Field(None, description="a name for the shared run")
     worker_timeout: v.TimeLimit = Field(15, ge=1, description="seconds until a silent worker is given up")
-    scrapyd: v.Listed[v.ScrapydUrl] = Field(
+    scrapyd: v.CommaList[v.ScrapydUrl] = Field(
         (), description="the Scrapyd servers whose jobs the console shows"
     )
-    scrapyd_project: v.Line = Field("linkspider", description="the name under which the egg is deployed")
+    scrapyd_project: v.SingleLine = Field(
+        "linkspider", description="the name under which the egg is deployed"
+    )
 
     @model_validator(mode="after")
-    def _put_db_among_reports(self) -> Self:
+    def _default_db_to_reports_folder(self) -> Self:
         if "db" not in self.model_fields_set and "reports" in self.model_fields_set:
             self.db = self.reports / "linkspider.db"
         return self
@@ -146,17 +158,17 @@ class Config(BaseModel):
         """The URL is shown and stored everywhere; the login must not be."""
         for key in ("api", "url"):
             url = getattr(self, key) or ""
-            if urls.is_web_url(url) and (parsed := urls.parts(url)).has_credentials():
+            if urls.is_web_url(url) and (parsed := urls.parse(url)).has_credentials():
                 self.auth = SecretStr(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
                 parsed.username = parsed.password = ""
                 setattr(self, key, parsed.href)
         return self
 
     @property
-    def folder(self) -> Folder | None:
+    def folder(self) -> SiteFolder | None:
         if self.url is None or urls.is_web_url(self.url):
             return None
-        return Folder.at(self.url, self.site or self.url, self.base_url)
+        return SiteFolder.from_path(self.url, self.site or self.url, self.base_url)
 
     @property
     def subject(self) -> str:
@@ -167,7 +179,7 @@ class Config(BaseModel):
     def public_host(self) -> str | None:
         """None for a folder whose address is not given."""
         url = self.base_url if self.folder else self.start_url
-        return url and urls.host_of(url)
+        return url and urls.get_host(url)
 
     @property
     def start_url(self) -> str:
@@ -185,8 +197,8 @@ class Config(BaseModel):
     @property
     def site_name(self) -> str:
         if folder := self.folder:
-            return self.site or str(folder.root.joinpath(*folder.only))
-        start = urls.parts(self.start_url)
+            return self.site or str(folder.root.joinpath(*folder.single_file))
+        start = urls.parse(self.start_url)
         return self.site or start.host + start.pathname.rstrip("/")
 
     @property
@@ -215,7 +227,7 @@ class Config(BaseModel):
     def archives_live_links(self) -> bool:
         return self.archive_live or self.archive_save
 
-    def delay_for(self, host: str) -> float:
+    def get_host_delay(self, host: str) -> float:
         """The most specific entry of `host_delay` holds."""
         table = {re.sub(r":\d+$", "", name): seconds for name, seconds in self.host_delay.items()}
         labels = host.split(".")

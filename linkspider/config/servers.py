@@ -5,48 +5,52 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-_SHOWN_PARAMETERS = ("host=", "port=", "dbname=", "db=")
+_PUBLIC_PARAMETERS = ("host=", "port=", "dbname=", "db=")
 
 
 @dataclass(frozen=True)
 class ServerUrl:
-    with_login: str = field(repr=False)
+    with_credentials: str = field(repr=False)
 
     def __str__(self) -> str:
-        url = urlsplit(self.with_login)
-        query = "&".join(each for each in url.query.split("&") if each.startswith(_SHOWN_PARAMETERS))
+        url = urlsplit(self.with_credentials)
+        query = "&".join(each for each in url.query.split("&") if each.startswith(_PUBLIC_PARAMETERS))
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}{'?' * bool(query)}{query}"
 
 
-def database_place(value: object) -> Path | ServerUrl:
+def parse_database_location(value: object) -> Path | ServerUrl:
     if not isinstance(value, str | Path | ServerUrl):
         raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
     if isinstance(value, str) and re.match(r"\s*(postgres|[\w+]+://)", value) and "://" in value:
         url = re.sub(r"^postgres(ql)?(\+\w+)?:", "postgresql:", value.strip())
-        return _checked(url, ("postgresql",), "a SQLite file's path, or postgresql://user:password@host/name")
+        return _parse_server_url(
+            url, ("postgresql",), "a SQLite file's path, or postgresql://user:password@host/name"
+        )
     if isinstance(value, str) and re.search(r"://|\bpassword=|^\s*postgres(ql)?(:|//)|\w:[^/\\]+@", value):
         raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
     return value if isinstance(value, ServerUrl) else Path(value).expanduser()
 
 
-def redis_url(value: object) -> ServerUrl:
-    url = _checked(value, ("redis", "rediss", "unix"), "redis://:password@host:6379/0, rediss:// or unix://")
-    parts = urlsplit(url.with_login)
+def parse_redis_url(value: object) -> ServerUrl:
+    url = _parse_server_url(
+        value, ("redis", "rediss", "unix"), "redis://:password@host:6379/0, rediss:// or unix://"
+    )
+    parts = urlsplit(url.with_credentials)
     if parts.scheme != "unix" and not re.fullmatch(r"/?\d*/?", parts.path):
         raise ValueError("expected the number of a Redis database after the host, as in redis://host/0")
     return url
 
 
-def scrapyd_url(value: object) -> ServerUrl:
-    url = _checked(value, ("http", "https"), "http://user:password@host:6800")
-    if not urlsplit(url.with_login).hostname:
+def parse_scrapyd_url(value: object) -> ServerUrl:
+    url = _parse_server_url(value, ("http", "https"), "http://user:password@host:6800")
+    if not urlsplit(url.with_credentials).hostname:
         raise ValueError("expected a host after http://")
-    return ServerUrl(url.with_login.partition("?")[0].rstrip("/"))
+    return ServerUrl(url.with_credentials.partition("?")[0].rstrip("/"))
 
 
-def _checked(value: object, schemes: tuple[str, ...], example: str) -> ServerUrl:
+def _parse_server_url(value: object, schemes: tuple[str, ...], example: str) -> ServerUrl:
     """A driver would take a part of a badly written password for the host, and quote it."""
-    text = value.with_login if isinstance(value, ServerUrl) else str(value).strip()
+    text = value.with_credentials if isinstance(value, ServerUrl) else str(value).strip()
     scheme, _, rest = text.partition("://")
     if scheme not in schemes:
         raise ValueError(f"expected {example}")

@@ -13,17 +13,17 @@ from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from linkspider.config import Config
-from linkspider.console.context import console, database, field
-from linkspider.steering.accounts import authenticated
-from linkspider.store.accounts import begin_login, end_login, find_accounts, logged_in
-from linkspider.text import counted
+from linkspider.console.context import get_console, get_database, get_field
+from linkspider.steering.accounts import authenticate
+from linkspider.store.accounts import create_login, delete_login, find_accounts, find_logged_in_account
+from linkspider.text import pluralize
 
-pages = Blueprint("access", __name__)
-_COOKIE = "linkspider_login"
-_SECONDS_LOGGED_IN = 12 * 3600
-_LONGEST_NAME = 100
-_OPEN = ("access.login", "style")
-_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+blueprint = Blueprint("access", __name__)
+_LOGIN_COOKIE = "linkspider_login"
+_LOGIN_LIFETIME = 12 * 3600
+_MAX_NAME_LENGTH = 100
+_PUBLIC_ENDPOINTS = ("access.login", "style")
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 def csrf_token() -> str:
@@ -31,11 +31,11 @@ def csrf_token() -> str:
     return sha256(f"csrf {g.token}".encode()).hexdigest()
 
 
-@pages.before_app_request
-def _guard() -> ResponseReturnValue | None:
-    g.token = request.cookies.get(_COOKIE) or secrets.token_urlsafe()
-    g.account = logged_in(database(), g.token, time.time())
-    if not (g.account or request.endpoint in _OPEN):
+@blueprint.before_app_request
+def _check_access() -> ResponseReturnValue | None:
+    g.token = request.cookies.get(_LOGIN_COOKIE) or secrets.token_urlsafe()
+    g.account = find_logged_in_account(get_database(), g.token, time.time())
+    if not (g.account or request.endpoint in _PUBLIC_ENDPOINTS):
         wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
         return redirect(url_for("access.login", next=wanted))
     if request.method not in ("GET", "HEAD"):
@@ -49,34 +49,38 @@ def _guard() -> ResponseReturnValue | None:
                 403,
                 "The form has expired, or came from another site. Go back, reload the page and try again.",
             )
-        if request.blueprint != pages.name and not (g.account and g.account.is_admin):
+        if request.blueprint != blueprint.name and not (g.account and g.account.is_admin):
             abort(403, "Your account may view, but not change anything.")
     return None
 
 
-@pages.route("/login", methods=["GET", "POST"])
+@blueprint.route("/login", methods=["GET", "POST"])
 def login() -> ResponseReturnValue:
     if request.method != "POST":
-        return _onwards() if g.account else _login_page()
-    name, address, throttle = field("name")[:_LONGEST_NAME], request.remote_addr or "", console().throttle
-    if wait := math.ceil(throttle.begin_try(name, address, time.monotonic())):
-        page = _login_page(f"Too many logins have failed. Try again in {counted(wait, 'second')}.", 429)
+        return _redirect_to_next() if g.account else _render_login()
+    name, address, throttle = (
+        get_field("name")[:_MAX_NAME_LENGTH],
+        request.remote_addr or "",
+        get_console().throttle,
+    )
+    if wait := math.ceil(throttle.begin_attempt(name, address, time.monotonic())):
+        page = _render_login(f"Too many logins have failed. Try again in {pluralize(wait, 'second')}.", 429)
         page.headers["Retry-After"] = str(wait)
         return page
-    account = authenticated(database(), name, request.form.get("password", ""))
+    account = authenticate(get_database(), name, request.form.get("password", ""))
     if account is None:
-        return _login_page("The name or the password is wrong.", 403)
-    throttle.succeeded(name, address)
+        return _render_login("The name or the password is wrong.", 403)
+    throttle.record_success(name, address)
     g.token = secrets.token_urlsafe()
-    begin_login(database(), g.token, account.name, time.time(), _SECONDS_LOGGED_IN)
-    return _with_cookie(_onwards())
+    create_login(get_database(), g.token, account.name, time.time(), _LOGIN_LIFETIME)
+    return _set_login_cookie(_redirect_to_next())
 
 
-@pages.post("/logout")
+@blueprint.post("/logout")
 def logout() -> ResponseReturnValue:
-    end_login(database(), g.token)
+    delete_login(get_database(), g.token)
     response = redirect(url_for(".login"), 303)
-    response.delete_cookie(_COOKIE)
+    response.delete_cookie(_LOGIN_COOKIE)
     return response
 
 
@@ -85,21 +89,21 @@ def first_account_command(config: Config) -> str:
     return f"linkspider account add NAME --role admin --db {place}"
 
 
-def _onwards() -> Response:
-    return redirect(field("next") if _OWN_PATH.fullmatch(field("next")) else "/", 303)
+def _redirect_to_next() -> Response:
+    return redirect(get_field("next") if _LOCAL_PATH.fullmatch(get_field("next")) else "/", 303)
 
 
-def _login_page(problem: str = "", status: int = 200) -> Response:
-    first_step = "" if find_accounts(database()) else first_account_command(console().config)
+def _render_login(problem: str = "", status: int = 200) -> Response:
+    first_step = "" if find_accounts(get_database()) else first_account_command(get_console().config)
     page = render_template(
-        "login.html", problem=problem, first_step=first_step, name=field("name"), next=field("next")
+        "login.html", problem=problem, first_step=first_step, name=get_field("name"), next=get_field("next")
     )
-    return _with_cookie(make_response(page, status))
+    return _set_login_cookie(make_response(page, status))
 
 
-def _with_cookie(response: Response) -> Response:
+def _set_login_cookie(response: Response) -> Response:
     # Behind a proxy, only the browser knows that it uses TLS.
     is_secure = request.headers.get("Origin", "").startswith("https:")
-    if g.token != request.cookies.get(_COOKIE):
-        response.set_cookie(_COOKIE, g.token, httponly=True, samesite="Lax", secure=is_secure)
+    if g.token != request.cookies.get(_LOGIN_COOKIE):
+        response.set_cookie(_LOGIN_COOKIE, g.token, httponly=True, samesite="Lax", secure=is_secure)
     return response

@@ -10,17 +10,17 @@ from werkzeug.exceptions import HTTPException
 from linkspider import __version__, urls
 from linkspider.config import Config
 from linkspider.console import access, audit, citations, jobs, links, reviews, sites, wikis
-from linkspider.console.context import Console, database
-from linkspider.console.throttle import Throttle
+from linkspider.console.context import ConsoleState, get_database
+from linkspider.console.throttle import LoginThrottle
 from linkspider.errors import LinkspiderError, UnavailableError, complain
 from linkspider.render import history, trend
-from linkspider.render.templating import asset, shared_options
-from linkspider.render.wording import wording_of
+from linkspider.render.templating import jinja_options, read_asset
+from linkspider.render.wording import describe_outcome
 from linkspider.store.reviews import count_open_reviews
-from linkspider.text import counted, sentence, shortened
+from linkspider.text import pluralize, to_sentence, truncate
 
-MOST_BYTES_POSTED = 4 * 1024 * 1024
-_HEADERS = {
+MAX_POST_BYTES = 4 * 1024 * 1024
+_SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; base-uri 'none';"
         " frame-ancestors 'none'"
@@ -33,64 +33,66 @@ _HEADERS = {
 
 def create_app(config: Config) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.extensions["linkspider"] = Console(config, local(), Throttle())
+    app.extensions["linkspider"] = ConsoleState(config, local(), LoginThrottle())
     # Flask's own session carries only the message after a redirect, so a restart may lose its key.
     app.secret_key = secrets.token_bytes()
     app.config.update(
         SESSION_COOKIE_NAME="linkspider_message",
         SESSION_COOKIE_SAMESITE="Lax",
-        MAX_CONTENT_LENGTH=MOST_BYTES_POSTED,
-        MAX_FORM_MEMORY_SIZE=MOST_BYTES_POSTED,
+        MAX_CONTENT_LENGTH=MAX_POST_BYTES,
+        MAX_FORM_MEMORY_SIZE=MAX_POST_BYTES,
     )
     _set_up_templates(app)
     for part in (access, sites, links, reviews, wikis, citations, jobs, audit):
-        app.register_blueprint(part.pages)
-    app.add_url_rule("/style.css", "style", lambda: _style(app))
-    app.after_request(_with_headers)
+        app.register_blueprint(part.blueprint)
+    app.add_url_rule("/style.css", "style", lambda: _serve_stylesheet(app))
+    app.after_request(_add_security_headers)
     app.register_error_handler(
-        HTTPException, lambda error: _problem(error.name, error.description, error.code)
+        HTTPException, lambda error: _render_error(error.name, error.description, error.code)
     )
     app.register_error_handler(
-        LinkspiderError, lambda error: _problem("That did not work", sentence(error), 400)
+        LinkspiderError, lambda error: _render_error("That did not work", to_sentence(error), 400)
     )
-    app.register_error_handler(UnavailableError, _unavailable)
+    app.register_error_handler(UnavailableError, _handle_unavailable)
     return app
 
 
 def _set_up_templates(app: Flask) -> None:
     loader = ChoiceLoader([PackageLoader("linkspider.console"), PackageLoader("linkspider.render")])
-    app.jinja_options = shared_options() | {"loader": loader, "trim_blocks": False}
-    app.jinja_env.filters |= {"counted": counted, "number": "{:,}".format, "shortened": shortened}
+    app.jinja_options = jinja_options() | {"loader": loader, "trim_blocks": False}
+    app.jinja_env.filters |= {"pluralize": pluralize, "number": "{:,}".format, "shorten": truncate}
     app.jinja_env.tests["web_url"] = urls.is_web_url
     app.jinja_env.globals |= {
         "history": history,
         "trend": trend,
-        "wording_of": wording_of,
+        "describe_outcome": describe_outcome,
         "version": __version__,
     }
     app.jinja_env.globals |= {
         "csrf_token": access.csrf_token,
-        "open_reviews": lambda: count_open_reviews(database()),
+        "open_reviews": lambda: count_open_reviews(get_database()),
     }
 
 
-def _style(app: Flask) -> Response:
+def _serve_stylesheet(app: Flask) -> Response:
     own = app.jinja_env.get_template("console.css").render()
-    return Response(asset("report.css") + own, mimetype="text/css")
+    return Response(read_asset("report.css") + own, mimetype="text/css")
 
 
-def _with_headers(response: Response) -> Response:
-    for name, value in _HEADERS.items():
+def _add_security_headers(response: Response) -> Response:
+    for name, value in _SECURITY_HEADERS.items():
         response.headers.setdefault(name, value)
     return response
 
 
-def _unavailable(error: UnavailableError) -> tuple[str, int]:
+def _handle_unavailable(error: UnavailableError) -> tuple[str, int]:
     """A visitor who is not known to be logged in is not told where our servers are."""
     complain(error)
     is_known = bool(g.pop("account", None))
-    return _problem("Not available", sentence(error) if is_known else "The database does not answer.", 503)
+    return _render_error(
+        "Not available", to_sentence(error) if is_known else "The database does not answer.", 503
+    )
 
 
-def _problem(title: str, text: str, status: int) -> tuple[str, int]:
+def _render_error(title: str, text: str, status: int) -> tuple[str, int]:
     return render_template("problem.html", title=title, text=text), status

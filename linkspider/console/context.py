@@ -10,62 +10,62 @@ from typing import NamedTuple, ParamSpec, TypeVar
 from flask import abort, current_app, g, request
 
 from linkspider.config import Config
-from linkspider.console.throttle import Throttle
+from linkspider.console.throttle import LoginThrottle
 from linkspider.errors import LinkspiderError, UnavailableError
 from linkspider.store.database import Database
 
 PAGE_SIZE = 50
-_LONGEST_FIELD = 20_000
-_errands = BoundedSemaphore(3)  # fewer than the server's threads, so that pages still answer
+_MAX_FIELD_LENGTH = 20_000
+_subprocess_slots = BoundedSemaphore(3)  # fewer than the server's threads, so that pages still answer
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Console(NamedTuple):
+class ConsoleState(NamedTuple):
     config: Config
-    per_thread: local
-    throttle: Throttle
+    thread_local: local
+    throttle: LoginThrottle
 
 
-def console() -> Console:
-    found: Console = current_app.extensions["linkspider"]
+def get_console() -> ConsoleState:
+    found: ConsoleState = current_app.extensions["linkspider"]
     return found
 
 
-def database() -> Database:
-    own = console().per_thread
+def get_database() -> Database:
+    own = get_console().thread_local
     if "database" not in g:
         try:
-            own.database.require_connection()
+            own.database.ping()
         except (AttributeError, UnavailableError):  # its first request, or the server was restarted
-            own.database = Database(console().config.db)
+            own.database = Database(get_console().config.db)
         g.database = own.database
     opened: Database = g.database
     return opened
 
 
-def who() -> str:
+def current_username() -> str:
     return str(g.account.name)
 
 
-def field(name: str) -> str:
+def get_field(name: str) -> str:
     """From the form or the query."""
     value = request.values.get(name, "").strip()
-    if len(value) > _LONGEST_FIELD:
-        abort(400, f"The field {name} has more than {_LONGEST_FIELD:,} characters.")
+    if len(value) > _MAX_FIELD_LENGTH:
+        abort(400, f"The field {name} has more than {_MAX_FIELD_LENGTH:,} characters.")
     return value
 
 
-def number(name: str) -> int:
-    value = field(name) or "0"
+def get_int_field(name: str) -> int:
+    value = get_field(name) or "0"
     if not (value.isascii() and value.isdecimal() and len(value) < 10):
         abort(400, f"The field {name} is not a number.")
     return int(value)
 
 
-def in_own_process(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
+def run_in_subprocess(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
     """For what makes requests: Scrapy wants a process's main thread, and runs only once in it."""
-    if not _errands.acquire(blocking=False):
+    if not _subprocess_slots.acquire(blocking=False):
         raise LinkspiderError("several checks or previews are running; try again in a moment")
     try:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -73,4 +73,4 @@ def in_own_process(function: Callable[P, T], *arguments: P.args, **named: P.kwar
     except BrokenProcessPool:
         raise LinkspiderError("the process that makes the requests was stopped") from None
     finally:
-        _errands.release()
+        _subprocess_slots.release()

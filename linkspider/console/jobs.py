@@ -5,26 +5,33 @@ from concurrent.futures import ThreadPoolExecutor
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from linkspider.console.context import PAGE_SIZE, console, database, field, number, who
+from linkspider.console.context import (
+    PAGE_SIZE,
+    current_username,
+    get_console,
+    get_database,
+    get_field,
+    get_int_field,
+)
 from linkspider.errors import LinkspiderError
 from linkspider.steering import jobs
-from linkspider.steering.scrapyd import Scrapyd, ScrapydJob
-from linkspider.text import sentence
+from linkspider.steering.scrapyd import ScrapydClient, ScrapydJob
+from linkspider.text import to_sentence
 
-pages = Blueprint("jobs", __name__)
-_LINES_SHOWN = 1000
-_AFTER_CANCELLING = {
+blueprint = Blueprint("jobs", __name__)
+_MAX_LOG_LINES = 1000
+_CANCEL_MESSAGES = {
     "running": "The job is stopping. If it has begun to check, it writes a report of that.",
     "pending": "The job is taken out of the queue.",
     None: "The job had ended already.",
 }
 
 
-@pages.get("/jobs")
+@blueprint.get("/jobs")
 def listed(problem: str = "") -> ResponseReturnValue:
-    nodes, start = _nodes(), number("after")
+    nodes, start = _get_nodes(), get_int_field("after")
     with ThreadPoolExecutor() as pool:  # so that silent nodes do not add up
-        found = list(pool.map(_jobs_of, nodes))
+        found = list(pool.map(_try_list_jobs, nodes))
     rows = [
         (node.name, some[start : start + PAGE_SIZE], fault)
         for node, (some, fault) in zip(nodes, found, strict=True)
@@ -33,50 +40,56 @@ def listed(problem: str = "") -> ResponseReturnValue:
     return render_template("jobs.html", nodes=rows, after=after, problem=problem), 400 if problem else 200
 
 
-@pages.post("/jobs")
+@blueprint.post("/jobs")
 def start() -> ResponseReturnValue:
-    node, spider = _asked_node(), field("spider")
-    if spider not in jobs.START_OF:
+    node, spider = _get_node_or_404(), get_field("spider")
+    if spider not in jobs.URL_SETTING_BY_SPIDER:
         abort(400, "There is no such spider.")
     try:
-        job = jobs.start(database(), who(), node, spider, field("address"), field("settings"))
+        job = jobs.start_job(
+            get_database(), current_username(), node, spider, get_field("address"), get_field("settings")
+        )
     except LinkspiderError as error:
-        return listed(sentence(error))
+        return listed(to_sentence(error))
     flash(f"The job {job} is scheduled.")
     return redirect(url_for(".listed"), 303)
 
 
-@pages.post("/jobs/cancel")
+@blueprint.post("/jobs/cancel")
 def cancel() -> ResponseReturnValue:
-    flash(_AFTER_CANCELLING[jobs.cancel(database(), who(), _asked_node(), field("job"))])
+    flash(
+        _CANCEL_MESSAGES[
+            jobs.cancel_job(get_database(), current_username(), _get_node_or_404(), get_field("job"))
+        ]
+    )
     return redirect(url_for(".listed"), 303)
 
 
-@pages.get("/jobs/log")
+@blueprint.get("/jobs/log")
 def log() -> ResponseReturnValue:
-    node = _asked_node()
-    job = next((each for each in node.jobs() if each.id == field("job")), None)
+    node = _get_node_or_404()
+    job = next((each for each in node.list_jobs() if each.id == get_field("job")), None)
     if job is None:
         abort(404, "The node knows no such job.")
-    lines = node.log(job).splitlines()
+    lines = node.fetch_log(job).splitlines()
     return render_template(
-        "job_log.html", job=job, node=node.name, lines=lines[-_LINES_SHOWN:], total=len(lines)
+        "job_log.html", job=job, node=node.name, lines=lines[-_MAX_LOG_LINES:], total=len(lines)
     )
 
 
-def _nodes() -> list[Scrapyd]:
-    config = console().config
-    return [Scrapyd(url, config) for url in config.scrapyd]
+def _get_nodes() -> list[ScrapydClient]:
+    config = get_console().config
+    return [ScrapydClient(url, config) for url in config.scrapyd]
 
 
-def _asked_node() -> Scrapyd:
-    return next((node for node in _nodes() if node.name == field("node")), None) or abort(
+def _get_node_or_404() -> ScrapydClient:
+    return next((node for node in _get_nodes() if node.name == get_field("node")), None) or abort(
         404, "There is no such Scrapyd in the console's settings."
     )
 
 
-def _jobs_of(node: Scrapyd) -> tuple[list[ScrapydJob], str]:
+def _try_list_jobs(node: ScrapydClient) -> tuple[list[ScrapydJob], str]:
     try:
-        return node.jobs(), ""
+        return node.list_jobs(), ""
     except LinkspiderError as error:
-        return [], sentence(error)
+        return [], to_sentence(error)

@@ -7,43 +7,45 @@ from pydantic import ValidationError
 
 from linkspider.config import Config
 from linkspider.config.model import SECRET_KEYS
-from linkspider.console.context import console, database, field, in_own_process
+from linkspider.console.context import get_console, get_database, get_field, run_in_subprocess
 from linkspider.errors import LinkspiderError
-from linkspider.render.edits import narrowed
-from linkspider.spiders.preview import Trial, preview
-from linkspider.store.runs import last_run
-from linkspider.store.wikis import StoredWiki, WikiStore, known_wikis
-from linkspider.wikibot.settings import with_citations
-from linkspider.wikitext.profile import Options, Profile
+from linkspider.render.edits import split_change
+from linkspider.spiders.preview import PreviewRequest, preview
+from linkspider.store.runs import find_last_run
+from linkspider.store.wikis import StoredWiki, WikiStore, list_wikis
+from linkspider.wikibot.settings import apply_stored_citations
+from linkspider.wikitext.profile import BotOptions, Profile
 
-_LONGEST_TEXT = 400_000
-_SECONDS_AT_MOST = 90
+_MAX_WIKITEXT_LENGTH = 400_000
+_PREVIEW_TIMEOUT = 90
 
 
-class Wiki(NamedTuple):
+class WikiContext(NamedTuple):
     site: str
     stored: StoredWiki
     profile: Profile | None  # with the stored citations; None until a run has noted it
 
     @property
-    def defaults(self) -> Options:
-        return self.profile.options if self.profile else Options()
+    def defaults(self) -> BotOptions:
+        return self.profile.options if self.profile else BotOptions()
 
 
-def asked_wiki() -> Wiki:
-    site = field("site")
-    if site not in known_wikis(database()):
+def get_wiki_or_404() -> WikiContext:
+    site = get_field("site")
+    if site not in list_wikis(get_database()):
         abort(404, "The bot has not run on such a wiki.")
-    stored = WikiStore(database(), site).load()
+    stored = WikiStore(get_database(), site).load()
     profile = (
-        with_citations(Profile.model_validate(stored.profile), stored.citations) if stored.profile else None
+        apply_stored_citations(Profile.model_validate(stored.profile), stored.citations)
+        if stored.profile
+        else None
     )
-    return Wiki(site, stored, profile)
+    return WikiContext(site, stored, profile)
 
 
-def previewed(site: str, profile: Profile | None, options: dict[str, object]) -> dict[str, object]:
+def build_preview(site: str, profile: Profile | None, options: dict[str, object]) -> dict[str, object]:
     """What the template needs to show it."""
-    text, title = request.form.get("text", "").replace("\r\n", "\n"), field("article")
+    text, title = request.form.get("text", "").replace("\r\n", "\n"), get_field("article")
     if profile is None:
         raise LinkspiderError(
             "run the bot on this wiki once, so that its profile is known; a dry run will do"
@@ -52,17 +54,21 @@ def previewed(site: str, profile: Profile | None, options: dict[str, object]) ->
         raise LinkspiderError(
             "nothing was saved. For a preview, give either an article's title or some wikitext"
         )
-    if len(text) > _LONGEST_TEXT or "|" in title:
-        raise LinkspiderError(f"a preview takes one title, or up to {_LONGEST_TEXT:,} characters")
+    if len(text) > _MAX_WIKITEXT_LENGTH or "|" in title:
+        raise LinkspiderError(f"a preview takes one title, or up to {_MAX_WIKITEXT_LENGTH:,} characters")
     profile = profile.model_copy(update={"options": profile.options.model_copy(update=options)})
-    result = in_own_process(preview, _config_of(site), Trial(profile, title, text, bool(field("all_dead"))))
-    pieces = [narrowed(*piece) for piece in result.edit.pieces] if result.edit else []
+    result = run_in_subprocess(
+        preview,
+        _build_preview_config(site),
+        PreviewRequest(profile, title, text, bool(get_field("all_dead"))),
+    )
+    pieces = [split_change(*piece) for piece in result.edit.pieces] if result.edit else []
     return {"result": result, "pieces": pieces, "mode": profile.options.mode}
 
 
-def _config_of(site: str) -> Config:
+def _build_preview_config(site: str) -> Config:
     """That of the wiki's last run. No secret is stored, so those come from the console's own settings."""
-    run, own = last_run(database(), site), console().config
+    run, own = find_last_run(get_database(), site), get_console().config
     if run is None or not run.settings.get("api"):
         raise LinkspiderError("the last run under this name was not on a wiki")
     try:
@@ -74,8 +80,8 @@ def _config_of(site: str) -> Config:
     changes: dict[str, object] = {
         "db": own.db,
         "apply": False,
-        "max_time": _SECONDS_AT_MOST,
-        "archive_time": _SECONDS_AT_MOST / 2,
+        "max_time": _PREVIEW_TIMEOUT,
+        "archive_time": _PREVIEW_TIMEOUT / 2,
     }
     if run.was_logged_in and not config.archive:
         changes["archive"] = "off"

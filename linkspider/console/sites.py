@@ -7,51 +7,55 @@ from typing import NamedTuple
 from flask import Blueprint, abort, render_template, send_file
 from flask.typing import ResponseReturnValue
 
-from linkspider.console.context import database, field
-from linkspider.crawl.ending import Ending
+from linkspider.console.context import get_database, get_field
+from linkspider.crawl.ending import FinishReason
 from linkspider.errors import LinkspiderError
-from linkspider.render.overview import duration
-from linkspider.render.trend import Bar, bars_for
+from linkspider.render.overview import format_duration
+from linkspider.render.trend import TrendBar, build_bars
 from linkspider.repair.findings import read_summary
-from linkspider.report.past import RUNS_IN_TREND
+from linkspider.report.past import MAX_TREND_RUNS
 from linkspider.store.reports import StoredReport, find_report
-from linkspider.store.runs import EarlierRun, Run, broken_in_earlier_runs, last_run, sites_after
+from linkspider.store.runs import Run, TrendPoint, find_last_run, list_sites, load_trend
 from linkspider.store.wikis import WikiStore
 
-pages = Blueprint("sites", __name__)
+blueprint = Blueprint("sites", __name__)
 _SITES_PER_PAGE = 20
 _DOWNLOADS = ("broken.csv", "replacements.csv", "links.jsonl", "edits.diff")
-_POLICY_OF_A_REPORT = re.compile(
+_REPORT_CSP_HASHES = re.compile(
     r"style-src &#39;(sha256-[\w+/=]+)&#39;; script-src &#39;(sha256-[\w+/=]+)&#39;"
 )
 
 
-class _Site(NamedTuple):
+class _SiteRow(NamedTuple):
     run: Run
     report: StoredReport | None
-    bars: list[Bar]
+    bars: list[TrendBar]
     bot_is_on: bool | None  # None unless it is a wiki
 
 
-@pages.get("/")
+@blueprint.get("/")
 def overview() -> ResponseReturnValue:
-    names = sites_after(database(), field("after"), _SITES_PER_PAGE + 1)
-    sites = [_site(run) for name in names[:_SITES_PER_PAGE] if (run := last_run(database(), name))]
+    names = list_sites(get_database(), get_field("after"), _SITES_PER_PAGE + 1)
+    sites = [
+        _build_site_row(run)
+        for name in names[:_SITES_PER_PAGE]
+        if (run := find_last_run(get_database(), name))
+    ]
     after = sites[-1].run.site if len(names) > _SITES_PER_PAGE else None
-    return render_template("overview.html", sites=sites, after=after, duration=duration)
+    return render_template("overview.html", sites=sites, after=after, duration=format_duration)
 
 
-def _site(run: Run) -> _Site:
-    runs = broken_in_earlier_runs(database(), run, RUNS_IN_TREND - 1)
+def _build_site_row(run: Run) -> _SiteRow:
+    runs = load_trend(get_database(), run, MAX_TREND_RUNS - 1)
     if run.broken is not None:
-        runs.append(EarlierRun(run.started_at, run.broken, run.ending == Ending.FINISHED))
-    is_on = WikiStore(database(), run.site).load().is_on if run.settings.get("api") else None
-    return _Site(run, find_report(database(), site=run.site), bars_for(runs), is_on)
+        runs.append(TrendPoint(run.started_at, run.broken, run.ending == FinishReason.FINISHED))
+    is_on = WikiStore(get_database(), run.site).load().is_on if run.settings.get("api") else None
+    return _SiteRow(run, find_report(get_database(), site=run.site), build_bars(runs), is_on)
 
 
-@pages.get("/reports/<int(max=2147483647):run_id>/<name>")
+@blueprint.get("/reports/<int(max=2147483647):run_id>/<name>")
 def report_file(run_id: int, name: str) -> ResponseReturnValue:
-    stored = find_report(database(), run_id=run_id)
+    stored = find_report(get_database(), run_id=run_id)
     if stored is None or name not in ("index.html", *_DOWNLOADS):
         abort(404, "There is no such report, or a later run has replaced it.")
     path = Path(stored.folder, name)
@@ -61,7 +65,7 @@ def report_file(run_id: int, name: str) -> ResponseReturnValue:
         if name in _DOWNLOADS:
             return send_file(path, "text/plain", as_attachment=True)
         with path.open(encoding="utf-8", errors="replace") as file:
-            own = _POLICY_OF_A_REPORT.search(file.read(1000))
+            own = _REPORT_CSP_HASHES.search(file.read(1000))
         response = send_file(path, "text/html")
     except (LinkspiderError, OSError):
         abort(404, f"The report is no longer in {stored.folder}.")

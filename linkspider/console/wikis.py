@@ -4,50 +4,50 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from linkspider.config import Config
-from linkspider.console.context import PAGE_SIZE, database, field, number, who
-from linkspider.console.previewing import Wiki, asked_wiki, previewed
+from linkspider.console.context import PAGE_SIZE, current_username, get_database, get_field, get_int_field
+from linkspider.console.previewing import WikiContext, build_preview, get_wiki_or_404
 from linkspider.errors import LinkspiderError
 from linkspider.steering import wikis
-from linkspider.store.wikis import WikiStore, known_wikis
-from linkspider.text import sentence
-from linkspider.wikitext.profile import Options
+from linkspider.store.wikis import WikiStore, list_wikis
+from linkspider.text import to_sentence
+from linkspider.wikitext.profile import BotOptions
 
-pages = Blueprint("wikis", __name__)
+blueprint = Blueprint("wikis", __name__)
 
 
-@pages.get("/wikis")
+@blueprint.get("/wikis")
 def listed() -> ResponseReturnValue:
-    sites, start = known_wikis(database()), number("after")
+    sites, start = list_wikis(get_database()), get_int_field("after")
     if len(sites) == 1:
         return redirect(url_for(".settings", site=sites[0]))
-    rows = [(site, WikiStore(database(), site).load().is_on) for site in sites[start : start + PAGE_SIZE]]
+    rows = [(site, WikiStore(get_database(), site).load().is_on) for site in sites[start : start + PAGE_SIZE]]
     return render_template(
         "wikis.html", rows=rows, after=start + PAGE_SIZE if len(sites) > start + PAGE_SIZE else None
     )
 
 
-@pages.get("/wiki")
+@blueprint.get("/wiki")
 def settings() -> ResponseReturnValue:
-    wiki = asked_wiki()
-    return _settings_page(
-        wiki, {key: _as_typed(wiki.stored.options.get(key, "")) for key in Options.model_fields}
+    wiki = get_wiki_or_404()
+    return _render_settings(
+        wiki, {key: _to_form_value(wiki.stored.options.get(key, "")) for key in BotOptions.model_fields}
     )
 
 
-def _settings_page(
-    wiki: Wiki, typed: dict[str, str], problem: str = "", preview: dict[str, object] | None = None
+def _render_settings(
+    wiki: WikiContext, typed: dict[str, str], problem: str = "", preview: dict[str, object] | None = None
 ) -> ResponseReturnValue:
     options = [
         (
             key,
-            sentence(Config.model_fields[key].description),
-            _as_typed(default),
+            to_sentence(Config.model_fields[key].description),
+            _to_form_value(default),
             typed[key],
-            _first_shown(key, typed),
+            _original_value(key, typed),
         )
         for key, default in wiki.defaults
     ]
-    paywalls, start = sorted(WikiStore(database(), wiki.site).paywalls()), number("after")
+    paywalls, start = sorted(WikiStore(get_database(), wiki.site).paywalls()), get_int_field("after")
     page = render_template(
         "wiki.html",
         wiki=wiki,
@@ -60,47 +60,49 @@ def _settings_page(
     return page, 400 if problem else 200
 
 
-def _first_shown(key: str, typed: dict[str, str]) -> str:
+def _original_value(key: str, typed: dict[str, str]) -> str:
     return request.form.get(f"was_{key}", typed[key])
 
 
-def _as_typed(value: object) -> str:
+def _to_form_value(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
-@pages.post("/wiki")
+@blueprint.post("/wiki")
 def change_options() -> ResponseReturnValue:
-    wiki, typed = asked_wiki(), {key: field(key) for key in Options.model_fields}
+    wiki, typed = get_wiki_or_404(), {key: get_field(key) for key in BotOptions.model_fields}
     try:
-        changes = wikis.checked_options(typed)
-        if field("do") == "preview":
-            return _settings_page(
-                wiki, typed, preview=previewed(wiki.site, wiki.profile, wikis.with_changes({}, changes))
+        changes = wikis.parse_options(typed)
+        if get_field("do") == "preview":
+            return _render_settings(
+                wiki, typed, preview=build_preview(wiki.site, wiki.profile, wikis.merge_options({}, changes))
             )
     except LinkspiderError as error:
-        return _settings_page(wiki, typed, sentence(error))
+        return _render_settings(wiki, typed, to_sentence(error))
     # Somebody else may have set one of the others since the form was shown.
-    own = {key: value for key, value in changes.items() if typed[key] != field(f"was_{key}")}
-    wikis.set_options(database(), who(), wiki.site, own)
-    return _back(wiki, "The options are saved. A running bot takes them up at its next batch.")
+    own = {key: value for key, value in changes.items() if typed[key] != get_field(f"was_{key}")}
+    wikis.set_options(get_database(), current_username(), wiki.site, own)
+    return _redirect_to_settings(
+        wiki, "The options are saved. A running bot takes them up at its next batch."
+    )
 
 
-@pages.post("/wiki/switch")
+@blueprint.post("/wiki/switch")
 def switch() -> ResponseReturnValue:
-    wiki, is_on = asked_wiki(), field("to") == "on"
-    wikis.switch(database(), who(), wiki.site, is_on)
-    return _back(
+    wiki, is_on = get_wiki_or_404(), get_field("to") == "on"
+    wikis.set_bot_enabled(get_database(), current_username(), wiki.site, is_on)
+    return _redirect_to_settings(
         wiki, "The bot may edit again, from its next run." if is_on else "The bot stops before its next edit."
     )
 
 
-@pages.post("/wiki/scan-again")
+@blueprint.post("/wiki/scan-again")
 def scan_again() -> ResponseReturnValue:
-    wiki = asked_wiki()
-    wikis.scan_again(database(), who(), wiki.site, field("host"))
-    return _back(wiki, "The domain is scanned again, unless a reference still marks it.")
+    wiki = get_wiki_or_404()
+    wikis.unmark_paywall(get_database(), current_username(), wiki.site, get_field("host"))
+    return _redirect_to_settings(wiki, "The domain is scanned again, unless a reference still marks it.")
 
 
-def _back(wiki: Wiki, message: str) -> ResponseReturnValue:
+def _redirect_to_settings(wiki: WikiContext, message: str) -> ResponseReturnValue:
     flash(message)
     return redirect(url_for(".settings", site=wiki.site), 303)

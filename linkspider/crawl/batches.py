@@ -2,46 +2,46 @@
 
 from collections.abc import Callable, Iterable
 
-from linkspider.crawl.memory import Memory
-from linkspider.crawl.remembering import Remembering
-from linkspider.crawl.runner import Runner
-from linkspider.judge.check import check
+from linkspider.crawl.memory import HistoryLookup
+from linkspider.crawl.remembering import HistoryAwareCrawl
+from linkspider.crawl.runner import CheckRunner
+from linkspider.judge.check import check_link
 from linkspider.judge.outcome import Outcome, Reason
-from linkspider.judge.policy import Policy
+from linkspider.judge.policy import CrawlPolicy
 from linkspider.judge.steps import Steps
-from linkspider.judge.traps import Source
+from linkspider.judge.traps import Referrer
 
 
-class BatchScan(Remembering):
-    def __init__(self, policy: Policy, clock: Callable[[], float], memory: Memory) -> None:
+class BatchScan(HistoryAwareCrawl):
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup) -> None:
         super().__init__(policy, clock, memory)
         self._clock = clock
 
-    def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
-        outcome = (yield from check(url, self.policy, hops)).outcome
+    def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
+        outcome = (yield from check_link(url, self.policy, hops)).outcome
         self.record(url, outcome)
         return outcome
 
-    def begin(self, links: Iterable[str], scan: bool) -> None:
+    def start_batch(self, links: Iterable[str], scan: bool) -> None:
         """A server that was given up in one batch gets another chance in the next."""
-        budget, self.runner = self.runner.budget, Runner(self.policy, self.check, self._clock)
+        budget, self.runner = self.runner.budget, CheckRunner(self.policy, self.check, self._clock)
         self.runner.budget = budget
-        self.policy.suspects.clear()
+        self.policy.soft_404_suspects.clear()
         for url in links:
-            if reason := self.policy.refusal(url):
-                self.settle(url, Outcome(reason))
+            if reason := self.policy.skip_reason(url):
+                self.set_outcome(url, Outcome(reason))
             elif scan:
-                self._queue(url, Source())
+                self._enqueue(url, Referrer())
             else:
-                known = self._memory.recall(url)
-                self.settle(
+                known = self._history.get_entry(url)
+                self.set_outcome(
                     url, known.outcome._replace(recalled=True) if known else Outcome(Reason.NOT_SCANNED)
                 )
 
-    def check_again(self, url: str) -> None:
-        if self.policy.refusal(url) is None:
+    def recheck(self, url: str) -> None:
+        if self.policy.skip_reason(url) is None:
             self.runner.done.pop(url, None)
-            self._queue(url, Source(), even_if_not_due=True)
+            self._enqueue(url, Referrer(), even_if_not_due=True)
 
     def finish(self) -> None:
         if not self.failure:

@@ -3,25 +3,25 @@
 from collections import Counter
 from collections.abc import Callable
 
-from linkspider.crawl.runner import Runner, Ticket
-from linkspider.items import Findings, RequestSent
+from linkspider.crawl.runner import CheckRunner, InFlightRequest
+from linkspider.items import RequestLogEntry, ResultBatch
 from linkspider.judge.outcome import Outcome, Verdict
-from linkspider.judge.policy import Policy
-from linkspider.judge.steps import Answer, Steps
-from linkspider.judge.traps import Source
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.steps import FetchResult, Steps
+from linkspider.judge.traps import Referrer
 
 
-class Checking:
+class BaseCrawl:
     """A subclass says which URLs there are, and what to make of each result."""
 
-    def __init__(self, policy: Policy, clock: Callable[[], float]) -> None:
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float]) -> None:
         self.policy = policy
-        self.runner = Runner(policy, self.check, clock)
+        self.runner = CheckRunner(policy, self.check, clock)
         self.counts: Counter[Verdict] = Counter()
         self.halted = False
-        self._findings = Findings()
+        self._results = ResultBatch()
 
-    def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
+    def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
         raise NotImplementedError
 
     @property
@@ -40,35 +40,35 @@ class Checking:
     def next_wake(self) -> float | None:
         return self.runner.next_wake()
 
-    def add(self, url: str, source: Source) -> None:
-        if self.runner.knows(url):
+    def add(self, url: str, source: Referrer) -> None:
+        if self.runner.has_seen(url):
             return
-        if reason := self.policy.refusal(url):
-            self.settle(url, Outcome(reason))
+        if reason := self.policy.skip_reason(url):
+            self.set_outcome(url, Outcome(reason))
         else:
             self.runner.add(url, source)
 
-    def take(self) -> Ticket | None:
-        return None if self.halted else self.runner.take()
+    def next_request(self) -> InFlightRequest | None:
+        return None if self.halted else self.runner.next_request()
 
-    def deliver(self, ticket: Ticket, answer: Answer, latency: float) -> None:
+    def handle_response(self, ticket: InFlightRequest, answer: FetchResult, latency: float) -> None:
         # After a halt, requests are cut off, which says nothing about their links.
         if not self.halted:
-            self.runner.deliver(ticket, answer, latency)
+            self.runner.handle_response(ticket, answer, latency)
 
-    def note_request(self, request: RequestSent) -> None:
-        self._findings.requests.append(request)
+    def record_request(self, request: RequestLogEntry) -> None:
+        self._results.requests.append(request)
 
     def record(self, url: str, outcome: Outcome) -> None:
         self.counts[outcome.verdict] += 1
-        self._findings.outcomes.append((url, outcome))
+        self._results.outcomes.append((url, outcome))
 
-    def settle(self, url: str, outcome: Outcome) -> None:
+    def set_outcome(self, url: str, outcome: Outcome) -> None:
         """Gives a URL its outcome without a check of its own."""
         self.runner.queued.pop(url, None)
         self.runner.done[url] = outcome
         self.record(url, outcome)
 
-    def take_findings(self) -> Findings:
-        findings, self._findings = self._findings, Findings()
+    def take_results(self) -> ResultBatch:
+        findings, self._results = self._results, ResultBatch()
         return findings

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Ending(StrEnum):
+class FinishReason(StrEnum):
     FINISHED = "finished"
     MAX_LINKS = "max_links"
     MAX_TIME = "max_time"
@@ -12,15 +12,15 @@ class Ending(StrEnum):
     FAILED = "failed"
 
 
-class Stop(NamedTuple):
+class WorkerStop(NamedTuple):
     """Why one of several workers stops crawling."""
 
-    ending: Ending | None = None  # None if the run had ended already
+    ending: FinishReason | None = None  # None if the run had ended already
     message: str = ""
-    is_own: bool = False  # the others can go on
+    is_local: bool = False  # the others can go on
 
 
-class Failure(StrEnum):
+class RunFailure(StrEnum):
     """Why a run could not do its job, where the site or the network is the cause."""
 
     START_PAGE = "start-page"

@@ -4,53 +4,57 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from linkspider import urls
-from linkspider.crawl.memory import Memory
+from linkspider.crawl.memory import HistoryLookup
 from linkspider.crawl.site import SiteCrawl
-from linkspider.disk import Disk, Kind, Listing, is_page
+from linkspider.disk import DiskEntryKind, FolderListing, FolderReader, is_page_file
 from linkspider.errors import LinkspiderError
-from linkspider.extract.document import Document, Links
-from linkspider.folders import Folder, is_markdown
-from linkspider.judge.check import Result, check
+from linkspider.extract.document import Document, PackedLinks
+from linkspider.folders import SiteFolder, is_markdown
+from linkspider.judge.check import CheckResult, check_link
 from linkspider.judge.outcome import Outcome, Reason
-from linkspider.judge.policy import Policy
+from linkspider.judge.policy import CrawlPolicy
 from linkspider.judge.steps import Steps
-from linkspider.judge.traps import Source
+from linkspider.judge.traps import Referrer
 
 
 class FolderCrawl(SiteCrawl):
-    def __init__(self, policy: Policy, clock: Callable[[], float], memory: Memory, folder: Folder) -> None:
+    def __init__(
+        self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup, folder: SiteFolder
+    ) -> None:
         super().__init__(policy, clock, memory)
         self._folder = folder
-        self._disk = Disk(folder.root)
-        self._listing = Listing([folder.only]) if folder.only else self._disk.listing()
+        self._reader = FolderReader(folder.root)
+        self._listing = (
+            FolderListing([folder.single_file]) if folder.single_file else self._reader.list_files()
+        )
         files = self._listing.files
         self._pages = [
             url
             for names in files
-            if is_page(names[-1]) and policy.scope.includes(url := folder.url_of(names))
+            if is_page_file(names[-1]) and policy.scope.includes(url := folder.file_url(names))
         ]
         # robots.txt speaks of the published site.
         policy.robots[folder.origin] = None
         self._origins_opened.add(folder.origin)
-        if all(map(policy.refusal, self._pages)):
-            raise LinkspiderError(f"url: {_why_nothing_to_check(policy, files)}")
+        if all(map(policy.skip_reason, self._pages)):
+            raise LinkspiderError(f"url: {_explain_no_pages(policy, files)}")
 
     def start(self) -> None:
-        self._note_other_files()
+        self._record_non_page_files()
         for url in self._pages:
-            if self.runner.knows(url):
+            if self.runner.has_seen(url):
                 continue
-            if reason := self.policy.refusal(url):
-                self.settle(url, Outcome(reason))
+            if reason := self.policy.skip_reason(url):
+                self.set_outcome(url, Outcome(reason))
             else:
-                self._findings.outcomes.append((url, Outcome(Reason.NOT_CHECKED)))
-                self._queue(url, Source())
+                self._results.outcomes.append((url, Outcome(Reason.NOT_CHECKED)))
+                self._enqueue(url, Referrer())
 
-    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Source, Links]]) -> None:
-        self._take_over({url: outcome for url, outcome in outcomes.items() if outcome.method})
+    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Referrer, PackedLinks]]) -> None:
+        self._restore_outcomes({url: outcome for url, outcome in outcomes.items() if outcome.method})
         self.start()
         for source, links in pages:
-            self._admit_all(links.targets, source)
+            self._schedule_links(links.targets, source)
 
     def notes(self) -> list[str]:
         return [
@@ -58,36 +62,39 @@ class FolderCrawl(SiteCrawl):
             for names in self._listing.unreadable
         ]
 
-    def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
-        result = yield from check(url, self.policy, hops)
+    def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
+        result = yield from check_link(url, self.policy, hops)
         if result.document and self._scope.is_onsite(url) and is_markdown(url):
-            result = Result(result.outcome, self._without_links_to_listings(result.document), url)
-        self._accept(url, result, source)
+            result = CheckResult(result.outcome, self._drop_directory_links(result.document), url)
+        self._process_result(url, result, source)
         return result.outcome
 
-    def _note_other_files(self) -> None:
+    def _record_non_page_files(self) -> None:
         """Those that nothing links to get no record, but a broken link may have meant one of them."""
         for names in self._listing.files:
-            url = self._folder.url_of(names)
+            url = self._folder.file_url(names)
             if (
-                not (is_page(names[-1]) or self.runner.knows(url))
-                and self._disk.entry(names).kind is Kind.FILE
+                not (is_page_file(names[-1]) or self.runner.has_seen(url))
+                and self._reader.find_entry(names).kind is DiskEntryKind.FILE
             ):
-                self._findings.outcomes.append((url, Outcome(Reason.OK)))
+                self._results.outcomes.append((url, Outcome(Reason.OK)))
 
-    def _without_links_to_listings(self, document: Document) -> Document:
+    def _drop_directory_links(self, document: Document) -> Document:
         """Where Markdown is read, a folder with no index shows its files."""
 
         def is_listing(url: str) -> bool:
             return (
                 self._scope.is_onsite(url)
-                and self._disk.serving(urls.parts(url).pathname).kind is Kind.FOLDER
+                and self._reader.resolve_url_path(urls.parse(url).pathname).kind is DiskEntryKind.FOLDER
             )
 
-        return replace(document, links=Links.of(link for link in document.links if not is_listing(link.url)))
+        return replace(
+            document,
+            links=PackedLinks.from_links(link for link in document.links if not is_listing(link.url)),
+        )
 
 
-def _why_nothing_to_check(policy: Policy, files: list[tuple[str, ...]]) -> str:
-    if any(is_page(names[-1]) for names in files):
+def _explain_no_pages(policy: CrawlPolicy, files: list[tuple[str, ...]]) -> str:
+    if any(is_page_file(names[-1]) for names in files):
         return f"include, exclude and the pins leave no page of {policy.config.url} to check"
     return f"{policy.config.url} holds no HTML or Markdown; has the site been built?"

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Iterable
 
-from linkspider.crawl.checking import Checking
+from linkspider.crawl.checking import BaseCrawl
 from linkspider.judge.moves import confirm_move
 from linkspider.judge.outcome import Outcome
-from linkspider.judge.policy import Policy
+from linkspider.judge.policy import CrawlPolicy
 from linkspider.judge.steps import Steps
-from linkspider.judge.traps import Source
+from linkspider.judge.traps import Referrer
 
 
-class MoveCheck(Checking):
-    def __init__(self, policy: Policy, clock: Callable[[], float], links: Iterable[str]) -> None:
+class MoveCheckCrawl(BaseCrawl):
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], links: Iterable[str]) -> None:
         super().__init__(policy, clock)
         for url in links:
-            self.add(url, Source())
+            self.add(url, Referrer())
 
-    def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
+    def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
         outcome = yield from confirm_move(url, self.policy)
         self.record(url, outcome)
         return outcome

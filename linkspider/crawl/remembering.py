@@ -3,20 +3,20 @@
 from collections.abc import Callable, Mapping
 
 from linkspider import urls
-from linkspider.crawl.checking import Checking
-from linkspider.crawl.ending import Failure
-from linkspider.crawl.memory import Memory, can_stand_in
-from linkspider.history.health import last_turn
+from linkspider.crawl.checking import BaseCrawl
+from linkspider.crawl.ending import RunFailure
+from linkspider.crawl.memory import HistoryLookup, can_reuse_outcome
+from linkspider.history.health import queue_sort_key
 from linkspider.judge.outcome import Outcome, Reason
-from linkspider.judge.policy import Policy
-from linkspider.judge.traps import Source
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.traps import Referrer
 
 
-class Remembering(Checking):
-    def __init__(self, policy: Policy, clock: Callable[[], float], memory: Memory) -> None:
+class HistoryAwareCrawl(BaseCrawl):
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup) -> None:
         super().__init__(policy, clock)
-        self.failure: tuple[Failure, str, Outcome] | None = None
-        self._memory = memory
+        self.failure: tuple[RunFailure, str, Outcome] | None = None
+        self._history = memory
 
     def finish(self) -> None:
         """Looks back over what was checked."""
@@ -26,25 +26,25 @@ class Remembering(Checking):
         """What the user should know of this run, and the records do not show."""
         return []
 
-    def _fail(self, failure: Failure, url: str, outcome: Outcome) -> None:
+    def _fail(self, failure: RunFailure, url: str, outcome: Outcome) -> None:
         self.failure = self.failure or (failure, url, outcome)
         self.halted = True
 
     def _fail_if_network_is_down(self, outcomes: Mapping[str, Outcome]) -> None:
-        for url in self._memory.cut_off_by_outage(outcomes, self.policy):
-            self._fail(Failure.NETWORK_DOWN, url, outcomes[url])
-            self.settle(url, outcomes[url]._replace(reason=Reason.NETWORK_DOWN, detail=""))
+        for url in self._history.find_outage_failures(outcomes, self.policy):
+            self._fail(RunFailure.NETWORK_DOWN, url, outcomes[url])
+            self.set_outcome(url, outcomes[url]._replace(reason=Reason.NETWORK_DOWN, detail=""))
 
-    def _queue(self, url: str, source: Source, even_if_not_due: bool = False) -> None:
+    def _enqueue(self, url: str, source: Referrer, even_if_not_due: bool = False) -> None:
         onsite = self.policy.scope.is_onsite(url)
-        if not onsite and urls.host_of(url) in self._memory.limited_hosts:
-            self.runner.hold_back(url)
+        if not onsite and urls.get_host(url) in self._history.rate_limited_hosts:
+            self.runner.defer_host(url)
         # The site's own pages are read in any case, and in the order in which they are found.
         is_read = (onsite and self.policy.is_page(url)) or url in self.policy.sitemaps
-        remembered = None if is_read else self._memory.recall(url)
-        if remembered and not (onsite or even_if_not_due) and can_stand_in(remembered, self.policy):
-            self.settle(url, remembered.outcome._replace(recalled=True))
+        remembered = None if is_read else self._history.get_entry(url)
+        if remembered and not (onsite or even_if_not_due) and can_reuse_outcome(remembered, self.policy):
+            self.set_outcome(url, remembered.outcome._replace(recalled=True))
             return
         if remembered and remembered.health.needs_body:
-            self.policy.suspects.add(url)
-        self.runner.add(url, source, last_turn(remembered.health) if remembered and not onsite else 0)
+            self.policy.soft_404_suspects.add(url)
+        self.runner.add(url, source, queue_sort_key(remembered.health) if remembered and not onsite else 0)

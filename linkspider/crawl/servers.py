@@ -2,34 +2,34 @@
 
 from dataclasses import dataclass, field
 
-from linkspider.judge.outcome import CANNOT_CONNECT, Reason
-from linkspider.judge.steps import Answer, Ask
+from linkspider.judge.outcome import CONNECT_ERRORS, Reason
+from linkspider.judge.steps import Fetch, FetchResult
 
-_URLS_THAT_PROVE_A_SERVER_DOWN = 3
-_REFUSALS_THAT_CLOSE_THE_SITE = 3
+_MAX_UNREACHABLE_URLS = 3
+_MAX_DENIED_PAUSES = 3
 
 
 @dataclass(slots=True)
-class Server:
+class ServerState:
     onsite: bool
-    has_answered: bool = False
+    has_responded: bool = False
     waited: float = 0
-    refusals: int = 0
+    denied_pauses: int = 0
     unreachable: set[str] = field(default_factory=set)
-    given_up: Answer | None = None  # stands in for every further answer
+    give_up_result: FetchResult | None = None  # stands in for every further answer
 
-    def observe(self, ask: Ask, answer: Answer) -> None:
+    def observe(self, ask: Fetch, answer: FetchResult) -> None:
         if answer.status is not None:
-            self.has_answered = True
+            self.has_responded = True
             # A large site may ask for many short pauses, and the run is there to check it.
             if self.onsite and answer.is_success:
-                self.waited = self.refusals = 0
-        elif answer.fault in CANNOT_CONNECT and ask.after and not (self.has_answered or self.onsite):
+                self.waited = self.denied_pauses = 0
+        elif answer.error in CONNECT_ERRORS and ask.delay and not (self.has_responded or self.onsite):
             self.unreachable.add(ask.url)
-            if len(self.unreachable) >= _URLS_THAT_PROVE_A_SERVER_DOWN:
-                self.given_up = Answer("", fault=answer.fault, detail=answer.detail, final=True)
+            if len(self.unreachable) >= _MAX_UNREACHABLE_URLS:
+                self.give_up_result = FetchResult("", error=answer.error, detail=answer.detail, final=True)
 
-    def refuse_to_wait(self) -> None:
-        self.refusals += 1
-        if not self.onsite or self.refusals >= _REFUSALS_THAT_CLOSE_THE_SITE:
-            self.given_up = Answer("", fault=Reason.RATE_LIMITED, final=True)
+    def record_denied_pause(self) -> None:
+        self.denied_pauses += 1
+        if not self.onsite or self.denied_pauses >= _MAX_DENIED_PAUSES:
+            self.give_up_result = FetchResult("", error=Reason.RATE_LIMITED, final=True)

@@ -6,34 +6,36 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from linkspider import urls
-from linkspider.crawl.ending import Failure
-from linkspider.crawl.memory import Memory
-from linkspider.crawl.remembering import Remembering
-from linkspider.crawl.watch import REFUSALS, Watch
-from linkspider.extract.document import THIS_PAGE, Document, Link, Links
-from linkspider.items import PageRead
-from linkspider.judge.check import Result, check, check_start
-from linkspider.judge.freshness import Validators
-from linkspider.judge.outcome import PINNED, TRAPS, Outcome, Reason, Verdict
-from linkspider.judge.policy import Policy
-from linkspider.judge.robots import RobotsFile, robots_of
+from linkspider.crawl.ending import RunFailure
+from linkspider.crawl.memory import HistoryLookup
+from linkspider.crawl.remembering import HistoryAwareCrawl
+from linkspider.crawl.watch import ACCESS_DENIED_REASONS, OutageDetector
+from linkspider.extract.document import THIS_PAGE, Document, Link, PackedLinks
+from linkspider.items import CrawledPage
+from linkspider.judge.check import CheckResult, check_link, check_start_url
+from linkspider.judge.freshness import CacheValidators
+from linkspider.judge.outcome import PINNED_REASONS, TRAP_REASONS, Outcome, Reason, Verdict
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.robots import RobotsFile, load_robots
 from linkspider.judge.steps import Steps
-from linkspider.judge.traps import Source, Traps
-from linkspider.text import counted
+from linkspider.judge.traps import Referrer, TrapDetector
+from linkspider.text import pluralize
 
-_KINDS_THAT_LEAD_ON = frozenset({"link", "image-link", "listed", "frame", "refresh", "relation"})
+_NAVIGATION_LINK_KINDS = frozenset({"link", "image-link", "listed", "frame", "refresh", "relation"})
 
 
-class SiteCrawl(Remembering):
-    def __init__(self, policy: Policy, clock: Callable[[], float], memory: Memory) -> None:
+class SiteCrawl(HistoryAwareCrawl):
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup) -> None:
         super().__init__(policy, clock, memory)
         self._is_finished = False
-        self._resumed = 0  # URLs that were done in an earlier sitting, which come first in `runner.done`
+        self._resumed_count = (
+            0  # URLs that were done in an earlier sitting, which come first in `runner.done`
+        )
         self._unreadable_robots: list[str] = []
         self._scope = policy.scope
-        self._traps = Traps(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
-        self._watch = Watch(policy)
-        self._awaiting_robots: dict[str, list[tuple[str, str, Source]]] = {}
+        self._trap_detector = TrapDetector(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
+        self._outage_detector = OutageDetector(policy)
+        self._awaiting_robots: dict[str, list[tuple[str, str, Referrer]]] = {}
         self._origins_opened: set[str] = set()
 
     def start(self) -> None:
@@ -41,37 +43,39 @@ class SiteCrawl(Remembering):
         self.runner.spawn(self._check_start(url), url)
         self.runner.run()
 
-    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Source, Links]]) -> None:
+    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Referrer, PackedLinks]]) -> None:
         """Goes on from what an earlier run stored. What it ignored is decided afresh."""
         start_url = self.policy.config.start_url
         start = outcomes.get(start_url)
         if start is None or not _was_read(start):
             self.start()
             return
-        self._scope.arrive_at(start.final_url or start_url)
-        self._take_over(outcomes)
-        self._open_origin(urls.origin_of(self._scope.start_urls[-1]))
+        self._scope.set_final_start_url(start.final_url or start_url)
+        self._restore_outcomes(outcomes)
+        self._open_origin(urls.get_origin(self._scope.start_urls[-1]))
         for source, links in pages:
             if self._is_good_page(source.url):
-                self._watch.saw_good_page(source.url)
-            self._admit_all(links.targets, source)
+                self._outage_detector.record_good_page(source.url)
+            self._schedule_links(links.targets, source)
         self.runner.run()
 
-    def _take_over(self, outcomes: dict[str, Outcome]) -> None:
+    def _restore_outcomes(self, outcomes: dict[str, Outcome]) -> None:
         for url, outcome in outcomes.items():
-            if self._stands(url, outcome):
+            if self._is_still_valid(url, outcome):
                 self.runner.done[url] = outcome
                 self.counts[outcome.verdict] += 1
-        self._resumed = len(self.runner.done)
+        self._resumed_count = len(self.runner.done)
 
-    def _stands(self, url: str, outcome: Outcome) -> bool:
-        if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING) or outcome.reason in PINNED:
+    def _is_still_valid(self, url: str, outcome: Outcome) -> bool:
+        if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING) or outcome.reason in PINNED_REASONS:
             return bool(outcome.method)
         if outcome.reason == Reason.NETWORK_DOWN:
             return False
         # The login may have been renewed since.
         return not (
-            self.policy.config.logged_in and outcome.reason in REFUSALS and self._scope.is_onsite(url)
+            self.policy.config.logged_in
+            and outcome.reason in ACCESS_DENIED_REASONS
+            and self._scope.is_onsite(url)
         )
 
     def _is_good_page(self, url: str) -> bool:
@@ -80,132 +84,138 @@ class SiteCrawl(Remembering):
 
     def notes(self) -> list[str]:
         notes = [f"{url} could not be read, so it barred nothing." for url in self._unreadable_robots]
-        if asked := self._watch.asked_for_login:
-            notes.append(f"{counted(asked, 'page')} asked for a login though one was given; has it expired?")
+        if asked := self._outage_detector.login_prompts:
+            notes.append(
+                f"{pluralize(asked, 'page')} asked for a login though one was given; has it expired?"
+            )
         return notes
 
-    def check(self, url: str, source: Source, hops: int) -> Steps[Outcome]:
-        result = yield from check(url, self.policy, hops)
+    def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
+        result = yield from check_link(url, self.policy, hops)
         outcome = result.outcome
         if outcome.verdict is not Verdict.OK or outcome.asks_login:
-            yield from self._halt_if_site_is_lost(url, outcome)
+            yield from self._halt_on_outage(url, outcome)
         if not self.halted:
-            self._accept(url, result, source)
+            self._process_result(url, result, source)
         return outcome
 
     def finish(self) -> None:
         if self.failure or self._is_finished:
             return
         self._is_finished = True
-        self._fail_if_network_is_down(dict(islice(self.runner.done.items(), self._resumed, None)))
-        if self._watch.never_had_a_session and not (self.failure or self.pending):
+        self._fail_if_network_is_down(dict(islice(self.runner.done.items(), self._resumed_count, None)))
+        if self._outage_detector.was_never_logged_in and not (self.failure or self.pending):
             refused = (each for each in self.runner.done.items() if each[1].reason == Reason.LOGIN_REQUIRED)
             self._fail(
-                Failure.SESSION_ENDED, *next(each for each in refused if self._scope.is_onsite(each[0]))
+                RunFailure.SESSION_ENDED, *next(each for each in refused if self._scope.is_onsite(each[0]))
             )
 
-    def _halt_if_site_is_lost(self, url: str, outcome: Outcome) -> Steps[None]:
+    def _halt_on_outage(self, url: str, outcome: Outcome) -> Steps[None]:
         end = outcome.final_url or url
         at_site = self._scope.is_onsite(url if outcome.reason == Reason.LOGIN_REQUIRED else end)
         if at_site and not self.halted:
-            answered = self._scope.is_onsite(end) and self.runner.traffic.server_of(end).has_answered
-            if failure := (yield from self._watch.failure_behind(url, outcome, answered)):
+            answered = (
+                self._scope.is_onsite(end) and self.runner.rate_limiter.get_server_state(end).has_responded
+            )
+            if failure := (yield from self._outage_detector.diagnose(url, outcome, answered)):
                 self._fail(failure, url, outcome)
-                self.doubt_last_failures()
+                self.reset_recent_failures()
 
-    def doubt_last_failures(self) -> None:
+    def reset_recent_failures(self) -> None:
         """The site is lost, and they may have been the first signs of that."""
-        for url in self._watch.last_failures:
+        for url in self._outage_detector.recent_failures:
             self.record(url, Outcome(Reason.NOT_CHECKED))
 
     def _check_start(self, url: str) -> Steps[Outcome]:
-        result = yield from check_start(url, self.policy)
+        result = yield from check_start_url(url, self.policy)
         outcome = result.outcome
-        if failure := self._failure_at_start(result):
+        if failure := self._start_page_failure(result):
             self.record(url, outcome)
             self._fail(failure, url, outcome)
         else:
-            self._accept(url, result, Source())
-            self._open_origin(urls.origin_of(result.document_url))
+            self._process_result(url, result, Referrer())
+            self._open_origin(urls.get_origin(result.document_url))
         return outcome
 
-    def _failure_at_start(self, result: Result) -> Failure | None:
+    def _start_page_failure(self, result: CheckResult) -> RunFailure | None:
         outcome = result.outcome
         left = outcome.final_url is not None and not self._scope.is_onsite(outcome.final_url)
         if left and outcome.reason != Reason.LOGIN_REQUIRED:
-            return Failure.LEFT_DOMAINS
+            return RunFailure.LEFT_DOMAINS
         if outcome.reason == Reason.BOT_WALL:
-            return Failure.SITE_WALLED
+            return RunFailure.SITE_WALLED
         if self.policy.config.logged_in and (outcome.reason == Reason.LOGIN_REQUIRED or outcome.asks_login):
-            return Failure.SESSION_ENDED
-        if not _was_read(outcome) or self.policy.pinned(outcome.final_url or self.policy.config.start_url):
-            return Failure.START_PAGE
+            return RunFailure.SESSION_ENDED
+        if not _was_read(outcome) or self.policy.pin_reason(
+            outcome.final_url or self.policy.config.start_url
+        ):
+            return RunFailure.START_PAGE
         document = result.document
-        return None if document and (document.kind != "sitemap" or document.links) else Failure.NOT_A_PAGE
+        return None if document and (document.kind != "sitemap" or document.links) else RunFailure.NOT_A_PAGE
 
-    def _accept(self, url: str, result: Result, source: Source) -> None:
+    def _process_result(self, url: str, result: CheckResult, source: Referrer) -> None:
         outcome, page_url = result.outcome, result.document_url
         self.record(url, outcome)
         if result.document is None:
             return
         onsite = self._scope.is_onsite(page_url)
-        if onsite and self.runner.reach(page_url):
+        if onsite and self.runner.try_claim(page_url):
             reason = Reason.OK if outcome.verdict is Verdict.OK else outcome.reason
-            self.settle(page_url, Outcome(reason, outcome.status, "GET", asks_login=outcome.asks_login))
+            self.set_outcome(page_url, Outcome(reason, outcome.status, "GET", asks_login=outcome.asks_login))
         if onsite and result.document.kind == "html" and not outcome.asks_login:
-            self._watch.saw_good_page(page_url)
+            self._outage_detector.record_good_page(page_url)
         # A style sheet serves the included pages wherever it lies, and a sitemap's entries are sifted.
         kind = result.document.kind
         followed = kind == "sitemap" or (onsite and (kind == "css" or self._scope.includes(page_url)))
-        self._take_page(page_url, result.document, source, followed, result.validators)
+        self._process_page(page_url, result.document, source, followed, result.validators)
 
-    def _take_page(
+    def _process_page(
         self,
         url: str,
         document: Document,
-        found_on: Source,
+        found_on: Referrer,
         followed: bool,
-        validators: Validators | None = None,
+        validators: CacheValidators | None = None,
     ) -> None:
         if document.kind == "sitemap":
-            entries = [link for link in document.links if self._wants_entry(link, url)]
-            document = replace(document, links=Links.of(entries))
-        source = found_on.leading_to(url, document)
-        self._findings.pages.append(PageRead(url, document, source.depth, followed, validators))
+            entries = [link for link in document.links if self._wants_sitemap_entry(link, url)]
+            document = replace(document, links=PackedLinks.from_links(entries))
+        source = found_on.descend(url, document)
+        self._results.pages.append(CrawledPage(url, document, source.depth, followed, validators))
         if followed:
-            self._admit_all(document.links.targets, source)
+            self._schedule_links(document.links.targets, source)
 
-    def _wants_entry(self, link: Link, sitemap_url: str) -> bool:
+    def _wants_sitemap_entry(self, link: Link, sitemap_url: str) -> bool:
         if self._scope.is_onsite(link.url):
             return link.kind == "sitemap" or self._scope.includes(link.url)
         # A sitemap on another server may serve other sites too.
         return link.kind == "sitemap" or self._scope.is_onsite(sitemap_url)
 
-    def _admit_all(self, targets: Iterable[tuple[str, str]], source: Source) -> None:
+    def _schedule_links(self, targets: Iterable[tuple[str, str]], source: Referrer) -> None:
         done, queued, running = self.runner.done, self.runner.queued, self.runner.running
         for url, kind in targets:
             if not (url in queued or url in done or url in running or url == THIS_PAGE):
-                self._admit(url, kind, source)
+                self._schedule_link(url, kind, source)
 
-    def _admit(self, url: str, kind: str, source: Source) -> None:
-        reason = self.policy.refusal(url)
+    def _schedule_link(self, url: str, kind: str, source: Referrer) -> None:
+        reason = self.policy.skip_reason(url)
         if kind == "sitemap":
             self.policy.sitemaps.add(url)
         if reason is None and self._scope.is_onsite(url):
-            origin = urls.origin_of(url)
+            origin = urls.get_origin(url)
             self._open_origin(origin)
             if origin not in self.policy.robots:
                 self._awaiting_robots.setdefault(origin, []).append((url, kind, source))
                 return
-            if kind in _KINDS_THAT_LEAD_ON and self.policy.is_page(url):
-                reason = self._traps.admit(url, source)
+            if kind in _NAVIGATION_LINK_KINDS and self.policy.is_page(url):
+                reason = self._trap_detector.detect(url, source)
         if reason is None:
-            self._queue(url, source)
-        elif reason in TRAPS:
+            self._enqueue(url, source)
+        elif reason in TRAP_REASONS:
             # Not settled: a shorter way, or a link from an index, may yet lead to it.
             self.record(url, Outcome(reason))
         else:
-            self.settle(url, Outcome(reason))
+            self.set_outcome(url, Outcome(reason))
 
     def _open_origin(self, origin: str) -> None:
         if origin not in self._origins_opened:
@@ -213,14 +223,14 @@ class SiteCrawl(Remembering):
             self.runner.spawn(self._read_robots(origin))
 
     def _read_robots(self, origin: str) -> Steps[None]:
-        robots: RobotsFile = yield robots_of(origin, self.policy)
-        if robots.unreadable and self.runner.traffic.server_of(robots.url).has_answered:
+        robots: RobotsFile = yield load_robots(origin, self.policy)
+        if robots.unreadable and self.runner.rate_limiter.get_server_state(robots.url).has_responded:
             self._unreadable_robots.append(robots.url)
         if robots.sitemaps:
-            links = Links.of(Link(url, kind="sitemap") for url in robots.sitemaps)
-            self._take_page(robots.url, Document("sitemap", links), Source(), followed=True)
+            links = PackedLinks.from_links(Link(url, kind="sitemap") for url in robots.sitemaps)
+            self._process_page(robots.url, Document("sitemap", links), Referrer(), followed=True)
         for url, kind, source in self._awaiting_robots.pop(origin, []):
-            self._admit_all([(url, kind)], source)
+            self._schedule_links([(url, kind)], source)
 
 
 def _was_read(outcome: Outcome) -> bool:

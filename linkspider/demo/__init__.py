@@ -10,31 +10,31 @@ from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl
 
-Reply = tuple[int, dict[str, str], str]
+DemoResponse = tuple[int, dict[str, str], str]
 
-_HTML = {"Content-Type": "text/html; charset=utf-8"}
-_ELSEWHERE: dict[str, Reply] = {
-    "/": (200, _HTML, "<h1>The rest of the web</h1>"),
-    "/forecast": (200, _HTML, "<h1>Frost forecast</h1>"),
+_HTML_HEADERS = {"Content-Type": "text/html; charset=utf-8"}
+_OFFSITE_RESPONSES: dict[str, DemoResponse] = {
+    "/": (200, _HTML_HEADERS, "<h1>The rest of the web</h1>"),
+    "/forecast": (200, _HTML_HEADERS, "<h1>Frost forecast</h1>"),
     "/soil-tests": (301, {"Location": "/services/soil-tests"}, ""),
-    "/services/soil-tests": (200, _HTML, "<h1>Soil tests</h1>"),
-    "/seed-catalogue-2019.pdf": (410, _HTML, "<h1>Gone</h1>"),
-    "/tool-library": (500, _HTML, "<h1>Internal server error</h1>"),
-    "/members/forum": (403, _HTML | {"cf-mitigated": "challenge"}, "<h1>Are you a person?</h1>"),
+    "/services/soil-tests": (200, _HTML_HEADERS, "<h1>Soil tests</h1>"),
+    "/seed-catalogue-2019.pdf": (410, _HTML_HEADERS, "<h1>Gone</h1>"),
+    "/tool-library": (500, _HTML_HEADERS, "<h1>Internal server error</h1>"),
+    "/members/forum": (403, _HTML_HEADERS | {"cf-mitigated": "challenge"}, "<h1>Are you a person?</h1>"),
     # A folder answers for all in it: like many shops, this one sends the lost to its front page.
     "/shop/": (302, {"Location": "/"}, ""),
 }
-_NOT_FOUND: Reply = (404, _HTML, "<h1>Not found</h1>")
+_NOT_FOUND: DemoResponse = (404, _HTML_HEADERS, "<h1>Not found</h1>")
 
 
 @contextmanager
-def serving_demo() -> Iterator[tuple[str, str]]:
+def serve_demo_site() -> Iterator[tuple[str, str]]:
     """Gives the URLs of the start page and of the archive."""
-    site: dict[str, Reply] = {}
+    site: dict[str, DemoResponse] = {}
     with (
-        _serving(_from_table(_ELSEWHERE)) as other_origin,
-        _serving(_from_table(site)) as origin,
-        _serving(_archive) as archive,
+        _run_server(_make_responder(_OFFSITE_RESPONSES)) as other_origin,
+        _run_server(_make_responder(site)) as origin,
+        _run_server(_archive_response) as archive,
     ):
         for file in (files(__name__) / "site").iterdir():
             text = file.read_text("utf-8").replace("{{site}}", origin).replace("{{elsewhere}}", other_origin)
@@ -47,25 +47,29 @@ def serving_demo() -> Iterator[tuple[str, str]]:
         yield f"{origin}/", archive
 
 
-def _from_table(replies: dict[str, Reply]) -> Callable[[str], Reply]:
-    def reply_to(path: str) -> Reply:
+def _make_responder(replies: dict[str, DemoResponse]) -> Callable[[str], DemoResponse]:
+    def reply_to(path: str) -> DemoResponse:
         folder = path[: path.rfind("/") + 1]
         return replies.get(path) or (folder != "/" and replies.get(folder)) or _NOT_FOUND
 
     return reply_to
 
 
-def _archive(path: str) -> Reply:
+def _archive_response(path: str) -> DemoResponse:
     """It has one capture."""
     if path.startswith("/web/"):
-        return 200, _HTML, "<h1>Worm bin</h1><p>Three trays and a tap, as the shop sold it in 2021.</p>"
+        return (
+            200,
+            _HTML_HEADERS,
+            "<h1>Worm bin</h1><p>Three trays and a tap, as the shop sold it in 2021.</p>",
+        )
     url = dict(parse_qsl(path.partition("?")[2])).get("url", "")
     rows = [["timestamp", "original"], ["20210402101500", url]] if url.endswith("/worm-bin") else []
     return 200, {"Content-Type": "application/json"}, json.dumps(rows)
 
 
 @contextmanager
-def _serving(reply_to: Callable[[str], Reply]) -> Iterator[str]:
+def _run_server(reply_to: Callable[[str], DemoResponse]) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             status, headers, text = reply_to(self.path)

@@ -9,39 +9,39 @@ import tinycss2
 from linkspider.extract.document import Document
 from linkspider.extract.hrefs import LinkCollector
 
-_MAY_HOLD_URLS = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+_URL_HINT = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")  # an escape can name one
-_TAKE_STRINGS_AS_URLS = frozenset({"url", "image-set", "-webkit-image-set"})
+_URL_FUNCTIONS = frozenset({"url", "image-set", "-webkit-image-set"})
 # Their url() is a name or a test, which no browser fetches.
-_RULES_THAT_FETCH_NOTHING = frozenset({"namespace", "supports", "document", "-moz-document"})
+_IGNORED_AT_RULES = frozenset({"namespace", "supports", "document", "-moz-document"})
 
 
-def read_css(text: str, url: str) -> Document:
+def parse_css(text: str, url: str) -> Document:
     collector = LinkCollector(url)
-    for href in css_urls(text):
+    for href in extract_css_urls(text):
         collector.add(href, "style")
     return Document("css", collector.links)
 
 
-def css_urls(css: str) -> Iterator[str]:
-    if not _MAY_HOLD_URLS.search(css):
+def extract_css_urls(css: str) -> Iterator[str]:
+    if not _URL_HINT.search(css):
         return
     # A stack, because a hostile sheet nests deeper than Python recurses.
     blocks = [(tinycss2.parse_component_value_list(css, skip_comments=True), False)]
     while blocks:
         tokens, strings_are_urls = blocks.pop()
-        for token, imported in _fetching_tokens(tokens):
+        for token, imported in _candidate_tokens(tokens):
             if token.type == "url" or (token.type == "string" and (strings_are_urls or imported)):
                 # url(#id) points into whichever page uses the style.
                 if token.value.strip()[:1] not in ("", "#"):
                     yield _SURROGATE.sub("\ufffd", token.value)
             elif token.type == "function":
-                blocks.append((token.arguments, token.lower_name in _TAKE_STRINGS_AS_URLS))
+                blocks.append((token.arguments, token.lower_name in _URL_FUNCTIONS))
             elif token.type.endswith("block"):
                 blocks.append((token.content, False))
 
 
-def _fetching_tokens(tokens: list[Any]) -> Iterator[tuple[Any, bool]]:
+def _candidate_tokens(tokens: list[Any]) -> Iterator[tuple[Any, bool]]:
     """Each token that can fetch something, and whether it belongs to an @import."""
     rule = ""
     for token in tokens:
@@ -49,5 +49,5 @@ def _fetching_tokens(tokens: list[Any]) -> Iterator[tuple[Any, bool]]:
             rule = token.lower_value
         elif token.type == "{} block" or token == ";":
             rule = ""
-        if rule not in _RULES_THAT_FETCH_NOTHING:
+        if rule not in _IGNORED_AT_RULES:
             yield token, rule == "import"

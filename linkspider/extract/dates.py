@@ -7,40 +7,44 @@ from datetime import UTC, datetime
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_PUBLISHED = re.compile(
+_PUBLISHED_PROPERTY = re.compile(
     r"(article:|og:)?published_time|(dc\.|dcterms\.)?(date|created|issued)|dc\.date\.(created|issued)"
     r"|date_?published|pub(lish)?[-_]?date|citation_(publication_)?date"
 )
-_MODIFIED = re.compile(r"(article:|og:)?(modified|updated)_time|(dcterms\.|last-|date)?modified")
-_IN_JSON = re.compile(r'"datePublished"\s*:\s*"([^"]+)')
-_DAY = re.compile(r"\s*(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)")
+_MODIFIED_PROPERTY = re.compile(r"(article:|og:)?(modified|updated)_time|(dcterms\.|last-|date)?modified")
+_JSON_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)')
+_DATE = re.compile(r"\s*(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)")
 
 
-def date_of(tree: LexborHTMLParser, scripts: list[LexborNode]) -> float | None:
+def extract_date(tree: LexborHTMLParser, scripts: list[LexborNode]) -> float | None:
     """The end of that day, in seconds since 1970."""
-    for text in _written_dates(tree, scripts):
-        if day := _DAY.match(text or ""):
+    for text in _date_candidates(tree, scripts):
+        if day := _DATE.match(text or ""):
             with suppress(ValueError):
                 return datetime(int(day[1]), int(day[2]), int(day[3]), 23, 59, 59, tzinfo=UTC).timestamp()
     return None
 
 
-def _written_dates(tree: LexborHTMLParser, scripts: list[LexborNode]) -> Iterator[str | None]:
+def _date_candidates(tree: LexborHTMLParser, scripts: list[LexborNode]) -> Iterator[str | None]:
     """Best first: a page is often changed without a look at its links."""
-    metas = [(_name_of(meta), meta.attributes.get("content")) for meta in tree.tags("meta")]
-    yield from (content for name, content in metas if _PUBLISHED.fullmatch(name))
+    metas = [(_property_name(meta), meta.attributes.get("content")) for meta in tree.tags("meta")]
+    yield from (content for name, content in metas if _PUBLISHED_PROPERTY.fullmatch(name))
     for script in scripts:
         if script.attributes.get("type") == "application/ld+json":
-            yield from _IN_JSON.findall(script.text())
+            yield from _JSON_LD_DATE.findall(script.text())
     # Of several times, such as a list of events, none need be the page's own.
     times = tree.tags("time")
-    marked = [node for node in times if "pubdate" in node.attributes or _PUBLISHED.fullmatch(_name_of(node))]
+    marked = [
+        node
+        for node in times
+        if "pubdate" in node.attributes or _PUBLISHED_PROPERTY.fullmatch(_property_name(node))
+    ]
     if times and not marked:
         marked = tree.css("article time")[:1] if len(tree.tags("article")) == 1 else times * (len(times) == 1)
     yield from (node.attributes.get("datetime") or node.text() for node in marked)
-    yield from (content for name, content in metas if _MODIFIED.fullmatch(name))
+    yield from (content for name, content in metas if _MODIFIED_PROPERTY.fullmatch(name))
 
 
-def _name_of(node: LexborNode) -> str:
+def _property_name(node: LexborNode) -> str:
     attributes = node.attributes
     return (attributes.get("property") or attributes.get("name") or attributes.get("itemprop") or "").lower()

@@ -21,24 +21,24 @@ class Link(NamedTuple):
     lines: Sequence[int] = ()  # where it stands in a folder's file
 
 
-Row = tuple[str, str, str, str, str] | Link  # a link's fields
+LinkRow = tuple[str, str, str, str, str] | Link  # a link's fields
 
 
 @dataclass(frozen=True)
-class Links:
+class PackedLinks:
     """A document's links, packed as they are stored. The crawl itself needs only their targets."""
 
     packed: bytes
     targets: list[tuple[str, str]]  # each URL with the kind of link
 
     @classmethod
-    def of(cls, links: Iterable[Row]) -> Self:
+    def from_links(cls, links: Iterable[LinkRow]) -> Self:
         rows = list(map(tuple, links))
-        return cls(pack(rows), _targets_in(rows))
+        return cls(pack(rows), _unique_targets(rows))
 
     @classmethod
     def from_packed(cls, packed: bytes) -> Self:
-        return cls(packed, _targets_in(unpack(packed)))
+        return cls(packed, _unique_targets(unpack(packed)))
 
     def __iter__(self) -> Iterator[Link]:
         return (Link(*row) for row in unpack(self.packed))
@@ -47,12 +47,12 @@ class Links:
         return bool(self.targets)
 
 
-def _targets_in(rows: list[tuple[Any, ...]]) -> list[tuple[str, str]]:
+def _unique_targets(rows: list[tuple[Any, ...]]) -> list[tuple[str, str]]:
     return list({(row[0], row[3]): None for row in rows})
 
 
 @dataclass(frozen=True)
-class Gist:
+class PageText:
     """What a page says, without its menus, links and scripts."""
 
     title: str = ""
@@ -60,16 +60,16 @@ class Gist:
     text: str = ""
     has_form: bool = False
     has_password_field: bool = False
-    is_shell: bool = False  # next to nothing shows until scripts have run
-    has_empty_mount: bool = False  # scripts are likely to build some of it
-    script_marks: str = ""  # the ids and sources of its scripts
+    is_js_shell: bool = False  # next to nothing shows until scripts have run
+    has_empty_mount_point: bool = False  # scripts are likely to build some of it
+    script_ids_and_sources: str = ""  # the ids and sources of its scripts
 
 
 @dataclass(frozen=True)
 class Document:
     kind: DocumentKind
-    links: Links
-    gist: Gist = field(default_factory=Gist)
+    links: PackedLinks
+    page_text: PageText = field(default_factory=PageText)
     anchors: frozenset[str] = frozenset()
     script_anchors: frozenset[str] = frozenset()  # ids that its scripts may add
     scripted: bool = False  # scripts that have not run build it, so any anchor may exist
@@ -78,13 +78,15 @@ class Document:
     fingerprint: int = 0
     dated: float | None = None  # the date that it gives for itself
 
-    def with_rendering(self, rendered: Self) -> Self:
+    def merge_rendered(self, rendered: Self) -> Self:
         """Adds what a browser found. The gist stays: a page is judged by what its server sent."""
         known = {(link.url, link.fragment) for link in self.links}
         return replace(
             self,
-            links=Links.of([*self.links, *(link for link in rendered.links if link[:2] not in known)]),
-            gist=replace(self.gist, title=rendered.gist.title or self.gist.title),
+            links=PackedLinks.from_links(
+                [*self.links, *(link for link in rendered.links if link[:2] not in known)]
+            ),
+            page_text=replace(self.page_text, title=rendered.page_text.title or self.page_text.title),
             anchors=self.anchors | rendered.anchors,
             script_anchors=self.script_anchors if rendered.scripted else frozenset(),
             scripted=self.scripted and rendered.scripted,

@@ -2,13 +2,13 @@
 
 from selectolax.lexbor import LexborNode
 
-from linkspider.text import squeezed
+from linkspider.text import collapse_whitespace
 
-_LONGEST_TEXT = 120
-_WORDS_BEFORE = 4
-_NODES_SEARCHED = 25
-_NOT_SHOWN = frozenset({"script", "style", "noscript", "template", "head", "select", "textarea", "svg"})
-_BLOCKS = frozenset(
+_MAX_TEXT_LENGTH = 120
+_MAX_WORDS_BEFORE = 4
+_MAX_NODES_SEARCHED = 25
+_INVISIBLE_TAGS = frozenset({"script", "style", "noscript", "template", "head", "select", "textarea", "svg"})
+_BLOCK_TAGS = frozenset(
     {"br", "div", "p", "h1", "h2", "h3", "h4", "h5", "h6", "li", "dt", "dd", "td", "figcaption", "header"}
 )
 
@@ -17,35 +17,35 @@ def visible_text(node: LexborNode) -> str:
     """Of a link around several blocks, such as a card, the first: a text fragment cannot span them."""
     first = node.first_child
     plain = first.text_content if first is not None and first.next is None else None
-    text = squeezed((plain or _first_block(node)).lstrip()[: 4 * _LONGEST_TEXT])
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT].rsplit(" ", 1)[0]
+    text = collapse_whitespace((plain or _first_block_text(node)).lstrip()[: 4 * _MAX_TEXT_LENGTH])
+    return text if len(text) <= _MAX_TEXT_LENGTH else text[:_MAX_TEXT_LENGTH].rsplit(" ", 1)[0]
 
 
-def _first_block(node: LexborNode) -> str:
+def _first_block_text(node: LexborNode) -> str:
     text = ""
     pending: list[LexborNode | None] = [node]  # None stands for the end of a block
-    while pending and len(text) < 4 * _LONGEST_TEXT:
+    while pending and len(text) < 4 * _MAX_TEXT_LENGTH:
         here = pending.pop()
-        if here is None or here.tag in _BLOCKS:
+        if here is None or here.tag in _BLOCK_TAGS:
             if text.strip():
                 break
             pending += [None, *reversed(list(here.iter(include_text=True)))] if here else []
         elif here.is_text_node:
             text = (text + (here.text_content or "")).lstrip()
-        elif here.tag not in _NOT_SHOWN:
+        elif here.tag not in _INVISIBLE_TAGS:
             pending += reversed(list(here.iter(include_text=True)))
     return text
 
 
-def label_of(node: LexborNode) -> str:
+def accessible_label(node: LexborNode) -> str:
     """What stands in for text: the `alt` or label of the element or of its image."""
     image = node.css_first("img[alt]") if node.tag == "a" else None
     attributes = (image or node).attributes
     label = attributes.get("alt") or attributes.get("aria-label") or attributes.get("title") or ""
-    return squeezed(label)[:_LONGEST_TEXT]
+    return collapse_whitespace(label)[:_MAX_TEXT_LENGTH]
 
 
-def words_next_before(node: LexborNode) -> str:
+def adjacent_words_before(node: LexborNode) -> str:
     """The end of the text that runs up to the element, if text does."""
     previous = node.prev
     return _last_words(previous) if previous is not None else ""
@@ -54,8 +54,8 @@ def words_next_before(node: LexborNode) -> str:
 def nearest_words_before(node: LexborNode) -> str:
     """The end of the last text above the element."""
     here: LexborNode | None = node
-    for _ in range(_NODES_SEARCHED):
-        here = here and _preceding(here)
+    for _ in range(_MAX_NODES_SEARCHED):
+        here = here and _previous_node(here)
         if here is None or here.tag in ("body", "head"):
             break
         if here.is_text_node and (words := _last_words(here)):
@@ -63,15 +63,15 @@ def nearest_words_before(node: LexborNode) -> str:
     return ""
 
 
-def _preceding(node: LexborNode) -> LexborNode | None:
+def _previous_node(node: LexborNode) -> LexborNode | None:
     """The node before this one in document order, passing over what is never shown."""
     previous = node.prev
     if previous is None:
         return node.parent
-    while previous.tag not in _NOT_SHOWN and (last := previous.last_child) is not None:
+    while previous.tag not in _INVISIBLE_TAGS and (last := previous.last_child) is not None:
         previous = last
     return previous
 
 
 def _last_words(text_node: LexborNode) -> str:
-    return " ".join((text_node.text_content or "")[-100:].split()[-_WORDS_BEFORE:])
+    return " ".join((text_node.text_content or "")[-100:].split()[-_MAX_WORDS_BEFORE:])

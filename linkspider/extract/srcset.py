@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-_URL = re.compile(r"[ \t\n\f\r,]*([^ \t\n\f\r,][^ \t\n\f\r]*)")
-_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*+")
+_SRCSET_URL = re.compile(r"[ \t\n\f\r,]*([^ \t\n\f\r,][^ \t\n\f\r]*)")
+_SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*+")
 
 
-def srcset_urls(srcset: str) -> Iterator[str]:
+def parse_srcset(srcset: str) -> Iterator[str]:
     position = 0
-    while url := _URL.match(srcset, position):
+    while url := _SRCSET_URL.match(srcset, position):
         yield url[1].rstrip(",")
-        descriptors = None if url[1].endswith(",") else _DESCRIPTORS.match(srcset, url.end())
+        descriptors = None if url[1].endswith(",") else _SRCSET_DESCRIPTORS.match(srcset, url.end())
         position = (descriptors or url).end()

@@ -5,12 +5,12 @@ import signal
 import sys
 from contextlib import suppress
 
-from linkspider.garbage import collect_seldom
+from linkspider.garbage import tune_gc
 
 SIZE_BYTES = 4
 
 
-def framed(value: object) -> tuple[bytes, bytes]:
+def frame_message(value: object) -> tuple[bytes, bytes]:
     message = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     return len(message).to_bytes(SIZE_BYTES), message
 
@@ -19,11 +19,11 @@ def serve() -> None:
     """Its first answer says that it is ready."""
     # Ctrl-C reaches the whole group, and is the crawl's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    collect_seldom()
+    tune_gc()
     answer = None
     with suppress(BrokenPipeError):
         while True:
-            sys.stdout.buffer.writelines(framed(answer))
+            sys.stdout.buffer.writelines(frame_message(answer))
             sys.stdout.buffer.flush()
             if not (size := sys.stdin.buffer.read(SIZE_BYTES)):
                 return

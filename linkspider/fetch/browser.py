@@ -12,31 +12,31 @@ from scrapy.http import HtmlResponse, Response
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 
 from linkspider.errors import LinkspiderError
-from linkspider.fetch.cookies import Cookies
+from linkspider.fetch.cookies import CookieStore
 from linkspider.fetch.faults import FetchError
-from linkspider.fetch.resources import Resources
-from linkspider.fetch.visit import Visit
-from linkspider.fetch.wiring import spider_of
+from linkspider.fetch.resources import ResourceFetcher
+from linkspider.fetch.visit import PageLoad
+from linkspider.fetch.wiring import get_spider
 from linkspider.judge.outcome import Reason
 
-_PAGES_AT_ONCE = 4
-_SECONDS_TO_CLOSE = 10
-_SECONDS_TO_START = 60
+_MAX_OPEN_PAGES = 4
+_CLOSE_TIMEOUT = 10
+_LAUNCH_TIMEOUT = 60
 
 
-class Browser:
-    def __init__(self, crawler: Crawler, cookies: Cookies) -> None:
+class BrowserRenderer:
+    def __init__(self, crawler: Crawler, cookies: CookieStore) -> None:
         # It warns, with a traceback, of what becomes a finding here.
         logging.getLogger("scrapy-playwright").setLevel(logging.CRITICAL)
-        self._config = spider_of(crawler).policy.config
+        self._config = get_spider(crawler).policy.config
         self._playwright = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
-        self._resources = Resources(crawler)
+        self._resources = ResourceFetcher(crawler)
         self._cookies = cookies
-        self._slots = asyncio.Semaphore(_PAGES_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_OPEN_PAGES)
         self._numbers = count()
 
     async def render(self, request: Request) -> Response:
-        visit = Visit(request.meta["rendering"], self._resources.fetch, self._config.timeout)
+        visit = PageLoad(request.meta["rendering"], self._resources.fetch, self._config.timeout)
         async with self._slots:
             try:
                 response = await self._open(request, visit)
@@ -51,11 +51,11 @@ class Browser:
         request.meta["visit"] = visit
         return response
 
-    async def _open(self, request: Request, visit: Visit) -> Response:
+    async def _open(self, request: Request, visit: PageLoad) -> Response:
         async def attach(tab: Page, _: Request) -> None:
             # The page's time runs from here: the browser's start is not its fault.
             deadline.reschedule(asyncio.get_running_loop().time() + self._config.timeout)
-            await visit.attach(tab, self._cookies.for_scripts(request.url))
+            await visit.attach(tab, self._cookies.visible_to_scripts(request.url))
 
         meta = {
             "verbatim_url": True,
@@ -67,21 +67,21 @@ class Browser:
             "playwright_page_init_callback": attach,
             "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "commit"},
         }
-        async with asyncio.timeout(_SECONDS_TO_START + self._config.timeout) as deadline:
-            url = folder.published(request.url) if (folder := self._config.folder) else request.url
+        async with asyncio.timeout(_LAUNCH_TIMEOUT + self._config.timeout) as deadline:
+            url = folder.to_public_url(request.url) if (folder := self._config.folder) else request.url
             response = await self._playwright.download_request(opening := Request(url, meta=meta))
             # Not as a page method: after those it waits for a load event, which a page that leaves never has.
             tab: Page = opening.meta["playwright_page"]
-            await visit.settle(tab)
+            await visit.wait_until_idle(tab)
             return HtmlResponse(response.url, body=await tab.content(), encoding="utf-8")
 
     async def close(self) -> None:
         # Ctrl-C reaches Playwright's driver too, and then it fails in ways that it has no class for.
         with suppress(Exception):
-            await asyncio.wait_for(self._playwright.close(), _SECONDS_TO_CLOSE)
+            await asyncio.wait_for(self._playwright.close(), _CLOSE_TIMEOUT)
 
 
-async def _close_context(visit: Visit) -> None:
+async def _close_context(visit: PageLoad) -> None:
     if visit.tab:
         with suppress(Error, TimeoutError):
-            await asyncio.wait_for(visit.tab.context.close(), _SECONDS_TO_CLOSE)
+            await asyncio.wait_for(visit.tab.context.close(), _CLOSE_TIMEOUT)

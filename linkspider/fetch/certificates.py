@@ -23,8 +23,8 @@ class CertificateReader(aiohttp.Fingerprint):
         self._certificate = transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
         super().check(transport)
 
-    def fault_for(self, host: str) -> Reason:
-        verify = verify_certificate_ip_address if urls.is_address(host) else verify_certificate_hostname
+    def diagnose(self, host: str) -> Reason:
+        verify = verify_certificate_ip_address if urls.is_ip_address(host) else verify_certificate_hostname
         try:
             certificate = x509.load_der_x509_certificate(self._certificate)
             if not certificate.not_valid_before_utc <= datetime.now(UTC) <= certificate.not_valid_after_utc:

@@ -7,7 +7,14 @@ from importlib.util import find_spec
 from linkspider.config import Config
 from linkspider.errors import LinkspiderError
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+_PROGRAM_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "microsoft-edge",
+)
 _FLAGS = [
     # We answer all its requests, so the browser itself gets no network at all.
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -27,7 +34,9 @@ def launch_options(config: Config) -> dict[str, object]:
         raise LinkspiderError(
             f"render={config.render} needs a package: {sys.executable} -m pip install scrapy-playwright"
         )
-    program = next(filter(None, map(shutil.which, [config.browser] if config.browser else _NAMES)), None)
+    program = next(
+        filter(None, map(shutil.which, [config.browser] if config.browser else _PROGRAM_NAMES)), None
+    )
     if program is None:
         missing = (
             f"browser: there is no program {config.browser}" if config.browser else "no browser is on PATH"

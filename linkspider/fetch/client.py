@@ -13,47 +13,47 @@ from yarl import URL
 
 from linkspider import urls
 from linkspider.fetch.bodies import read_body
-from linkspider.fetch.cookies import Cookies, set_cookie_headers
-from linkspider.fetch.faults import FetchError, fault_of
+from linkspider.fetch.cookies import CookieStore, set_cookie_headers
+from linkspider.fetch.faults import FetchError, classify_error
 from linkspider.fetch.resolver import PrivateAddressError, Resolver
 from linkspider.fetch.tls import tls_context
 from linkspider.judge.outcome import Reason
-from linkspider.judge.policy import Policy
+from linkspider.judge.policy import CrawlPolicy
 
-_LONGEST_HEADER = 256 * 1024
-_MOST_HEADERS = 2000
+_MAX_HEADER_SIZE = 256 * 1024
+_MAX_HEADERS = 2000
 _RESOLVER_THREADS = 32
 _IDLE_SECONDS = 3  # below the keep-alive of common servers; it also bounds the sockets left open
 _RESPONSE_BY_KIND: dict[str | None, type[Response]] = {"html": HtmlResponse, "css": TextResponse}
 
 
-class Client:
-    def __init__(self, policy: Policy) -> None:
+class HttpClient:
+    def __init__(self, policy: CrawlPolicy) -> None:
         self._policy = policy
         self._threads = ThreadPoolExecutor(_RESOLVER_THREADS)
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
         # The site has its own cookies: one jar would share them with other ports and subdomains.
-        self.site_cookies, self._other_cookies = Cookies(), Cookies()
+        self.site_cookies, self._other_cookies = CookieStore(), CookieStore()
         _raise_open_file_limit()
 
     async def fetch(self, request: Request) -> Response:
         headers = {name.decode(): values[-1].decode() for name, values in dict.items(request.headers)}
-        guarded = not self._policy.may_be_private(request.url)
+        guarded = not self._policy.allows_private_address(request.url)
         options: dict[str, Any] = {}
         if proxy := request.meta.get("proxy"):
-            options = await self._through_proxy(proxy, request.url, headers, guarded)
+            options = await self._proxy_options(proxy, request.url, headers, guarded)
         if request.url.startswith("https:") or proxy:
             options["ssl"] = tls_context(self._policy.config.ca_file)
         onsite = self._policy.scope.is_onsite(request.url)
-        while self._policy.cookies_to_keep:
-            self.site_cookies.keep_headers(*self._policy.cookies_to_keep.pop(0))
+        while self._policy.incoming_cookies:
+            self.site_cookies.add_headers(*self._policy.incoming_cookies.pop(0))
         cookies = self.site_cookies if onsite else self._other_cookies
-        if cookie := cookies.header_for(request.url, headers.get("Cookie", "")):
+        if cookie := cookies.cookie_header(request.url, headers.get("Cookie", "")):
             headers["Cookie"] = cookie
         send = partial(
             self._session(guarded and not proxy).request,
             request.method,
-            _verbatim(request.url),
+            _verbatim_url(request.url),
             allow_redirects=False,
             **options,
         )
@@ -61,25 +61,25 @@ class Client:
             async with send(headers=headers, data=request.body or None) as reply:
                 kind, body = await read_body(reply, request.meta["read"], self._policy.config.max_page_size)
         except aiohttp.ClientConnectorCertificateError as error:
-            if fault_of(error)[0] is Reason.TLS_UNKNOWN_ISSUER:
-                raise FetchError(await _fault_of_certificate(send, request.url)) from None
+            if classify_error(error)[0] is Reason.TLS_UNKNOWN_ISSUER:
+                raise FetchError(await _diagnose_certificate(send, request.url)) from None
             raise
         request.meta["kind"] = kind
         response = _RESPONSE_BY_KIND.get(kind, Response)(request.url, status=reply.status, body=body)
         for name, value in reply.raw_headers:  # in Scrapy's normal form, which it is slow to work out
             dict.setdefault(response.headers, name.title(), []).append(value)
-        cookies.keep(response, request)
+        cookies.extract(response, request)
         if onsite and self._policy.on_cookies:
             self._policy.on_cookies(request.url, set_cookie_headers(response))
         return response
 
-    async def _through_proxy(
+    async def _proxy_options(
         self, proxy: str, url: str, headers: dict[str, str], guarded: bool
     ) -> dict[str, Any]:
         if guarded:
             # The proxy connects, and may know names that we do not: our own look-up is all we can check.
             try:
-                await Resolver(self._threads, public_only=True).resolve(urls.host_of(url))
+                await Resolver(self._threads, public_only=True).resolve(urls.get_host(url))
             except PrivateAddressError:
                 raise
             except OSError:
@@ -101,9 +101,9 @@ class Client:
                 cookie_jar=aiohttp.DummyCookieJar(),
                 # Just inside the handler's deadline, so that the two causes are told apart.
                 timeout=aiohttp.ClientTimeout(connect=self._policy.config.timeout * 0.95, ceil_threshold=1e9),
-                max_line_size=_LONGEST_HEADER,
-                max_field_size=_LONGEST_HEADER,
-                max_headers=_MOST_HEADERS,
+                max_line_size=_MAX_HEADER_SIZE,
+                max_field_size=_MAX_HEADER_SIZE,
+                max_headers=_MAX_HEADERS,
             )
         return self._sessions[guarded]
 
@@ -113,16 +113,16 @@ class Client:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
-async def _fault_of_certificate(send: Callable[..., Awaitable[object]], url: str) -> Reason:
+async def _diagnose_certificate(send: Callable[..., Awaitable[object]], url: str) -> Reason:
     from linkspider.fetch.certificates import CertificateReader
 
     reader = CertificateReader()
     with suppress(aiohttp.ClientError, OSError):
         await send(ssl=reader)
-    return reader.fault_for(urls.host_of(url))
+    return reader.diagnose(urls.get_host(url))
 
 
-def _verbatim(url: str) -> URL:
+def _verbatim_url(url: str) -> URL:
     """A login in the URL has become a header by now."""
     parsed = URL(url, encoded=True)
     if "@" in parsed.raw_authority:

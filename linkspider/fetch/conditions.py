@@ -5,20 +5,22 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from linkspider.fetch.wiring import spider_of
-from linkspider.judge.policy import Policy
-from linkspider.judge.steps import Read
+from linkspider.fetch.wiring import get_spider
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.steps import ReadMode
 
 
-class ConditionsMiddleware:
-    def __init__(self, policy: Policy) -> None:
+class ConditionalRequestMiddleware:
+    def __init__(self, policy: CrawlPolicy) -> None:
         self._policy = policy
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(spider_of(crawler).policy)
+        return cls(get_spider(crawler).policy)
 
     def process_request(self, request: Request) -> None:
-        if request.meta["read"] is Read.DOCUMENT and (earlier := self._policy.earlier(request.url)):
+        if request.meta["read"] is ReadMode.DOCUMENT and (
+            earlier := self._policy.get_cached_page(request.url)
+        ):
             request.meta["earlier"] = earlier
-            request.headers.update(earlier.validators.as_conditions())
+            request.headers.update(earlier.validators.to_request_headers())

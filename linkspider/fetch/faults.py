@@ -18,7 +18,7 @@ _REASON_BY_VERIFY_CODE = {
     64: Reason.TLS_WRONG_NAME,  # for an IP address
 }
 # Handshakes that OpenSSL turns down, or is turned down in, where a browser may get through.
-_TLS_DISAGREEMENTS = (
+_TLS_NEGOTIATION_ERRORS = (
     "LEGACY",
     "TOO_SMALL",
     "HANDSHAKE_FAILURE",
@@ -26,7 +26,7 @@ _TLS_DISAGREEMENTS = (
     "SIGNATURE",
     "PROTOCOL",
 )
-_OUR_OWN_ERRORS = frozenset(
+_LOCAL_ERRORS = frozenset(
     {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT}
     | {errno.ENETUNREACH, errno.ENETDOWN, errno.EACCES, errno.EPERM}
 )
@@ -43,7 +43,7 @@ class FetchError(Exception):
         self.reason, self.detail, self.status = reason, detail, status
 
 
-def fault_of(error: Exception) -> tuple[Reason, str]:
+def classify_error(error: Exception) -> tuple[Reason, str]:
     """The detail never quotes the error whole: that may hold a proxy's password."""
     match error:
         case aiohttp.ClientProxyConnectionError():
@@ -51,9 +51,9 @@ def fault_of(error: Exception) -> tuple[Reason, str]:
         case aiohttp.ClientHttpProxyError():
             return Reason.PROXY_FAILURE, f"the proxy answered {error.status}"
         case aiohttp.ClientConnectorCertificateError():
-            return _tls_fault(error.certificate_error)
+            return _classify_tls_error(error.certificate_error)
         case aiohttp.ClientConnectorError():
-            return _connect_fault(error.os_error)
+            return _classify_connect_error(error.os_error)
         case aiohttp.ConnectionTimeoutError():
             return Reason.CONNECT_TIMEOUT, ""
         case TimeoutError():
@@ -61,31 +61,31 @@ def fault_of(error: Exception) -> tuple[Reason, str]:
         case aiohttp.ClientPayloadError() if "decode" in str(error).lower():
             return Reason.BAD_RESPONSE, "its compression is faulty"
         case ssl.SSLError() | aiohttp.ClientOSError(__cause__=ssl.SSLError()):
-            return _tls_fault(error if isinstance(error, ssl.SSLError) else error.__cause__)
+            return _classify_tls_error(error if isinstance(error, ssl.SSLError) else error.__cause__)
         case PrivateAddressError() | socket.gaierror():
-            return _connect_fault(error)
+            return _classify_connect_error(error)
         case aiohttp.ClientPayloadError() | aiohttp.ClientConnectionError() | OSError():
             return Reason.CONNECTION_RESET, ""
     return Reason.BAD_RESPONSE, ""
 
 
-def _connect_fault(error: OSError) -> tuple[Reason, str]:
+def _classify_connect_error(error: OSError) -> tuple[Reason, str]:
     if isinstance(error, PrivateAddressError):
         return Reason.PRIVATE_ADDRESS, ""
     if isinstance(error, socket.gaierror):
         return Reason.DNS_FAILURE, NO_NAME_SERVER if error.errno == socket.EAI_AGAIN else ""
     if isinstance(error, ssl.SSLError):
-        return _tls_fault(error)
+        return _classify_tls_error(error)
     if isinstance(error, ConnectionResetError | ConnectionAbortedError):
         return Reason.CONNECTION_RESET, ""
-    if error.errno in _OUR_OWN_ERRORS:
+    if error.errno in _LOCAL_ERRORS:
         return Reason.LOCAL_FAILURE, errno.errorcode[error.errno]
     return _REASON_BY_CONNECT_ERROR.get(error.errno or 0, Reason.HOST_UNREACHABLE), ""
 
 
-def _tls_fault(error: BaseException | None) -> tuple[Reason, str]:
+def _classify_tls_error(error: BaseException | None) -> tuple[Reason, str]:
     if isinstance(error, ssl.SSLCertVerificationError):
         return _REASON_BY_VERIFY_CODE.get(error.verify_code, Reason.TLS_UNKNOWN_ISSUER), ""
     name = str(getattr(error, "reason", None) or "")
-    disagree = any(part in name for part in _TLS_DISAGREEMENTS)
+    disagree = any(part in name for part in _TLS_NEGOTIATION_ERRORS)
     return Reason.TLS_UNSUPPORTED if disagree else Reason.TLS_FAILURE, name.lower().replace("_", " ")

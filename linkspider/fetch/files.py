@@ -8,51 +8,54 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from linkspider import urls
-from linkspider.disk import Disk, Kind, Names
+from linkspider.disk import DiskEntryKind, FolderReader, PathParts
 from linkspider.fetch.faults import FetchError
-from linkspider.folders import HTML_ENDINGS, MARKDOWN_ENDINGS, Folder
+from linkspider.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS, SiteFolder
 from linkspider.judge.outcome import Reason
-from linkspider.judge.steps import Read
-from linkspider.sources.reading import read_css_file, read_html_file, read_markdown_file
+from linkspider.judge.steps import ReadMode
+from linkspider.sources.reading import parse_css_file, parse_html_file, parse_markdown_file
 
-_FAULTS = {Kind.OUTSIDE: Reason.OUTSIDE_FOLDER, Kind.UNREADABLE: Reason.UNREADABLE_FILE}
+_ERROR_REASONS = {
+    DiskEntryKind.OUTSIDE: Reason.OUTSIDE_FOLDER,
+    DiskEntryKind.UNREADABLE: Reason.UNREADABLE_FILE,
+}
 _REASONS_FOR_404 = {
-    Kind.MISSING: "There is no such file",
-    Kind.FOLDER: "The folder exists, but has no index.html",
+    DiskEntryKind.MISSING: "There is no such file",
+    DiskEntryKind.FOLDER: "The folder exists, but has no index.html",
 }
 
 
-class Files:
-    def __init__(self, folder: Folder, max_size: int) -> None:
+class FileServer:
+    def __init__(self, folder: SiteFolder, max_size: int) -> None:
         self._folder = folder
-        self._disk = Disk(folder.root)
+        self._disk = FolderReader(folder.root)
         self._max_size = max_size
 
     def fetch(self, request: Request) -> Response:
         """A file is read under one URL only. Its other spellings redirect to that."""
-        kind, names = self._disk.serving(urls.parts(request.url).pathname)
-        if kind in _FAULTS:
-            raise FetchError(_FAULTS[kind])
+        kind, names = self._disk.resolve_url_path(urls.parse(request.url).pathname)
+        if kind in _ERROR_REASONS:
+            raise FetchError(_ERROR_REASONS[kind])
         if kind in _REASONS_FOR_404:
             return Response(request.url, 404, {"X-Cause": _REASONS_FOR_404[kind]})
-        if (url := self._folder.url_of(names)) != request.url:
+        if (url := self._folder.file_url(names)) != request.url:
             return Response(request.url, 302, {"Location": url})
         headers = {"Content-Type": guess_type(names[-1])[0] or "application/octet-stream"}
         if not self._disk.is_content(names):
             return Response(url, 200, headers)
-        if request.meta["read"] is Read.BYTES:
-            return Response(url, 200, headers, self._read(self._disk.path_of(names)))
+        if request.meta["read"] is ReadMode.BYTES:
+            return Response(url, 200, headers, self._read(self._disk.full_path(names)))
         return self._document(request, names, headers)
 
-    def _document(self, request: Request, names: Names, headers: dict[str, str]) -> Response:
-        name, path = names[-1].lower(), self._disk.path_of(names)
-        url = self._folder.published(request.url)
-        if name.endswith(HTML_ENDINGS):
-            request.meta["reader"] = read_html_file
+    def _document(self, request: Request, names: PathParts, headers: dict[str, str]) -> Response:
+        name, path = names[-1].lower(), self._disk.full_path(names)
+        url = self._folder.to_public_url(request.url)
+        if name.endswith(HTML_EXTENSIONS):
+            request.meta["reader"] = parse_html_file
             return HtmlResponse(url, 200, headers, self._read(path))
-        if name.endswith((".css", *MARKDOWN_ENDINGS)):
+        if name.endswith((".css", *MARKDOWN_EXTENSIONS)):
             is_css = name.endswith(".css")
-            request.meta["reader"] = read_css_file if is_css else partial(read_markdown_file, self._folder)
+            request.meta["reader"] = parse_css_file if is_css else partial(parse_markdown_file, self._folder)
             return TextResponse(url, 200, headers, self._read(path), encoding="utf-8")
         return Response(url, 200, headers)
 

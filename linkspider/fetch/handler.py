@@ -11,14 +11,14 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from linkspider.fetch.client import Client
-from linkspider.fetch.faults import FetchError, fault_of
-from linkspider.fetch.wiring import halting, spider_of
+from linkspider.fetch.client import HttpClient
+from linkspider.fetch.faults import FetchError, classify_error
+from linkspider.fetch.wiring import crawl_halted, get_spider
 from linkspider.judge.outcome import Reason
 
 if TYPE_CHECKING:
-    from linkspider.fetch.browser import Browser
-    from linkspider.fetch.files import Files
+    from linkspider.fetch.browser import BrowserRenderer
+    from linkspider.fetch.files import FileServer
 
 _handlers: "WeakKeyDictionary[Crawler, DownloadHandler]" = WeakKeyDictionary()
 
@@ -26,22 +26,22 @@ _handlers: "WeakKeyDictionary[Crawler, DownloadHandler]" = WeakKeyDictionary()
 class DownloadHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._spider = spider_of(crawler)
+        self._spider = get_spider(crawler)
         self._config = self._spider.policy.config
-        self._client = Client(self._spider.policy)
+        self._client = HttpClient(self._spider.policy)
         self._deadlines: set[asyncio.Timeout] = set()
         self._halted = False
-        self._browser: Browser | None = None
+        self._browser: BrowserRenderer | None = None
         if self._config.render != "never":
             from linkspider.fetch import browser
 
-            self._browser = browser.Browser(crawler, self._client.site_cookies)
-        self._files: Files | None = None
+            self._browser = browser.BrowserRenderer(crawler, self._client.site_cookies)
+        self._files: FileServer | None = None
         if folder := self._config.folder:
             from linkspider.fetch import files
 
-            self._files = files.Files(folder, self._config.max_page_size)
-        crawler.signals.connect(self._cut_off, halting)
+            self._files = files.FileServer(folder, self._config.max_page_size)
+        crawler.signals.connect(self._abort_requests, crawl_halted)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -80,17 +80,17 @@ class DownloadHandler(BaseDownloadHandler):
             outcome = error.reason
             raise
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
-            reason, detail = fault_of(error)
+            reason, detail = classify_error(error)
             outcome = reason
             raise FetchError(reason, detail) from None
         finally:
             request.meta["download_latency"] = time.monotonic() - started
             if outcome != Reason.PRIVATE_ADDRESS:
-                self._spider.note_request(
+                self._spider.log_request(
                     request, sent_at, outcome or ("cut-off" if self._halted else Reason.TIMEOUT)
                 )
 
-    def _cut_off(self) -> None:
+    def _abort_requests(self) -> None:
         self._halted = True
         for deadline in self._deadlines:
             if not deadline.expired():

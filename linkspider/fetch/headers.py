@@ -8,25 +8,25 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from linkspider import urls
-from linkspider.fetch.wiring import spider_of
-from linkspider.judge.policy import Policy
+from linkspider.fetch.wiring import get_spider
+from linkspider.judge.policy import CrawlPolicy
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
-def _basic(login: str) -> str:
+def _basic_auth(login: str) -> str:
     return f"Basic {b64encode(login.encode()).decode()}"
 
 
 class HeadersMiddleware:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: CrawlPolicy) -> None:
         config = policy.config
         self._scope = policy.scope
         common = {"Accept": _ACCEPT, "Accept-Language": "en,*;q=0.5", "User-Agent": config.user_agent}
         self._common = [(name.encode(), value.encode()) for name, value in common.items()]
         self._for_site = {name: value.get_secret_value() for name, value in config.headers.items()}
         if config.auth:
-            self._for_site["Authorization"] = _basic(config.auth.get_secret_value())
+            self._for_site["Authorization"] = _basic_auth(config.auth.get_secret_value())
         if config.cookie:
             self._for_site["Cookie"] = config.cookie.get_secret_value()
         self._by_server = {
@@ -36,21 +36,21 @@ class HeadersMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(spider_of(crawler).policy)
+        return cls(get_spider(crawler).policy)
 
     def process_request(self, request: Request) -> None:
         for key, usual in self._common:
             dict.setdefault(request.headers, key, [usual])  # they are in Scrapy's normal form already
         if not (self._for_site or self._by_server or "@" in request.url):
             return
-        for name, value in self._secrets_for(request.url).items():
+        for name, value in self._credential_headers(request.url).items():
             request.headers[name] = value
 
-    def _secrets_for(self, url: str) -> dict[str, str]:
-        parsed = urls.parts(url)
+    def _credential_headers(self, url: str) -> dict[str, str]:
+        parsed = urls.parse(url)
         secrets = {}
         if parsed.has_credentials():
-            secrets["Authorization"] = _basic(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
+            secrets["Authorization"] = _basic_auth(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
         # One http link on an https site must not put the password on the wire.
         is_downgrade = parsed.protocol == "http:" and self._scope.start_urls[-1].startswith("https:")
         if self._for_site and not is_downgrade and self._scope.is_onsite(url):

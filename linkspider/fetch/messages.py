@@ -1,4 +1,4 @@
-"""Between the checks' `Ask` and `Answer`, and Scrapy's `Request` and `Response`."""
+"""Between the checks' `Fetch` and `FetchResult`, and Scrapy's `Request` and `Response`."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,24 +7,24 @@ from urllib.parse import quote
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
-from linkspider.extract.css import read_css
-from linkspider.extract.document import Document, Link, Links
-from linkspider.extract.html import Served, read_served
-from linkspider.extract.sitemap import read_sitemap
-from linkspider.fetch.parsing import Parser
-from linkspider.judge.steps import Answer, Ask
+from linkspider.extract.css import parse_css
+from linkspider.extract.document import Document, Link, PackedLinks
+from linkspider.extract.html import RawPage, parse_page
+from linkspider.extract.sitemap import parse_sitemap
+from linkspider.fetch.parsing import PageParser
+from linkspider.judge.steps import Fetch, FetchResult
 
 _ASCII = bytes(range(0x20, 0x7F))
 
 
-def request_for(ask: Ask, **arguments: Any) -> Request:
+def build_request(ask: Fetch, **arguments: Any) -> Request:
     meta = {"verbatim_url": True, "read": ask.read}
-    if ask.rendering:
-        meta["rendering"] = ask.rendering
+    if ask.response_to_render:
+        meta["rendering"] = ask.response_to_render
     return Request(ask.url, method=ask.method, meta=meta, dont_filter=True, **arguments)
 
 
-def headers_of(response: Response) -> dict[str, str]:
+def decode_headers(response: Response) -> dict[str, str]:
     headers = {
         name.decode("latin-1").lower(): values[0].decode("latin-1")
         for name, values in dict.items(response.headers)
@@ -35,29 +35,33 @@ def headers_of(response: Response) -> dict[str, str]:
     return headers
 
 
-async def answer_of(response: Response, url: str, parser: Parser) -> Answer:
+async def parse_response(response: Response, url: str, parser: PageParser) -> FetchResult:
     if response.status == 304 and (earlier := response.meta.get("earlier")):
-        return Answer(
-            url, 200, headers_of(response), b"", earlier.document, unchanged_since=earlier.validators
+        return FetchResult(
+            url, 200, decode_headers(response), b"", earlier.document, unchanged_since=earlier.validators
         )
-    document = await _document_in(response, parser)
-    return Answer(url, response.status, headers_of(response), response.body, document)
+    document = await _parse_document(response, parser)
+    return FetchResult(url, response.status, decode_headers(response), response.body, document)
 
 
-async def _document_in(response: Response, parser: Parser) -> Document | None:
+async def _parse_document(response: Response, parser: PageParser) -> Document | None:
     kind = response.meta.get("kind")
     if kind == "sitemap":
-        return read_sitemap(response.body, response.url)
+        return parse_sitemap(response.body, response.url)
     if not isinstance(response, TextResponse):
         return None
     if kind == "css":
-        return read_css(response.text, response.url)
+        return parse_css(response.text, response.url)
     if visit := response.meta.get("visit"):
         document = await parser.read(
-            Served(response.url, response.body, response.encoding, False, visit.encoding)
+            RawPage(response.url, response.body, response.encoding, False, visit.encoding)
         )
         leaving = [Link(url, kind="refresh") for url in visit.navigations]
-        return replace(document, links=Links.of([*document.links, *leaving]), scripted=visit.missed_a_script)
+        return replace(
+            document,
+            links=PackedLinks.from_links([*document.links, *leaving]),
+            scripted=visit.missed_a_script,
+        )
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
-    page = Served(response.url, response.body, response.encoding, is_xhtml)
-    return await parser.read(page, response.meta.get("reader", read_served))
+    page = RawPage(response.url, response.body, response.encoding, is_xhtml)
+    return await parser.read(page, response.meta.get("reader", parse_page))

@@ -11,16 +11,16 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from linkspider.extract.document import Document
-from linkspider.extract.html import Served, read_served
-from linkspider.extract.worker import SIZE_BYTES, framed
+from linkspider.extract.html import RawPage, parse_page
+from linkspider.extract.worker import SIZE_BYTES, frame_message
 
 _BYTES_BEFORE_STARTING = 500_000
 _BACKLOG = 6  # pages, from which on this process reads some too
-_LARGEST_READ_HERE = 100_000  # bytes; the memory for a larger page is then needed only once
+_MAX_LOCAL_PAGE_SIZE = 100_000  # bytes; the memory for a larger page is then needed only once
 _PROGRAM = "from linkspider.extract.worker import serve; serve()"
 
 
-class Parser:
+class PageParser:
     def __init__(self, ignore_selectors: Sequence[str]) -> None:
         self._selectors = ignore_selectors
         self._bytes = 0
@@ -31,11 +31,11 @@ class Parser:
         self._waiting: deque[asyncio.Future[Document | None]] = deque()
 
     async def read(
-        self, page: Served, reader: Callable[[Served, Sequence[str]], Document] = read_served
+        self, page: RawPage, reader: Callable[[RawPage, Sequence[str]], Document] = parse_page
     ) -> Document:
-        helps_out = len(self._waiting) >= _BACKLOG and len(page.body) <= _LARGEST_READ_HERE
+        helps_out = len(self._waiting) >= _BACKLOG and len(page.body) <= _MAX_LOCAL_PAGE_SIZE
         if self._worker and not (helps_out or self._worker.is_closing()):
-            self._worker.writelines(framed((reader, page, self._selectors)))
+            self._worker.writelines(frame_message((reader, page, self._selectors)))
             answer: asyncio.Future[Document | None] = asyncio.get_running_loop().create_future()
             self._waiting.append(answer)
             if document := await answer:

@@ -13,7 +13,7 @@ class PrivateAddressError(OSError):
     """The name leads to private addresses only."""
 
 
-def addresses_of(host: str, port: int = 0) -> list[ResolveResult]:
+def resolve_host(host: str, port: int = 0) -> list[ResolveResult]:
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except UnicodeError as error:  # a label that is empty or too long
@@ -28,17 +28,17 @@ def addresses_of(host: str, port: int = 0) -> list[ResolveResult]:
 
 
 def is_private_host(host: str) -> bool:
-    if urls.is_address(host):
+    if urls.is_ip_address(host):
         return urls.is_private_address(host)
     try:
-        return all(urls.is_private_address(entry["host"]) for entry in addresses_of(host))
+        return all(urls.is_private_address(entry["host"]) for entry in resolve_host(host))
     except OSError:
         return False
 
 
 def has_private_address(host: str) -> bool:
     try:
-        return any(urls.is_private_address(entry["host"]) for entry in addresses_of(host))
+        return any(urls.is_private_address(entry["host"]) for entry in resolve_host(host))
     except OSError:
         return False
 
@@ -53,7 +53,7 @@ class Resolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
-        found = await asyncio.get_running_loop().run_in_executor(self._threads, addresses_of, host, port)
+        found = await asyncio.get_running_loop().run_in_executor(self._threads, resolve_host, host, port)
         allowed = [
             entry for entry in found if not (self._public_only and urls.is_private_address(entry["host"]))
         ]

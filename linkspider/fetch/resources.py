@@ -8,20 +8,20 @@ from scrapy.http import Response
 
 from linkspider import urls
 from linkspider.fetch.faults import FetchError
-from linkspider.fetch.messages import headers_of, request_for
-from linkspider.fetch.wiring import spider_of
-from linkspider.judge.answers import REDIRECTS
-from linkspider.judge.steps import Ask, Read
+from linkspider.fetch.messages import build_request, decode_headers
+from linkspider.fetch.wiring import get_spider
+from linkspider.judge.answers import REDIRECT_STATUSES
+from linkspider.judge.steps import Fetch, ReadMode
 
 _CACHED_TYPES = frozenset({"script", "stylesheet"})
-_FILES_CACHED = 200
+_CACHE_SIZE = 200
 _OUR_HEADERS = frozenset({"user-agent", "cookie", "host", "content-length", "accept-encoding"})
 
 
-class Resources:
+class ResourceFetcher:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._spider = spider_of(crawler)
+        self._spider = get_spider(crawler)
         self._policy = self._spider.policy
         self._cache: dict[str, asyncio.Task[Response | None]] = {}
         self._slots = asyncio.Semaphore(self._policy.config.site_concurrency)
@@ -32,7 +32,7 @@ class Resources:
             return await self._follow(request)
         task = self._cache.pop(request.url, None) or asyncio.create_task(self._follow(request))
         self._cache[request.url] = task
-        if len(self._cache) > _FILES_CACHED:
+        if len(self._cache) > _CACHE_SIZE:
             del self._cache[next(iter(self._cache))]
         return await asyncio.shield(task)
 
@@ -45,10 +45,12 @@ class Resources:
         url, method, body = request.url.partition("#")[0], request.method, request.post_data_buffer
         headers = {name: value for name, value in request.headers.items() if name not in _OUR_HEADERS}
         for _ in range(self._policy.config.max_redirects + 1):
-            url = folder.unpublished(url) if (folder := self._policy.scope.folder) else url
-            response = await self._download(Ask(url, method, Read.BYTES), headers, body)
+            url = folder.from_public_url(url) if (folder := self._policy.scope.folder) else url
+            response = await self._download(Fetch(url, method, ReadMode.BYTES), headers, body)
             location = (
-                headers_of(response).get("location") if response and response.status in REDIRECTS else None
+                decode_headers(response).get("location")
+                if response and response.status in REDIRECT_STATUSES
+                else None
             )
             target = urls.resolve(url, location) if location else None
             if target is None:
@@ -56,11 +58,13 @@ class Resources:
             url, method, body, headers = target.partition("#")[0], "GET", None, {}
         return None
 
-    async def _download(self, ask: Ask, headers: dict[str, str], body: bytes | None) -> Response | None:
+    async def _download(self, ask: Fetch, headers: dict[str, str], body: bytes | None) -> Response | None:
         async with self._slots:
-            if self._policy.refusal(ask.url) or not (self._spider.has_work and self._crawler.engine):
+            if self._policy.skip_reason(ask.url) or not (self._spider.has_work and self._crawler.engine):
                 return None
             try:
-                return await self._crawler.engine.download_async(request_for(ask, headers=headers, body=body))
+                return await self._crawler.engine.download_async(
+                    build_request(ask, headers=headers, body=body)
+                )
             except FetchError:
                 return None

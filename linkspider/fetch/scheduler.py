@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
-from linkspider.fetch.wiring import spider_of
+from linkspider.fetch.wiring import get_spider
 
 _TIMER_RESOLUTION = 0.001
 
@@ -18,7 +18,7 @@ class Scheduler(BaseScheduler):
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._spider = spider_of(crawler)
+        self._spider = get_spider(crawler)
         self._due: deque[Request] = deque()
         self._timer: asyncio.TimerHandle | None = None
 

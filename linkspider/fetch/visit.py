@@ -10,18 +10,18 @@ from playwright.async_api import Request as BrowserRequest
 from scrapy.http import Response
 from w3lib.encoding import resolve_encoding
 
-from linkspider.fetch.messages import headers_of
-from linkspider.judge.steps import Answer
+from linkspider.fetch.messages import decode_headers
+from linkspider.judge.steps import FetchResult
 
-_NEEDED_TO_BUILD = frozenset({"script", "xhr", "fetch"})
-_FETCHED = _NEEDED_TO_BUILD | {"stylesheet"}
-_HEADERS_OF_THE_WIRE = frozenset(
+_SCRIPT_RESOURCE_TYPES = frozenset({"script", "xhr", "fetch"})
+_FETCHED_RESOURCE_TYPES = _SCRIPT_RESOURCE_TYPES | {"stylesheet"}
+_HEADERS_NOT_FORWARDED = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "set-cookie", "refresh"}
 )
 _QUIET_SECONDS = 0.6
 _POLL_SECONDS = 0.1
-_SHARE_OF_TIME_TO_SETTLE = 0.5  # a page with a ticker never gets quiet
-_STATUSES_OF_NO_DATA = frozenset({401, 403, 408, 429, *range(500, 600)})
+_IDLE_TIMEOUT_FRACTION = 0.5  # a page with a ticker never gets quiet
+_FAILED_STATUSES = frozenset({401, 403, 408, 429, *range(500, 600)})
 # A page that is waiting for a short timer is not done. After the first seconds, timers are tickers.
 _WATCH_TIMERS = """{
   const set = setTimeout;
@@ -45,9 +45,9 @@ _COPY_SHADOW_TREES = """() => {
 }"""
 
 
-class Visit:
+class PageLoad:
     def __init__(
-        self, page: Answer, fetch: Callable[[BrowserRequest], Awaitable[Response | None]], timeout: float
+        self, page: FetchResult, fetch: Callable[[BrowserRequest], Awaitable[Response | None]], timeout: float
     ) -> None:
         self.navigations: list[str] = []  # where its scripts tried to go
         self.missed_a_script = False
@@ -61,15 +61,15 @@ class Visit:
 
     async def attach(self, tab: Page, cookies: dict[str, str]) -> None:
         self.tab, self._served = tab, False
-        await tab.route("**", self._answer)
+        await tab.route("**", self._handle_route)
         await tab.add_init_script(_WATCH_TIMERS)
         for name, value in cookies.items():
             with suppress(Error):  # one that the browser would not have kept
                 await tab.context.add_cookies([{"name": name, "value": value, "url": self._page.url}])
 
-    async def settle(self, tab: Page) -> None:
+    async def wait_until_idle(self, tab: Page) -> None:
         """Waits until nothing is loading and the page has stopped growing."""
-        give_up = time.monotonic() + self._timeout * _SHARE_OF_TIME_TO_SETTLE
+        give_up = time.monotonic() + self._timeout * _IDLE_TIMEOUT_FRACTION
         size, quiet_since = None, time.monotonic()
         while time.monotonic() < min(give_up, quiet_since + _QUIET_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
@@ -80,39 +80,41 @@ class Visit:
         self.encoding = resolve_encoding(await tab.evaluate("document.characterSet")) or self.encoding
         await tab.evaluate(_COPY_SHADOW_TREES)
 
-    async def _answer(self, route: Route, request: BrowserRequest) -> None:
+    async def _handle_route(self, route: Route, request: BrowserRequest) -> None:
         self._in_flight += 1
         try:
             with suppress(Error):  # the page was closed meanwhile
                 if request.is_navigation_request():
-                    await self._answer_navigation(route, request)
+                    await self._handle_navigation(route, request)
                 else:
-                    await self._answer_resource(route, request)
+                    await self._handle_resource(route, request)
         finally:
             self._in_flight -= 1
 
-    async def _answer_navigation(self, route: Route, request: BrowserRequest) -> None:
+    async def _handle_navigation(self, route: Route, request: BrowserRequest) -> None:
         in_main_frame = request.frame.parent_frame is None
         if in_main_frame and not self._served:
             self._served = True
-            await route.fulfill(headers=_for_browser(dict(self._page.headers)), body=self._page.body)
+            await route.fulfill(headers=_forwardable_headers(dict(self._page.headers)), body=self._page.body)
             return
         if in_main_frame and request.method == "GET":
             self.navigations.append(request.url.partition("#")[0])
         # "No content" leaves the page as it is. Frames are links, and have their own checks.
         await route.fulfill(status=204)
 
-    async def _answer_resource(self, route: Route, request: BrowserRequest) -> None:
-        response = await self._fetch(request) if request.resource_type in _FETCHED else None
-        if response is None or response.status in _STATUSES_OF_NO_DATA:
-            self.missed_a_script |= request.resource_type in _NEEDED_TO_BUILD
+    async def _handle_resource(self, route: Route, request: BrowserRequest) -> None:
+        response = await self._fetch(request) if request.resource_type in _FETCHED_RESOURCE_TYPES else None
+        if response is None or response.status in _FAILED_STATUSES:
+            self.missed_a_script |= request.resource_type in _SCRIPT_RESOURCE_TYPES
         if response is None:
             await route.abort()
         else:
             await route.fulfill(
-                status=response.status, headers=_for_browser(headers_of(response)), body=response.body
+                status=response.status,
+                headers=_forwardable_headers(decode_headers(response)),
+                body=response.body,
             )
 
 
-def _for_browser(headers: dict[str, str]) -> dict[str, str]:
-    return {name: value for name, value in headers.items() if name not in _HEADERS_OF_THE_WIRE}
+def _forwardable_headers(headers: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name not in _HEADERS_NOT_FORWARDED}

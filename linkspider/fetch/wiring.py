@@ -5,16 +5,16 @@ from typing import Protocol, cast
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from linkspider.fetch.parsing import Parser
-from linkspider.judge.policy import Policy
+from linkspider.fetch.parsing import PageParser
+from linkspider.judge.policy import CrawlPolicy
 
 # A signal: requests in flight are no longer wanted.
-halting = object()
+crawl_halted = object()
 
 
-class CheckingSpider(Protocol):
-    policy: Policy
-    parser: Parser
+class SpiderProtocol(Protocol):
+    policy: CrawlPolicy
+    parser: PageParser
 
     @property
     def has_work(self) -> bool: ...
@@ -25,8 +25,8 @@ class CheckingSpider(Protocol):
     def seconds_to_next_request(self) -> float | None:
         """None if the next one waits for an answer, not for the clock."""
 
-    def note_request(self, request: Request, sent_at: float, outcome: str) -> None: ...
+    def log_request(self, request: Request, sent_at: float, outcome: str) -> None: ...
 
 
-def spider_of(crawler: Crawler) -> CheckingSpider:
-    return cast(CheckingSpider, crawler.spider)
+def get_spider(crawler: Crawler) -> SpiderProtocol:
+    return cast(SpiderProtocol, crawler.spider)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Fault(NamedTuple):
+class BrokenLink(NamedTuple):
     """A broken link of one site, from the run that found it to the one that found it mended."""
 
     url: str

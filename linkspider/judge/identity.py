@@ -7,16 +7,20 @@ from urllib.parse import parse_qsl, unquote
 
 from linkspider import urls
 
-_FRONT_PAGE = re.compile(r"(index|default|home|homepage|main|start|welcome)(\.\w+)*")
+_INDEX_PAGE = re.compile(r"(index|default|home|homepage|main|start|welcome)(\.\w+)*")
 _LANGUAGE = re.compile(r"[a-z]{2}([-_]([a-z]{2}|han[st]|latn|\d{3}))?")
-_SCRIPT_ENDING = re.compile(r"\.(php\d?|aspx?|jsp|cgi|cfm|pl|do|action)$")
-_FILE_ENDING = re.compile(r"\.(?!s?html?$)[a-z]\w{1,4}$")
-_THINGS = "page|title|article|item|product|post|story|doc|topic|thread|node|news|user|video|event|content"
-_PICKING_KEY = re.compile(rf"(({_THINGS})[-_]?)?id|p|{_THINGS}|slug|sku")
+_SCRIPT_EXTENSION = re.compile(r"\.(php\d?|aspx?|jsp|cgi|cfm|pl|do|action)$")
+_FILE_EXTENSION = re.compile(r"\.(?!s?html?$)[a-z]\w{1,4}$")
+_CONTENT_NOUNS = (
+    "page|title|article|item|product|post|story|doc|topic|thread|node|news|user|video|event|content"
+)
+_ID_KEY = re.compile(rf"(({_CONTENT_NOUNS})[-_]?)?id|p|{_CONTENT_NOUNS}|slug|sku")
 # These pick a page only where the path does not: /watch?v=7, but not /video/abc?t=42.
-_MAYBE_PICKING_KEY = re.compile(r"\w*id|[tv]|name|file|path")
-_ENDPOINT = re.compile(rf"(watch|view|show|read|get|display|details?|download|profile|{_THINGS})s?(\.html?)?")
-_PASSIVE_KEY = re.compile(
+_POSSIBLE_ID_KEY = re.compile(r"\w*id|[tv]|name|file|path")
+_ENDPOINT = re.compile(
+    rf"(watch|view|show|read|get|display|details?|download|profile|{_CONTENT_NOUNS})s?(\.html?)?"
+)
+_IGNORED_KEY = re.compile(
     r"utm_\w+|\w*cl[ik]*d|\w*sess\w*|sid|mc_\w+|_\w+|ref\w*|source|src|from|lang\w*|hl|locale|sort|order"
     r"|format|print|theme|ver|version|(aff|campaign|partner|promo|track)\w*"
 )
@@ -29,85 +33,85 @@ _ERROR_PATH = re.compile(r"(?<![a-z0-9])(404|error\w*|\w*not[-_]?found|missing|g
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
-class Sibling(NamedTuple):
+class ProbeTarget(NamedTuple):
     url: str
-    family: str  # the same for all URLs that this sibling speaks for
+    cache_key: str  # the same for all URLs that this sibling speaks for
     may_be_same_page: bool  # the server may well ignore the part that was made up
 
 
-def words_of(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", unquote(text).lower())
 
 
-def _picking_parameters(url: str) -> dict[str, str]:
-    parsed = urls.parts(url)
+def _id_parameters(url: str) -> dict[str, str]:
+    parsed = urls.parse(url)
     given = {
-        key: value for key, value in parse_qsl(parsed.search[1:]) if not _PASSIVE_KEY.fullmatch(key.lower())
+        key: value for key, value in parse_qsl(parsed.search[1:]) if not _IGNORED_KEY.fullmatch(key.lower())
     }
     if given.get("page") in ("0", "1"):
         del given["page"]
     path = parsed.pathname.lower()
-    is_script = bool(_SCRIPT_ENDING.search(path))
-    if not given or (_FILE_ENDING.search(path) and not is_script):
+    is_script = bool(_SCRIPT_EXTENSION.search(path))
+    if not given or (_FILE_EXTENSION.search(path) and not is_script):
         return {}
-    if named := _with_keys(given, _PICKING_KEY):
+    if named := _filter_by_key(given, _ID_KEY):
         return named
     if is_script or _ENDPOINT.fullmatch(path.rstrip("/").rpartition("/")[2]):
-        return _with_keys(given, _MAYBE_PICKING_KEY) or (given if is_script else {})
+        return _filter_by_key(given, _POSSIBLE_ID_KEY) or (given if is_script else {})
     return {}
 
 
-def _with_keys(parameters: dict[str, str], keys: re.Pattern[str]) -> dict[str, str]:
+def _filter_by_key(parameters: dict[str, str], keys: re.Pattern[str]) -> dict[str, str]:
     return {key: value for key, value in parameters.items() if keys.fullmatch(key.lower())}
 
 
-def _segments(url: str) -> list[str]:
-    return [name for name in unquote(urls.parts(url).pathname).lower().split("/") if name]
+def _path_segments(url: str) -> list[str]:
+    return [name for name in unquote(urls.parse(url).pathname).lower().split("/") if name]
 
 
-def _naming_segments(url: str) -> list[str]:
+def _significant_segments(url: str) -> list[str]:
     """The path without the endings that only say "the front page of this folder"."""
-    segments = _segments(url)
-    while segments and _FRONT_PAGE.fullmatch(segments[-1]):
+    segments = _path_segments(url)
+    while segments and _INDEX_PAGE.fullmatch(segments[-1]):
         segments.pop()
     return [] if all(map(_LANGUAGE.fullmatch, segments)) else segments
 
 
-def is_root(url: str) -> bool:
-    is_top = re.fullmatch(r"/((index|default)\.\w+)?", urls.parts(url).pathname.lower())
-    return bool(is_top) and not _picking_parameters(url)
+def is_root_url(url: str) -> bool:
+    is_top = re.fullmatch(r"/((index|default)\.\w+)?", urls.parse(url).pathname.lower())
+    return bool(is_top) and not _id_parameters(url)
 
 
-def is_front_page(url: str) -> bool:
+def is_home_page(url: str) -> bool:
     """Of a whole site, under any of its usual names and in any language."""
-    return not (_naming_segments(url) or _picking_parameters(url))
+    return not (_significant_segments(url) or _id_parameters(url))
 
 
-def is_above(destination: str, url: str) -> bool:
+def is_parent_section(destination: str, url: str) -> bool:
     """Whether it is the front page of a folder that holds `url`, or of a section that lies higher."""
-    upper, lower = _naming_segments(destination), _naming_segments(url)
+    upper, lower = _significant_segments(destination), _significant_segments(url)
     is_higher = 0 < len(upper) < len(lower) and (lower[: len(upper)] == upper or upper[-1] in _SECTIONS)
     return is_higher and not keeps_identity(url, destination)
 
 
 def is_error_url(url: str) -> bool:
-    return bool(_ERROR_PATH.search(unquote(urls.parts(url).pathname + urls.parts(url).hash).lower()))
+    return bool(_ERROR_PATH.search(unquote(urls.parse(url).pathname + urls.parse(url).hash).lower()))
 
 
 def keeps_identity(url: str, destination: str) -> bool:
     """Whether a redirect's destination, with its fragment, still names what the link named."""
-    segments, arrived = _naming_segments(url), _segments(destination)
-    if picking := _picking_parameters(url):
-        keeps_name = segments == arrived != [] and _is_a_name(segments[-1])
-        values = set(words_of(" ".join(picking.values())))
-        return keeps_name or values <= set(_telling_words(url, destination, 0))
+    segments, arrived = _significant_segments(url), _path_segments(destination)
+    if picking := _id_parameters(url):
+        keeps_name = segments == arrived != [] and _is_slug_or_id(segments[-1])
+        values = set(split_words(" ".join(picking.values())))
+        return keeps_name or values <= set(_distinctive_words(url, destination, 0))
     if not segments or arrived[: len(segments)] == segments:
         return True
     shared = next(
         (n for n, pair in enumerate(zip(segments, arrived, strict=False)) if pair[0] != pair[1]), len(arrived)
     )
-    name = words_of(re.sub(r"\.[a-z]\w{1,4}$", "", segments[-1]))
-    there = _telling_words(url, destination, shared)
+    name = split_words(re.sub(r"\.[a-z]\w{1,4}$", "", segments[-1]))
+    there = _distinctive_words(url, destination, shared)
     squashed = "".join(name)
     return (
         set(name) <= set(there)
@@ -118,12 +122,12 @@ def keeps_identity(url: str, destination: str) -> bool:
     )
 
 
-def _is_a_name(segment: str) -> bool:
-    return not _SCRIPT_ENDING.search(segment) and (_is_slug(segment) or _is_id(segment))
+def _is_slug_or_id(segment: str) -> bool:
+    return not _SCRIPT_EXTENSION.search(segment) and (_is_slug(segment) or _is_id(segment))
 
 
 def _is_slug(segment: str) -> bool:
-    words = words_of(re.sub(r"\.\w+$", "", segment))
+    words = split_words(re.sub(r"\.\w+$", "", segment))
     is_landing = words[:1] == ["all"] or not _LANDING_WORDS.isdisjoint(words)
     return len(words) > 1 and not is_landing and not _ERROR_PATH.search(segment)
 
@@ -133,14 +137,14 @@ def _only_changes_slug(segments: list[str], arrived: list[str]) -> bool:
     return len(segments) > 2 and segments[:-1] == arrived[:-1] and _is_slug(arrived[-1])
 
 
-def _telling_words(url: str, destination: str, segments_shared: int) -> list[str]:
-    parsed = urls.parts(destination)
-    path = "/".join(_segments(destination)[segments_shared:])
+def _distinctive_words(url: str, destination: str, segments_shared: int) -> list[str]:
+    parsed = urls.parse(destination)
+    path = "/".join(_path_segments(destination)[segments_shared:])
     # An error page that is told the path it was asked for does not keep it.
     is_error = _ERROR_PATH.search(path + parsed.hash.partition("?")[0].lower())
     query = "" if is_error else parsed.search + parsed.hash
-    new_labels = set(words_of(parsed.hostname)) - set(words_of(urls.host_of(url)))
-    return [*words_of(path), *words_of(query), *(label for label in new_labels if not label.isdigit())]
+    new_labels = set(split_words(parsed.hostname)) - set(split_words(urls.get_host(url)))
+    return [*split_words(path), *split_words(query), *(label for label in new_labels if not label.isdigit())]
 
 
 def _is_id(word: str) -> bool:
@@ -156,47 +160,47 @@ def _id_before_slug(segments: list[str]) -> str | None:
 
 def _keeps_id_before_slug(segments: list[str], destination: str) -> bool:
     """As in /questions/123/old-title, where the title is decoration."""
-    number, arrived = _id_before_slug(segments), _segments(destination)
+    number, arrived = _id_before_slug(segments), _path_segments(destination)
     if number is None or number not in arrived:
         return False
     if arrived[-1] != number:
-        return not (_FRONT_PAGE.fullmatch(arrived[-1]) or _ERROR_PATH.search(arrived[-1]))
+        return not (_INDEX_PAGE.fullmatch(arrived[-1]) or _ERROR_PATH.search(arrived[-1]))
     # A small number that ends in a slash is a version or a chapter: /docs/3/.
-    return len(number) >= 4 or not urls.parts(destination).pathname.endswith("/")
+    return len(number) >= 4 or not urls.parse(destination).pathname.endswith("/")
 
 
-def sibling_of(url: str, nonce: int) -> Sibling:
-    parsed = urls.parts(url)
-    if picking := _picking_parameters(url):
+def make_probe_target(url: str, nonce: int) -> ProbeTarget:
+    parsed = urls.parse(url)
+    if picking := _id_parameters(url):
         pairs = (pair.partition("=") for pair in parsed.search[1:].split("&"))
         query = "&".join(
-            key + sign + (_made_up(value, nonce) if unquote(key) in picking else value)
+            key + sign + (_nonexistent_name(value, nonce) if unquote(key) in picking else value)
             for key, sign, value in pairs
         )
         page = parsed.origin + parsed.pathname
-        return Sibling(f"{page}?{query}", f"{page}?{'&'.join(sorted(picking))}", True)
+        return ProbeTarget(f"{page}?{query}", f"{page}?{'&'.join(sorted(picking))}", True)
     path = re.sub(r"/(index|default)\.\w+$", "/", parsed.pathname)
     folder, _, name = path.rstrip("/").rpartition("/")
     ending = re.search(r"\.[a-zA-Z]\w{1,4}$", name)
     suffix = "/" if path.endswith("/") and name else ending[0] if ending else ""
     family = f"{parsed.origin}{folder}/"
-    made_up = _made_up(name.removesuffix(suffix), nonce)
-    return Sibling(family + made_up + suffix, family, _id_before_slug(_segments(url)) is not None)
+    made_up = _nonexistent_name(name.removesuffix(suffix), nonce)
+    return ProbeTarget(family + made_up + suffix, family, _id_before_slug(_path_segments(url)) is not None)
 
 
-def _made_up(like: str, nonce: int) -> str:
+def _nonexistent_name(like: str, nonce: int) -> str:
     """A number for a number: a route that takes ids would turn letters away before looking."""
     if like.isdigit():
         return str(900_000_000 + nonce % 100_000_000)
     return "".join(chr(ord("a") + byte % 26) for byte in sha256(str(nonce).encode()).digest()[:16])
 
 
-def same_place(destination: str, other: str) -> bool:
+def is_same_destination(destination: str, other: str) -> bool:
     """Whether two redirects end at one page. An error page's query often echoes what was asked for."""
-    first, second = urls.parts(destination), urls.parts(other)
+    first, second = urls.parse(destination), urls.parse(other)
     if (first.origin, first.pathname) != (second.origin, second.pathname):
         return False
     if _ERROR_PATH.search(first.pathname.lower()):
         return True
     same_route = first.hash.partition("?")[0] == second.hash.partition("?")[0]
-    return same_route and _picking_parameters(destination) == _picking_parameters(other)
+    return same_route and _id_parameters(destination) == _id_parameters(other)

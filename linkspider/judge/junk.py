@@ -3,57 +3,63 @@
 import re
 
 from linkspider import urls
-from linkspider.extract.document import Document, Gist
+from linkspider.extract.document import Document, PageText
 from linkspider.judge import impostors, logins
-from linkspider.judge.steps import Answer
-from linkspider.judge.walls import wall_in
+from linkspider.judge.steps import FetchResult
+from linkspider.judge.walls import detect_bot_protection
 
-_FILE_ENDING = re.compile(r"\.(pdf|docx?|xlsx?|pptx?|zip|gz|jpe?g|png|gif|mp[34])$")
-_ABOUT_THE_REQUEST = re.compile(
+_FILE_EXTENSION = re.compile(r"\.(pdf|docx?|xlsx?|pptx?|zip|gz|jpe?g|png|gif|mp[34])$")
+_MENTIONS_REQUESTED_PAGE = re.compile(
     r"(page|file|article|url) you|requested (page|url)|this page|diese seite|cette page"
 )
-_SERVER_NOTICE = re.compile(
+_SERVER_ERROR_TEXT = re.compile(
     r"\b([45]\d\d (forbidden|unauthorized|bad)|internal server error|service (temporarily )?unavailable"
     r"|bad gateway|gateway time-?out|access denied|database (connection|error)"
     r"|(account|site) (has been )?suspended"
     r"|welcome to nginx|apache2? .{0,20}default page|iis windows server|it works!|bandwidth limit exceeded"
     r"|(down for|under) maintenance|under construction|just a moment\.\.\.)|^forbidden"
 )
-_NOTICE_WITH_MENUS = 2 * impostors.BRIEF_TEXT
+_MAX_NOTICE_LENGTH_WITH_MENUS = 2 * impostors.MAX_NOTICE_LENGTH
 
 
-def is_junk(original: str, answer: Answer) -> bool:
+def is_error_page(original: str, answer: FetchResult) -> bool:
     page = answer.page
-    if wall_in(answer):
+    if detect_bot_protection(answer):
         return True
     if page is None:
-        text = Gist(text=answer.body.decode("utf-8", "replace"))
+        text = PageText(text=answer.body.decode("utf-8", "replace"))
         is_empty = answer.status == 204 or answer.headers.get("content-length") == "0"
-        return is_empty or impostors.says_not_found(text) or bool(_SERVER_NOTICE.search(_notice_in(text)))
+        return (
+            is_empty or impostors.says_not_found(text) or bool(_SERVER_ERROR_TEXT.search(_notice_text(text)))
+        )
     return (
-        bool(_FILE_ENDING.search(urls.parts(original).pathname.lower()))
-        or not (page.gist.title or page.gist.text or page.links)
-        or (len(page.gist.text) < impostors.SHORT_TEXT and bool(_SERVER_NOTICE.search(_notice_in(page.gist))))
-        or _is_error_page(page)
-        or (impostors.says_for_sale(original, page.gist) and len(page.gist.text) < impostors.SHORT_TEXT)
-        or (logins.is_login_page(original, page.gist) and not logins.leads_to_login_anyway(original))
-        or (page.refresh is not None and len(page.gist.text) < impostors.BRIEF_TEXT / 2)
+        bool(_FILE_EXTENSION.search(urls.parse(original).pathname.lower()))
+        or not (page.page_text.title or page.page_text.text or page.links)
+        or (
+            len(page.page_text.text) < impostors.MAX_SHORT_PAGE_LENGTH
+            and bool(_SERVER_ERROR_TEXT.search(_notice_text(page.page_text)))
+        )
+        or _is_not_found_page(page)
+        or (
+            impostors.says_for_sale(original, page.page_text)
+            and len(page.page_text.text) < impostors.MAX_SHORT_PAGE_LENGTH
+        )
+        or (logins.is_login_page(original, page.page_text) and not logins.is_login_or_signup_url(original))
+        or (page.refresh is not None and len(page.page_text.text) < impostors.MAX_NOTICE_LENGTH / 2)
     )
 
 
-def _is_error_page(page: Document) -> bool:
-    gist = page.gist
+def _is_not_found_page(page: Document) -> bool:
+    gist = page.page_text
     if not impostors.says_not_found(gist):
         return False
-    is_short = len(gist.text) < impostors.SHORT_TEXT
+    is_short = len(gist.text) < impostors.MAX_SHORT_PAGE_LENGTH
     return (
-        impostors.is_plainly_not_found(gist)
-        or len(gist.text) < _NOTICE_WITH_MENUS
-        or (is_short and bool(_ABOUT_THE_REQUEST.search(gist.text.lower())))
+        impostors.is_clearly_not_found(gist)
+        or len(gist.text) < _MAX_NOTICE_LENGTH_WITH_MENUS
+        or (is_short and bool(_MENTIONS_REQUESTED_PAGE.search(gist.text.lower())))
     )
 
 
-def _notice_in(gist: Gist) -> str:
-    return (
-        f"{impostors.headline_of(gist)} {gist.text.lower() if len(gist.text) < impostors.BRIEF_TEXT else ''}"
-    )
+def _notice_text(gist: PageText) -> str:
+    return f"{impostors.get_headline(gist)} {gist.text.lower() if len(gist.text) < impostors.MAX_NOTICE_LENGTH else ''}"

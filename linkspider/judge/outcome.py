@@ -77,14 +77,16 @@ class Reason(StrEnum):
     NOT_CHECKED = "not-checked"
 
 
-TRAPS = frozenset({Reason.TOO_DEEP, Reason.REPEATING_PATH, Reason.ENDLESS_CALENDAR, Reason.TOO_MANY_VARIANTS})
-LIMITS = TRAPS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
-PINNED = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})
+TRAP_REASONS = frozenset(
+    {Reason.TOO_DEEP, Reason.REPEATING_PATH, Reason.ENDLESS_CALENDAR, Reason.TOO_MANY_VARIANTS}
+)
+LIMIT_REASONS = TRAP_REASONS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
+PINNED_REASONS = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})
 NO_NAME_SERVER = "no name server answered"  # a detail of dns-failure: the name may well exist
-CANNOT_CONNECT = frozenset(
+CONNECT_ERRORS = frozenset(
     {Reason.DNS_FAILURE, Reason.CONNECTION_REFUSED, Reason.CONNECT_TIMEOUT, Reason.HOST_UNREACHABLE}
 )
-_PASSING = CANNOT_CONNECT | {Reason.TIMEOUT, Reason.CONNECTION_RESET, Reason.TLS_FAILURE}
+_TRANSIENT_ERRORS = CONNECT_ERRORS | {Reason.TIMEOUT, Reason.CONNECTION_RESET, Reason.TLS_FAILURE}
 
 _REASONS_BY_VERDICT = {
     Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED, Reason.PERMALIVE},
@@ -97,7 +99,7 @@ _REASONS_BY_VERDICT = {
     },
     Verdict.IGNORED: {
         *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),
-        *(Reason.OFFSITE, Reason.ACTION, Reason.NOT_SCANNED, Reason.URL_TOO_LONG, *TRAPS),
+        *(Reason.OFFSITE, Reason.ACTION, Reason.NOT_SCANNED, Reason.URL_TOO_LONG, *TRAP_REASONS),
     },
     Verdict.PENDING: {Reason.NOT_CHECKED},
 }
@@ -113,9 +115,9 @@ def verdict_of(reason: str) -> Verdict:
     return _VERDICTS.get(reason, Verdict.BROKEN)
 
 
-def may_pass(reason: str) -> bool:
+def is_transient(reason: str) -> bool:
     """Whether a failure is of a kind that is often over by the next day."""
-    return reason in _PASSING or reason == "http-408" or reason.startswith("http-5")
+    return reason in _TRANSIENT_ERRORS or reason == "http-408" or reason.startswith("http-5")
 
 
 class Outcome(NamedTuple):

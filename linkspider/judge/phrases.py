@@ -1,6 +1,6 @@
 """How pages say "not found" and "for sale", in lower case."""
 
-NOT_FOUND = (
+NOT_FOUND_PHRASES = (
     # English
     *("not found", "not be found", "n't be found", "cannot find", "can't find", "can not find"),
     *(
@@ -43,7 +43,7 @@ NOT_FOUND = (
     ),
 )
 
-FOR_SALE = (
+FOR_SALE_PHRASES = (
     *("domain is for sale", "domain may be for sale", "domain name is for sale", "website is for sale"),
     *("domain might be for sale", "domain is available for purchase", "domain is available for sale"),
     *("domain is parked", "domain has been parked", "page is parked", "parked free"),
@@ -56,13 +56,13 @@ FOR_SALE = (
 )
 
 # A registrar's own pages say these too.
-SALES_TALK = (
+SALES_PITCH_PHRASES = (
     *("buy this domain", "purchase this domain", "inquire about this domain", "offer on this domain"),
     *("domain for sale", "parked domain", "domain kaufen", "domain erwerben", "domaine à vendre"),
     *("acheter ce domaine", "dominio en venta", "comprar este dominio", "dominio in vendita", "域名出售"),
 )
 
-KEPT_OUT = (
+BLOCKED_PHRASES = (
     *("unusual traffic", "you are human", "you're human", "not a robot", "are you a robot"),
     *("in your country", "in your region", "in your location", "in ihrem land", "dans votre pays"),
 )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from protego import Protego
 
 from linkspider import urls
-from linkspider.judge.answers import failure_of
-from linkspider.judge.policy import Policy, RobotsText
-from linkspider.judge.redirects import follow, within_policy
-from linkspider.judge.steps import Read, Share, Steps
+from linkspider.judge.answers import classify_failure
+from linkspider.judge.policy import CrawlPolicy, RobotsText
+from linkspider.judge.redirects import follow_redirects, make_policy_hook
+from linkspider.judge.steps import ReadMode, RunOnce, Steps
 
-_BYTES_PARSED = 512 * 1024  # the standard asks for 500 KiB at least
+_MAX_ROBOTS_BYTES = 512 * 1024  # the standard asks for 500 KiB at least
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,17 @@ class RobotsFile:
     unreadable: bool = False  # as against absent
 
 
-def robots_of(origin: str, policy: Policy) -> Share:
-    return Share(("robots", origin), lambda: _read(origin, policy))
+def load_robots(origin: str, policy: CrawlPolicy) -> RunOnce:
+    return RunOnce(("robots", origin), lambda: _load_rules(origin, policy))
 
 
-def _read(origin: str, policy: Policy) -> Steps[RobotsFile]:
+def _load_rules(origin: str, policy: CrawlPolicy) -> Steps[RobotsFile]:
     url = f"{origin}/robots.txt"
     if not (policy.config.robots or policy.config.sitemaps):
         policy.robots[origin] = None
         return RobotsFile(url, [])
     if origin not in policy.robots_texts:
-        policy.robots_texts[origin] = yield from _fetch(url, policy)
+        policy.robots_texts[origin] = yield from _fetch_text(url, policy)
     found = policy.robots_texts[origin]
     if found.text is None:
         # The standard has a crawler stay away after a server error, but this one works for the owner.
@@ -41,10 +41,16 @@ def _read(origin: str, policy: Policy) -> Steps[RobotsFile]:
     return RobotsFile(url, [sitemap.partition("#")[0] for sitemap in named if sitemap])
 
 
-def _fetch(url: str, policy: Policy) -> Steps[RobotsText]:
-    answer = (yield from follow(url, policy, within_policy(policy), read=Read.BYTES, retry=False)).answer
+def _fetch_text(url: str, policy: CrawlPolicy) -> Steps[RobotsText]:
+    answer = (
+        yield from follow_redirects(url, policy, make_policy_hook(policy), read=ReadMode.BYTES, retry=False)
+    ).response
     if (answer.status or 500) >= 500 and policy.config.retries:
-        answer = (yield from follow(url, policy, within_policy(policy), read=Read.BYTES, retry=False)).answer
-    if failure_of(answer):
+        answer = (
+            yield from follow_redirects(
+                url, policy, make_policy_hook(policy), read=ReadMode.BYTES, retry=False
+            )
+        ).response
+    if classify_failure(answer):
         return RobotsText(url, None, unreadable=(answer.status or 500) >= 500)
-    return RobotsText(answer.url, answer.body[:_BYTES_PARSED].decode("utf-8-sig", "replace"))
+    return RobotsText(answer.url, answer.body[:_MAX_ROBOTS_BYTES].decode("utf-8-sig", "replace"))

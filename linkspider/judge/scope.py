@@ -2,27 +2,27 @@
 
 from linkspider import urls
 from linkspider.config import Config
-from linkspider.patterns import Patterns
+from linkspider.patterns import UrlMatcher
 
 
-class Scope:
+class SiteScope:
     def __init__(self, config: Config) -> None:
-        start = urls.parts(config.start_url)
+        start = urls.parse(config.start_url)
         self.start_urls = [start.href]
-        self.adopted: list[str] = []  # the URLs by which further servers became the site's
+        self.adopted_urls: list[str] = []  # the URLs by which further servers became the site's
         self._api = None if config.url else config.api  # of a wiki, whose server's other URLs are offsite
-        self._usual_start = () if self._api else (f"{start.origin}/",)  # spares most URLs the parser
+        self._onsite_prefixes = () if self._api else (f"{start.origin}/",)  # spares most URLs the parser
         self.folder = config.folder
         domains = () if self.folder else config.domains
         self._servers = {start.host} | {name for name in domains if not name.startswith("*.")}
         self._parent_domains = tuple(name[1:] for name in domains if name.startswith("*."))
         self._servers |= {name[1:] for name in self._parent_domains}
-        if not (domains or self.folder or urls.is_address(start.hostname)):
-            bare = urls.without_www(start.host)
+        if not (domains or self.folder or urls.is_ip_address(start.hostname)):
+            bare = urls.strip_www(start.host)
             self._servers |= {bare, f"www.{bare}"}
-        self._include = Patterns(config.include) if config.include else None
+        self._include = UrlMatcher(config.include) if config.include else None
         limited_to_folder = start.pathname.endswith("/") and not config.domains
-        self._folders = [start.pathname if limited_to_folder else "/"]
+        self._path_prefixes = [start.pathname if limited_to_folder else "/"]
 
     @property
     def is_wiki(self) -> bool:
@@ -35,18 +35,18 @@ class Scope:
     @property
     def hosts(self) -> set[str]:
         if self.folder:
-            return {urls.without_www(urls.host_of(url)) for url in [self.folder.base_url] if url}
-        return {urls.without_www(urls.host_of(f"http://{server}")) for server in self._servers}
+            return {urls.strip_www(urls.get_host(url)) for url in [self.folder.base_url] if url}
+        return {urls.strip_www(urls.get_host(f"http://{server}")) for server in self._servers}
 
     def is_onsite(self, url: str) -> bool:
         """Takes any link target, valid or not."""
-        if url.startswith(self._usual_start):
+        if url.startswith(self._onsite_prefixes):
             return True
         if self.folder or not urls.is_web_url(url):
             return False
         if self._api:
             return url.partition("?")[0] == self._api
-        server = urls.server_of(url)
+        server = urls.get_server(url)
         return server in self._servers or server.endswith(self._parent_domains)
 
     def is_offsite(self, url: str, final_url: str | None) -> bool:
@@ -56,27 +56,27 @@ class Scope:
     def includes(self, url: str) -> bool:
         if url in self.start_urls:
             return True
-        if self.folder and self.folder.only:
-            return url == self.folder.url_of(self.folder.only)
+        if self.folder and self.folder.single_file:
+            return url == self.folder.file_url(self.folder.single_file)
         if self._include:
             return self._include.match(url)
-        return urls.parts(url).pathname.startswith(tuple(self._folders))
+        return urls.parse(url).pathname.startswith(tuple(self._path_prefixes))
 
     def adopt_server(self, url: str) -> None:
         """The start URL redirects through `url`: its `www.` twin and its https port are the site too."""
-        start, target = urls.parts(self.start_urls[0]), urls.parts(url)
-        same_host = urls.without_www(start.hostname) == urls.without_www(target.hostname)
+        start, target = urls.parse(self.start_urls[0]), urls.parse(url)
+        same_host = urls.strip_www(start.hostname) == urls.strip_www(target.hostname)
         if same_host and (
             start.port == target.port or (start.protocol, target.protocol) == ("http:", "https:")
         ):
             self._servers.add(target.host)
-            self.adopted.append(url)
+            self.adopted_urls.append(url)
 
-    def arrive_at(self, url: str) -> None:
+    def set_final_start_url(self, url: str) -> None:
         """The start URL ended at `url`, which is the start page from now on."""
         self.adopt_server(url)
         if self.is_onsite(url):
-            path = urls.parts(url).pathname
+            path = urls.parse(url).pathname
             if not self.includes(url):
-                self._folders.append(path[: path.rindex("/") + 1])
+                self._path_prefixes.append(path[: path.rindex("/") + 1])
             self.start_urls.append(url)

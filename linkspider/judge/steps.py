@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
-from linkspider.extract.document import Document, Gist
-from linkspider.judge.freshness import Validators
+from linkspider.extract.document import Document, PageText
+from linkspider.judge.freshness import CacheValidators
 
 
-class Read(Enum):
+class ReadMode(Enum):
     """Which bodies are wanted. Any other is cut at the headers."""
 
     NOTHING = auto()
@@ -20,7 +20,7 @@ class Read(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class FetchResult:
     """A response, or the `fault` that came in its place."""
 
     url: str
@@ -28,10 +28,10 @@ class Answer:
     headers: Mapping[str, str] = field(default_factory=dict)  # names in lower case
     body: bytes = b""
     document: Document | None = None
-    fault: str | None = None
+    error: str | None = None
     detail: str = ""
     final: bool = False  # asking again is of no use
-    unchanged_since: Validators | None = None  # the server said 304, and `document` is an earlier run's
+    unchanged_since: CacheValidators | None = None  # the server said 304, and `document` is an earlier run's
 
     @property
     def page(self) -> Document | None:
@@ -40,27 +40,27 @@ class Answer:
         return self.document if is_read else None
 
     @property
-    def gist(self) -> Gist | None:
-        return self.page.gist if self.page else None
+    def page_text(self) -> PageText | None:
+        return self.page.page_text if self.page else None
 
     @property
     def is_success(self) -> bool:
-        return self.fault is None and self.status is not None and 200 <= self.status < 300
+        return self.error is None and self.status is not None and 200 <= self.status < 300
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
-    """Make a request. Is sent the `Answer`."""
+class Fetch:
+    """Make a request. Is sent the `FetchResult`."""
 
     url: str
     method: str = "GET"
-    read: Read = Read.NOTHING
-    after: float = 0  # seconds to wait first
-    rendering: Answer | None = None  # open this response in the browser instead
+    read: ReadMode = ReadMode.NOTHING
+    delay: float = 0  # seconds to wait first
+    response_to_render: FetchResult | None = None  # open this response in the browser instead
 
 
 @dataclass(frozen=True, slots=True)
-class Pause:
+class PauseHost:
     """Hold back every request to the URL's host. Is sent False if that has gone on too long."""
 
     url: str
@@ -69,7 +69,7 @@ class Pause:
 
 
 @dataclass(frozen=True, slots=True)
-class Join:
+class AwaitCheck:
     """Is sent the `Outcome` of an onsite URL's own check, or None if that check waits for this one."""
 
     url: str
@@ -77,22 +77,22 @@ class Join:
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class RunOnce:
     """Is sent the result of `steps`, which run once for all checks that use the key."""
 
     key: Hashable
     steps: Callable[[], "Steps[Any]"]
 
 
-class Errand(NamedTuple):
+class ApiRequest(NamedTuple):
     """A request that is part of no check, such as one to an archive or to a wiki's API."""
 
     url: str
-    read: Read = Read.BYTES
+    read: ReadMode = ReadMode.BYTES
     headers: Mapping[str, str] = {}
     form: Mapping[str, str] | None = None  # makes it a POST
 
 
-Fetch = Callable[[Errand], Awaitable[Answer]]
+ApiFetcher = Callable[[ApiRequest], Awaitable[FetchResult]]
 T = TypeVar("T")
-Steps = Generator[Ask | Pause | Join | Share, Any, T]
+Steps = Generator[Fetch | PauseHost | AwaitCheck | RunOnce, Any, T]

@@ -4,26 +4,26 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from linkspider.mediawiki.api import Api
+from linkspider.mediawiki.api import WikiApiClient
 
-_TITLES_PER_CALL = 50
+_MAX_TITLES_PER_REQUEST = 50
 
 
-class Page(NamedTuple):
+class WikiPage(NamedTuple):
     title: str
     namespace: int
     text: str
-    revision: int
-    read_at: str
+    revision_id: int
+    start_timestamp: str
 
 
-def in_calls(titles: Iterable[str]) -> Iterator[str]:
+def batch_titles(titles: Iterable[str]) -> Iterator[str]:
     rest = iter(titles)
-    while some := list(islice(rest, _TITLES_PER_CALL)):
+    while some := list(islice(rest, _MAX_TITLES_PER_REQUEST)):
         yield "|".join(some)
 
 
-async def titles_after(api: Api, namespace: int, last: str, most: int) -> list[str]:
+async def list_titles(api: WikiApiClient, namespace: int, last: str, most: int) -> list[str]:
     """In the wiki's alphabetical order, without redirects. `last` is a full title, or empty."""
     start = {"apfrom": last.partition(":")[2] if namespace else last} if last else {}
     limit = most + 1 if most < 500 else "max"
@@ -37,27 +37,27 @@ async def titles_after(api: Api, namespace: int, last: str, most: int) -> list[s
     return titles[:most]
 
 
-async def real_titles(api: Api, titles: Iterable[str]) -> tuple[list[str], list[str]]:
+async def resolve_titles(api: WikiApiClient, titles: Iterable[str]) -> tuple[list[str], list[str]]:
     """The pages that typed titles stand for, through redirects; and the titles with no page."""
     found, missing = set[str](), set[str]()
-    for some in in_calls(titles):
-        part = await api.first(titles=some, redirects=1)
+    for some in batch_titles(titles):
+        part = await api.query_once(titles=some, redirects=1)
         missing |= {entry["title"] for entry in part.get("interwiki", ())}
         for page in part.get("pages", ()):
             (found if "pageid" in page else missing).add(page["title"])
     return sorted(found), sorted(missing)
 
 
-async def read_pages(api: Api, titles: Iterable[str]) -> AsyncIterator[Page]:
+async def fetch_pages(api: WikiApiClient, titles: Iterable[str]) -> AsyncIterator[WikiPage]:
     """Those that exist and are wikitext, in any order."""
     wanted = {"prop": "revisions", "rvprop": "ids|content", "rvslots": "main"}
-    for some in in_calls(titles):
+    for some in batch_titles(titles):
         async for part in api.query(titles=some, **wanted):
             for page in part.get("pages", ()):
                 for revision in page.get("revisions", ()):
                     slot = revision["slots"]["main"]
                     if slot.get("contentmodel") == "wikitext" and "content" in slot:
-                        yield Page(
+                        yield WikiPage(
                             page["title"],
                             page["ns"],
                             slot["content"],
@@ -66,5 +66,5 @@ async def read_pages(api: Api, titles: Iterable[str]) -> AsyncIterator[Page]:
                         )
 
 
-async def read_page(api: Api, title: str) -> Page | None:
-    return next(iter([page async for page in read_pages(api, [title])]), None)
+async def fetch_page(api: WikiApiClient, title: str) -> WikiPage | None:
+    return next(iter([page async for page in fetch_pages(api, [title])]), None)

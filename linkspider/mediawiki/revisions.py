@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from linkspider.mediawiki.api import Api, Json
+from linkspider.mediawiki.api import Json, WikiApiClient
 
-_MOST_LISTED = 50_000
-_BLANKED = 0.1  # of the size of the revision before
-_TEXTS_KEPT = 32
+_MAX_REVISIONS = 50_000
+_BLANKING_RATIO = 0.1  # of the size of the revision before
+_MAX_CACHED_TEXTS = 32
 
 
 class Revision(NamedTuple):
     id: int
-    parent: int
+    parent_id: int
     user: str
     time: float
     size: int
@@ -22,59 +22,61 @@ class Revision(NamedTuple):
 
 
 class PageHistory:
-    def __init__(self, api: Api, title: str) -> None:
+    def __init__(self, api: WikiApiClient, title: str) -> None:
         self._api = api
-        self._wanted = {
+        self._params = {
             "titles": title,
             "prop": "revisions",
             "rvprop": "ids|user|timestamp|size|comment|sha1",
         }
-        self._all: list[Revision] | None = None
-        self._texts: dict[int, str | None] = {}
+        self._revisions: list[Revision] | None = None
+        self._text_cache: dict[int, str | None] = {}
 
-    async def by(self, user: str, most: int) -> list[Revision]:
+    async def revisions_by_user(self, user: str, most: int) -> list[Revision]:
         """Newest first."""
-        return _revisions_in(await self._api.first(**self._wanted, rvuser=user, rvlimit=most))
+        return _parse_revisions(await self._api.query_once(**self._params, rvuser=user, rvlimit=most))
 
-    async def all(self) -> list[Revision]:
+    async def all_revisions(self) -> list[Revision]:
         """Oldest first."""
-        if self._all is None:
+        if self._revisions is None:
             newest_first: list[Revision] = []
-            async for part in self._api.query(**self._wanted, rvlimit="max"):
-                newest_first += _revisions_in(part)
-                if len(newest_first) >= _MOST_LISTED:
+            async for part in self._api.query(**self._params, rvlimit="max"):
+                newest_first += _parse_revisions(part)
+                if len(newest_first) >= _MAX_REVISIONS:
                     break
-            self._all = newest_first[::-1]
-        return self._all
+            self._revisions = newest_first[::-1]
+        return self._revisions
 
-    async def text_of(self, revision: int) -> str | None:
+    async def fetch_text(self, revision: int) -> str | None:
         """None if it is hidden or gone."""
-        if revision not in self._texts:
-            part = await self._api.first(revids=revision, prop="revisions", rvprop="content", rvslots="main")
+        if revision not in self._text_cache:
+            part = await self._api.query_once(
+                revids=revision, prop="revisions", rvprop="content", rvslots="main"
+            )
             found = [each for page in part.get("pages", ()) for each in page.get("revisions", ())]
-            if len(self._texts) >= _TEXTS_KEPT:
-                del self._texts[next(iter(self._texts))]
-            self._texts[revision] = (
+            if len(self._text_cache) >= _MAX_CACHED_TEXTS:
+                del self._text_cache[next(iter(self._text_cache))]
+            self._text_cache[revision] = (
                 found[0].get("slots", {}).get("main", {}).get("content") if found else None
             )
-        return self._texts[revision]
+        return self._text_cache[revision]
 
-    async def first_where(self, holds: Callable[[str], bool], after: int = 0) -> Revision | None:
+    async def find_first_revision(self, holds: Callable[[str], bool], after: int = 0) -> Revision | None:
         """By bisection, for what holds of the newest revision."""
-        listed = await self.all()
+        listed = await self.all_revisions()
         start = next((n + 1 for n, each in enumerate(listed) if each.id == after), 0)
-        revisions = _telling(listed[start:])
+        revisions = _drop_hidden_and_blanked(listed[start:])
         low, high = 0, len(revisions) - 1
         while low < high:
             middle = (low + high) // 2
-            if holds(await self.text_of(revisions[middle].id) or ""):
+            if holds(await self.fetch_text(revisions[middle].id) or ""):
                 high = middle
             else:
                 low = middle + 1
         return revisions[low] if revisions else None
 
 
-def _telling(revisions: Sequence[Revision]) -> list[Revision]:
+def _drop_hidden_and_blanked(revisions: Sequence[Revision]) -> list[Revision]:
     """Without those that are hidden, or that blanked the page until the next one restored it."""
     readable = [each for each in revisions if each.is_readable]
     return [
@@ -82,12 +84,12 @@ def _telling(revisions: Sequence[Revision]) -> list[Revision]:
         for n, each in enumerate(readable)
         if not (
             0 < n < len(readable) - 1
-            and each.size < _BLANKED * min(readable[n - 1].size, readable[n + 1].size)
+            and each.size < _BLANKING_RATIO * min(readable[n - 1].size, readable[n + 1].size)
         )
     ]
 
 
-def _revisions_in(part: Json) -> list[Revision]:
+def _parse_revisions(part: Json) -> list[Revision]:
     return [
         Revision(
             each["revid"],

@@ -5,35 +5,35 @@ from hashlib import md5
 
 from linkspider.config import Config
 from linkspider.errors import LinkspiderError
-from linkspider.mediawiki.api import Api, ApiError, Json
-from linkspider.mediawiki.pages import Page
+from linkspider.mediawiki.api import Json, WikiApiClient, WikiApiError
+from linkspider.mediawiki.pages import WikiPage
 
-_BLOCKS = frozenset(
+_BLOCKED_CODES = frozenset(
     {"blocked", "autoblocked", "globalblocking-blockedtext-ip", "globalblocking-blockedtext-range"}
 )
-_NO_RIGHT = frozenset(
+_PERMISSION_DENIED_CODES = frozenset(
     {"permissiondenied", "writeapidenied", "noapiwrite", "noedit", "confirmemail", "badtoken"}
 )
 
 
-class ConflictError(Exception):
+class EditConflictError(Exception):
     """Someone else has changed the page since it was read."""
 
 
-class RefusedError(Exception):
+class EditRejectedError(Exception):
     """The wiki does not take this edit, but may take others. Says why."""
 
 
-class Session:
-    def __init__(self, api: Api, config: Config) -> None:
+class WikiSession:
+    def __init__(self, api: WikiApiClient, config: Config) -> None:
         self._api = api
         self._config = config
-        self._token = ""
+        self._csrf_token = ""
 
     async def log_in(self) -> None:
         if not (self._config.wiki_user and self._config.wiki_password):
             return
-        token = (await self._api.first(meta="tokens", type="login"))["tokens"]["logintoken"]
+        token = (await self._api.query_once(meta="tokens", type="login"))["tokens"]["logintoken"]
         login = {
             "lgname": self._config.wiki_user,
             "lgpassword": self._config.wiki_password.get_secret_value(),
@@ -47,10 +47,10 @@ class Session:
             )
         self._api.is_logged_in = True
         if self._config.apply:
-            await self._require_right_to_edit()
+            await self._require_edit_right()
 
-    async def _require_right_to_edit(self) -> None:
-        user = (await self._api.first(meta="userinfo", uiprop="blockinfo|rights"))["userinfo"]
+    async def _require_edit_right(self) -> None:
+        user = (await self._api.query_once(meta="userinfo", uiprop="blockinfo|rights"))["userinfo"]
         if "blockid" in user and not user.get("blockpartial"):
             raise LinkspiderError(
                 f"the bot is blocked on the wiki: {user.get('blockreason') or 'no reason given'}"
@@ -60,18 +60,22 @@ class Session:
                 f"{self._config.wiki_user} may not edit; grant that in Special:BotPasswords"
             )
 
-    async def edit(self, page: Page, text: str, summary: str, before_try: Callable[[], None]) -> int | None:
+    async def edit(
+        self, page: WikiPage, text: str, summary: str, before_try: Callable[[], None]
+    ) -> int | None:
         """Gives the new revision, if there is one. With `baserevid`, sending it twice does no harm."""
-        base = {"baserevid": page.revision, "starttimestamp": page.read_at, "nocreate": 1}
-        return await self._write(page.title, text, {"summary": summary, **base}, before_try, repeatable=True)
+        base = {"baserevid": page.revision_id, "starttimestamp": page.start_timestamp, "nocreate": 1}
+        return await self._submit_edit(
+            page.title, text, {"summary": summary, **base}, before_try, repeatable=True
+        )
 
-    async def post(
+    async def add_section(
         self, title: str, heading: str, text: str, summary: str, before_try: Callable[[], None]
     ) -> int | None:
         section = {"section": "new", "sectiontitle": heading, "summary": summary}
-        return await self._write(title, text, section, before_try, repeatable=False)
+        return await self._submit_edit(title, text, section, before_try, repeatable=False)
 
-    async def _write(
+    async def _submit_edit(
         self,
         title: str,
         text: str,
@@ -89,33 +93,35 @@ class Session:
             "watchlist": "nochange",
         }
         try:
-            result = (await self._with_token({**edit, **more}, before_try, repeatable))["edit"]
-        except ApiError as error:
-            raise _meaning_of(error) from None
+            result = (await self._call_with_token({**edit, **more}, before_try, repeatable))["edit"]
+        except WikiApiError as error:
+            raise _translate_edit_error(error) from None
         if result.get("result") != "Success":
-            raise RefusedError(
+            raise EditRejectedError(
                 "the wiki wants a captcha" if "captcha" in result else "a filter stopped the edit"
             )
         revision: int | None = result.get("newrevid")
         return revision
 
-    async def _with_token(self, edit: Json, before_try: Callable[[], None], repeatable: bool) -> Json:
-        is_fresh = not self._token
-        self._token = self._token or (await self._api.first(meta="tokens"))["tokens"]["csrftoken"]
+    async def _call_with_token(self, edit: Json, before_try: Callable[[], None], repeatable: bool) -> Json:
+        is_fresh = not self._csrf_token
+        self._csrf_token = (
+            self._csrf_token or (await self._api.query_once(meta="tokens"))["tokens"]["csrftoken"]
+        )
         try:
-            return await self._api.call(edit | {"token": self._token}, before_try, repeatable)
-        except ApiError as error:
+            return await self._api.call(edit | {"token": self._csrf_token}, before_try, repeatable)
+        except WikiApiError as error:
             if error.code != "badtoken" or is_fresh:
                 raise
-        self._token = ""
-        return await self._with_token(edit, before_try, repeatable)
+        self._csrf_token = ""
+        return await self._call_with_token(edit, before_try, repeatable)
 
 
-def _meaning_of(error: ApiError) -> Exception:
+def _translate_edit_error(error: WikiApiError) -> Exception:
     if error.code == "editconflict":
-        return ConflictError()
-    if error.code in _BLOCKS and not error.details.get("blockinfo", {}).get("blockpartial"):
+        return EditConflictError()
+    if error.code in _BLOCKED_CODES and not error.details.get("blockinfo", {}).get("blockpartial"):
         return LinkspiderError(f"the bot is blocked on the wiki: {error.info}")
-    if error.code in _NO_RIGHT:
+    if error.code in _PERMISSION_DENIED_CODES:
         return LinkspiderError(f"the bot may not edit ({error.code}): {error.info}")
-    return RefusedError(f"{error.info.rstrip('.')} ({error.code})")
+    return EditRejectedError(f"{error.info.rstrip('.')} ({error.code})")

@@ -4,13 +4,13 @@ from typing import Self, cast
 
 from scrapy.crawler import Crawler
 
-from linkspider.crawl.remembering import Remembering
+from linkspider.crawl.remembering import HistoryAwareCrawl
 from linkspider.spiders.recording import RecordingSpider
 
 
-class SitePipeline:
+class BasePipeline:
     def __init__(self, crawler: Crawler) -> None:
-        self.spider = cast(RecordingSpider[Remembering], crawler.spider)
+        self.spider = cast(RecordingSpider[HistoryAwareCrawl], crawler.spider)
         self.job = self.spider.job
 
     @classmethod

@@ -5,21 +5,21 @@ import time
 
 from scrapy.crawler import Crawler
 
-from linkspider.archives.desk import Desk
-from linkspider.archives.lookup import Lookup, Result, needs_asking
-from linkspider.fetch.errands import Errands
+from linkspider.archives.desk import ArchiveClient
+from linkspider.archives.lookup import ArchiveLookup, LookupStatus, needs_lookup
+from linkspider.fetch.errands import ApiDownloader
 from linkspider.judge.outcome import Outcome, Verdict
-from linkspider.pipelines import SitePipeline
-from linkspider.store.findings import StoredFindings
-from linkspider.store.history import History
-from linkspider.store.snapshots import load_lookups, store_lookup
+from linkspider.pipelines import BasePipeline
+from linkspider.store.findings import ResultReader
+from linkspider.store.history import HistoryStore
+from linkspider.store.snapshots import load_lookups, save_lookup
 
 
-class ArchivesPipeline(SitePipeline):
+class ArchivesPipeline(BasePipeline):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._errands = Errands(crawler)
-        self.spider.last_errand = self._look_up
+        self._errands = ApiDownloader(crawler)
+        self.spider.final_task = self._look_up
 
     async def _look_up(self) -> None:
         job, config = self.job, self.job.config
@@ -31,14 +31,14 @@ class ArchivesPipeline(SitePipeline):
             return
         host = config.public_host
         is_private = config.logged_in or (host is not None and await self._errands.is_private(host))
-        desk = Desk(config, not is_private, self._errands.fetch, self._errands.is_private, time.time)
-        if not desk.is_open:
+        desk = ArchiveClient(config, not is_private, self._errands.fetch, self._errands.is_private, time.time)
+        if not desk.is_available:
             return
         known = load_lookups(job.database, wanted)
         left = [
             url
             for url in wanted
-            if needs_asking(known.get(url), desk.sources(wanted[url] and config.archive_save), time.time())
+            if needs_lookup(known.get(url), desk.sources(wanted[url] and config.archive_save), time.time())
         ]
         # Broken links first, and of those the ones that have waited longest. They are taken from the end.
         left.sort(
@@ -50,7 +50,7 @@ class ArchivesPipeline(SitePipeline):
         except TimeoutError:
             pass
         finally:
-            job.more_notes += [f"Archive look-ups left for the next run: {len(left):,}"] * bool(left)
+            job.extra_notes += [f"Archive look-ups left for the next run: {len(left):,}"] * bool(left)
 
     def _wanted(self) -> dict[str, bool]:
         """Each URL to find a copy of, and whether it is live."""
@@ -62,27 +62,27 @@ class ArchivesPipeline(SitePipeline):
             if outcome.verdict in verdicts and scope.is_offsite(url, _target_of(outcome))
         }
 
-    async def _ask(self, desk: Desk, left: list[str], is_live: dict[str, bool]) -> None:
+    async def _ask(self, desk: ArchiveClient, left: list[str], is_live: dict[str, bool]) -> None:
         last_good = self._last_known_good([url for url in left if not is_live[url]])
-        while left and desk.is_open:
+        while left and desk.is_available:
             url = left[-1]
             save = is_live[url] and self.job.config.archive_save
             is_onsite = self.spider.policy.scope.is_onsite(url)
             page = (is_onsite and _target_of(self.job.crawl.runner.done[url])) or url
             self.spider.progress.errand = f"asking the archives: {len(left):,} to go"
             # Should the time run out, this one goes to the back: it must not use up every run's.
-            unfinished = Lookup(Result.COULD_NOT_ASK, time.time(), "", detail="the time ran out")
-            store_lookup(self.job.database, url, unfinished)
-            store_lookup(self.job.database, url, await desk.look_up(page, last_good.get(url), save))
+            unfinished = ArchiveLookup(LookupStatus.COULD_NOT_ASK, time.time(), "", detail="the time ran out")
+            save_lookup(self.job.database, url, unfinished)
+            save_lookup(self.job.database, url, await desk.look_up(page, last_good.get(url), save))
             left.pop()
 
     def _last_known_good(self, broken: list[str]) -> dict[str, float]:
         """From the history, or else from the date of a page that holds the link."""
         self.job.commit()
-        health = History(self.job.database).health_of(broken)
+        health = HistoryStore(self.job.database).load_health(broken)
         seen_good = {url: each.last_good for url, each in health.items() if each.last_good}
-        stored = StoredFindings(self.job.database, self.job.run_id)
-        return stored.dates_of_parents(set(broken) - seen_good.keys()) | seen_good
+        stored = ResultReader(self.job.database, self.job.run_id)
+        return stored.latest_parent_dates(set(broken) - seen_good.keys()) | seen_good
 
 
 def _target_of(outcome: Outcome) -> str | None:

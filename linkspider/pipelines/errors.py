@@ -3,18 +3,18 @@
 import asyncio
 
 from linkspider.errors import LinkspiderError
-from linkspider.items import Findings
-from linkspider.pipelines import SitePipeline
+from linkspider.items import ResultBatch
+from linkspider.pipelines import BasePipeline
 
 _SECONDS_PER_BATCH = 0.4  # with the wait for an item, `kill -9` costs half a second's work
 
 
-class ErrorsPipeline(SitePipeline):
+class ErrorsPipeline(BasePipeline):
     _timer: asyncio.TimerHandle | None = None
 
-    def process_item(self, item: Findings) -> Findings:
-        self.job.journal.add_outcomes(item.outcomes)
-        self.job.journal.add_requests(item.requests)
+    def process_item(self, item: ResultBatch) -> ResultBatch:
+        self.job.writer.add_outcomes(item.outcomes)
+        self.job.writer.add_requests(item.requests)
         self._timer = self._timer or asyncio.get_running_loop().call_later(_SECONDS_PER_BATCH, self._commit)
         return item
 
@@ -25,6 +25,6 @@ class ErrorsPipeline(SitePipeline):
     def _commit(self) -> None:
         self._timer = None
         try:
-            self.job.journal.flush()
+            self.job.writer.flush()
         except LinkspiderError as error:
             self.spider.fail(str(error))

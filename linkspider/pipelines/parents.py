@@ -1,10 +1,10 @@
 """Records which pages hold which links."""
 
-from linkspider.items import Findings
-from linkspider.pipelines import SitePipeline
+from linkspider.items import ResultBatch
+from linkspider.pipelines import BasePipeline
 
 
-class ParentsPipeline(SitePipeline):
-    def process_item(self, item: Findings) -> Findings:
-        self.job.journal.add_pages(item.pages)
+class ParentsPipeline(BasePipeline):
+    def process_item(self, item: ResultBatch) -> ResultBatch:
+        self.job.writer.add_pages(item.pages)
         return item

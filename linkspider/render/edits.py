@@ -4,30 +4,30 @@ from collections.abc import Iterator
 
 from linkspider.report.model import Report
 from linkspider.store.edits import Edit
-from linkspider.text import printable
+from linkspider.text import make_printable
 
 
-def diff_file(report: Report) -> Iterator[str]:
+def render_edits_diff(report: Report) -> Iterator[str]:
     for edit in report.edits:
         remarks = [f"{edit.title}: {edit.fate}{f'. {edit.summary}' if edit.summary else ''}", *edit.notes]
-        yield "".join(f"# {printable(remark)}\n" for remark in remarks) + edit.diff + "\n"
+        yield "".join(f"# {make_printable(remark)}\n" for remark in remarks) + edit.diff + "\n"
 
 
-def edit_data(edit: Edit) -> dict[str, object]:
+def serialize_edit(edit: Edit) -> dict[str, object]:
     return {
-        "title": printable(edit.title),
+        "title": make_printable(edit.title),
         "url": edit.url,
         "fate": edit.fate,
         "summary": edit.summary,
-        "notes": list(map(printable, edit.notes)),
-        "pieces": [narrowed(*piece) for piece in edit.pieces],
+        "notes": list(map(make_printable, edit.notes)),
+        "pieces": [split_change(*piece) for piece in edit.pieces],
     }
 
 
-def narrowed(before: str, old: str, new: str) -> tuple[str, str, str, str]:
+def split_change(before: str, old: str, new: str) -> tuple[str, str, str, str]:
     """What stays before the difference, what goes, what comes, and what stays after."""
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    start = _common_prefix_length(old, new)
+    end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     return (
         before + old[:start],
         old[start : len(old) - end],
@@ -36,7 +36,7 @@ def narrowed(before: str, old: str, new: str) -> tuple[str, str, str, str]:
     )
 
 
-def _shared_start(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     return next(
         (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
     )

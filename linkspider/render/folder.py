@@ -8,44 +8,44 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from linkspider.disk import UNFINISHED_REPORT
+from linkspider.disk import UNFINISHED_REPORT_PREFIX
 from linkspider.errors import LinkspiderError
 from linkspider.outbox import MAIL_FOLDER, Outbox
 
-_BYTES_TRIED = 256 * 1024
-_SECONDS_UNTIL_ABANDONED = 24 * 3600
+_WRITE_TEST_BYTES = 256 * 1024
+_MAX_STAGING_AGE = 24 * 3600
 
 
 def require_writable(folder: Path) -> None:
     """Finds out before the crawl what would keep its report from being written."""
-    with _named_errors(folder):
-        _refuse_foreign_files(folder)
+    with _wrap_os_errors(folder):
+        _reject_unrelated_files(folder)
         for place in filter(Path.is_dir, (folder, folder / MAIL_FOLDER)) if folder.exists() else (folder,):
             place.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=UNFINISHED_REPORT, dir=place) as stage:
-                Path(stage, "trial").write_bytes(bytes(_BYTES_TRIED))
-        for left_by_a_kill in folder.glob(f"{UNFINISHED_REPORT}*"):
+            with TemporaryDirectory(prefix=UNFINISHED_REPORT_PREFIX, dir=place) as stage:
+                Path(stage, "trial").write_bytes(bytes(_WRITE_TEST_BYTES))
+        for left_by_a_kill in folder.glob(f"{UNFINISHED_REPORT_PREFIX}*"):
             with suppress(FileNotFoundError):  # it was another run's, which is done with it
-                if left_by_a_kill.stat().st_mtime < time.time() - _SECONDS_UNTIL_ABANDONED:
+                if left_by_a_kill.stat().st_mtime < time.time() - _MAX_STAGING_AGE:
                     shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
 
-def holds_report(folder: Path) -> bool:
+def contains_report(folder: Path) -> bool:
     return any((folder / name).exists() for name in ("links.jsonl", "summary.json"))
 
 
-def _refuse_foreign_files(folder: Path) -> None:
+def _reject_unrelated_files(folder: Path) -> None:
     for place in (folder, folder / MAIL_FOLDER):
         if place.exists() and not place.is_dir():
             raise LinkspiderError(f"out: {place} is a file, where the report needs a folder")
-    if (folder / "index.html").exists() and not holds_report(folder):
+    if (folder / "index.html").exists() and not contains_report(folder):
         raise LinkspiderError(
             f"out: {folder} holds an index.html that is not a report; choose another folder"
         )
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Against a run with another database. Where folders cannot be locked, only the database's lock holds."""
     with ExitStack() as stack:
         with suppress(ImportError, OSError):
@@ -59,18 +59,18 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
+def staging_folder(folder: Path) -> Iterator[Path]:
     """Gives an empty folder to write into, whose files then take the place of those in `folder`."""
-    with _named_errors(folder):
+    with _wrap_os_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=UNFINISHED_REPORT, dir=folder) as name:
+        with TemporaryDirectory(prefix=UNFINISHED_REPORT_PREFIX, dir=folder) as name:
             stage = Path(name)
             yield stage
             # Without the others, another run would take index.html for somebody else's file.
             files = sorted(stage.rglob("*"), key=lambda file: (file.name == "index.html", file))
             moves = {file: folder / file.relative_to(stage) for file in files if file.is_file()}
             for file, target in moves.items():
-                _sync(file)
+                _fsync(file)
                 target.parent.mkdir(exist_ok=True)
                 if target.is_dir():
                     raise LinkspiderError(f"out: {target} is a folder, where the report needs a file")
@@ -79,14 +79,14 @@ def replacing(folder: Path) -> Iterator[Path]:
                 file.replace(target)
 
 
-def _sync(file: Path) -> None:
+def _fsync(file: Path) -> None:
     """Some file systems tell of a full disk only now."""
     with file.open("rb+") as opened:
         os.fsync(opened.fileno())
 
 
 @contextmanager
-def _named_errors(folder: Path) -> Iterator[None]:
+def _wrap_os_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

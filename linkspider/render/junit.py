@@ -7,19 +7,19 @@ from html import escape
 
 from linkspider.judge.outcome import Verdict
 from linkspider.render import overview, spots
-from linkspider.render.wording import advice_for, wording_of
-from linkspider.report.failing import fails
-from linkspider.report.model import Record, Report
-from linkspider.text import printable
+from linkspider.render.wording import advice_text, describe_outcome
+from linkspider.report.failing import fails_check
+from linkspider.report.model import LinkRecord, Report
+from linkspider.text import make_printable
 
-_PLACES_LISTED = 20
-_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+_MAX_LISTED_LOCATIONS = 20
+_INVALID_XML_CHARS = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-def junit_xml(report: Report) -> Iterator[str]:
-    results = Counter(_result_of(record, report) for record in report.records)
-    errors = int(not report.did_its_job)
-    site = _text(report.run.site)
+def render_junit(report: Report) -> Iterator[str]:
+    results = Counter(_testcase_result(record, report) for record in report.records)
+    errors = int(not report.has_usable_result)
+    site = _escape_xml(report.run.site)
     tests, failures, skipped = (
         results.total() - results[None] + errors,
         results["failure"],
@@ -28,47 +28,50 @@ def junit_xml(report: Report) -> Iterator[str]:
     totals = f'tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}"'
     totals += f' time="{report.run.seconds:.3f}"'
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="linkspider" {totals}>\n'
-    yield f'<testsuite name="{site}" {totals} timestamp="{overview.moment(report.run.started_at)[:-1]}">\n'
+    yield f'<testsuite name="{site}" {totals} timestamp="{overview.format_iso_time(report.run.started_at)[:-1]}">\n'
     if errors:
-        message = _text(f"{overview.headline(report)}. {overview.completeness(report)}")
+        message = _escape_xml(f"{overview.headline(report)}. {overview.describe_completeness(report)}")
         yield f'<testcase classname="{site}" name="The check"><error message="{message}"/></testcase>\n'
     for record in report.records:
-        if result := _result_of(record, report):
-            opening = f'<testcase classname="{site}" name="{_text(record.url)}"'
-            yield f"{opening}/>\n" if result == "passed" else opening + _finding(record, result, report)
+        if result := _testcase_result(record, report):
+            opening = f'<testcase classname="{site}" name="{_escape_xml(record.url)}"'
+            yield (
+                f"{opening}/>\n" if result == "passed" else opening + _render_finding(record, result, report)
+            )
     yield "</testsuite>\n</testsuites>\n"
 
 
-def _result_of(record: Record, report: Report) -> str | None:
+def _testcase_result(record: LinkRecord, report: Report) -> str | None:
     match record.outcome.verdict:
         case Verdict.OK:
             return "passed"
         case Verdict.IGNORED:
             return None
-        case Verdict.BROKEN if fails(record, report):
+        case Verdict.BROKEN if fails_check(record, report):
             return "failure"
     return "skipped"
 
 
-def _finding(record: Record, result: str, report: Report) -> str:
-    wording, place = wording_of(record.outcome, record.onsite), ""
-    if (folder := report.config.folder) and record.spots:
-        first = record.spots[0]
-        place = f' file="{_text(spots.path_in_checkout(first, folder))}"'
+def _render_finding(record: LinkRecord, result: str, report: Report) -> str:
+    wording, place = describe_outcome(record.outcome, record.onsite), ""
+    if (folder := report.config.folder) and record.occurrences:
+        first = record.occurrences[0]
+        place = f' file="{_escape_xml(spots.path_in_checkout(first, folder))}"'
         place += f' line="{first.link.lines[0]}"' if first.link.lines else ""
     message = f"{wording.label}: {record.url}"
     if result == "skipped" and record.outcome.verdict is Verdict.BROKEN:
         message += f" (broken, but fail_on is {report.config.fail_on})"
-    lines = [f"{wording.cause} {advice_for(record)}"]
+    lines = [f"{wording.cause} {advice_text(record)}"]
     lines += [
-        f"{spots.place_of(spot)}: {spots.described(spot.link)}" for spot in record.spots[:_PLACES_LISTED]
+        f"{spots.format_location(spot)}: {spots.describe_link(spot.link)}"
+        for spot in record.occurrences[:_MAX_LISTED_LOCATIONS]
     ]
-    if len(record.spots) > _PLACES_LISTED:
-        lines.append(f"and {len(record.spots) - _PLACES_LISTED:,} more pages")
+    if len(record.occurrences) > _MAX_LISTED_LOCATIONS:
+        lines.append(f"and {len(record.occurrences) - _MAX_LISTED_LOCATIONS:,} more pages")
     kind = f' type="{record.outcome.reason}"' if result == "failure" else ""
-    body = "\n".join(map(_text, lines))
-    return f'{place}><{result} message="{_text(message)}"{kind}>{body}</{result}></testcase>\n'
+    body = "\n".join(map(_escape_xml, lines))
+    return f'{place}><{result} message="{_escape_xml(message)}"{kind}>{body}</{result}></testcase>\n'
 
 
-def _text(text: str) -> str:
-    return escape(text if text.isprintable() else _NOT_XML.sub("\ufffd", printable(text)))
+def _escape_xml(text: str) -> str:
+    return escape(text if text.isprintable() else _INVALID_XML_CHARS.sub("\ufffd", make_printable(text)))

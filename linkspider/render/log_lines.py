@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from linkspider.errors import LinkspiderError
 
-TO_CHECK, CHECKED, FAILED = "LinkTest.NEU.LOG", "LinkTest.ERL.LOG", "LinkTest.ERR.LOG"
-_MARK = "@ "
+PENDING_LOG, CHECKED_LOG, FAILED_LOG = "LinkTest.NEU.LOG", "LinkTest.ERL.LOG", "LinkTest.ERR.LOG"
+_LINE_PREFIX = "@ "
 _ESCAPES = str.maketrans({"\\": "\\\\", ";": "\\;", "|": "\\|", "\n": "\\n", "\r": "\\r"})
 _FIELD = r"((?:[^\\;]++|\\.)*+)"
-_LINE = re.compile(_MARK + ";".join([_FIELD] * 4))
+_LINE = re.compile(_LINE_PREFIX + ";".join([_FIELD] * 4))
 _PARENT = re.compile(r"(?:[^\\|]++|\\.)++")
 
 
@@ -19,27 +19,27 @@ class LogLine(NamedTuple):
     url: str
     method: str  # http or https
     parents: Sequence[str]
-    last: str  # the maintainer of a checked URL, the reason code of a failed one
+    last_field: str  # the maintainer of a checked URL, the reason code of a failed one
 
     def __str__(self) -> str:
-        is_plain = not _needs_escapes("".join(self.parents))
-        parents = "|".join(self.parents if is_plain else map(_escaped, self.parents))
-        return f"{_MARK}{_escaped(self.url)};{self.method};{parents};{_escaped(self.last)}"
+        is_plain = not _needs_escaping("".join(self.parents))
+        parents = "|".join(self.parents if is_plain else map(_escape, self.parents))
+        return f"{_LINE_PREFIX}{_escape(self.url)};{self.method};{parents};{_escape(self.last_field)}"
 
 
 def parse_line(line: str) -> LogLine | None:
     fields = _LINE.fullmatch(line)
     if fields is None:
         return None
-    parents = [_unescaped(parent) for parent in _PARENT.findall(fields[3])]
-    return LogLine(_unescaped(fields[1]), fields[2], parents, _unescaped(fields[4]))
+    parents = [_unescape(parent) for parent in _PARENT.findall(fields[3])]
+    return LogLine(_unescape(fields[1]), fields[2], parents, _unescape(fields[4]))
 
 
 def read_logs(folder: Path) -> dict[str, list[LogLine]]:
-    return {name: list(read_log(folder / name)) for name in (CHECKED, FAILED, TO_CHECK)}
+    return {name: list(read_log(folder / name)) for name in (CHECKED_LOG, FAILED_LOG, PENDING_LOG)}
 
 
-def start_url_in(logs: Mapping[str, list[LogLine]]) -> str:
+def find_start_url(logs: Mapping[str, list[LogLine]]) -> str:
     """The start page is the first of its log, and may be the one URL that no page links to."""
     orphans = (line for lines in logs.values() for line in lines if not line.parents)
     start = next(orphans, None) or next((lines[0] for lines in logs.values() if lines), None)
@@ -52,7 +52,7 @@ def read_log(path: Path) -> Iterator[LogLine]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
-                if not line.startswith(_MARK):
+                if not line.startswith(_LINE_PREFIX):
                     continue
                 if (parsed := parse_line(line.removesuffix("\n"))) is None:
                     raise LinkspiderError(
@@ -65,14 +65,14 @@ def read_log(path: Path) -> Iterator[LogLine]:
         raise LinkspiderError(f"{path}: the file is not in UTF-8") from None
 
 
-def _escaped(text: str) -> str:
-    return text.translate(_ESCAPES) if _needs_escapes(text) else text
+def _escape(text: str) -> str:
+    return text.translate(_ESCAPES) if _needs_escaping(text) else text
 
 
-def _needs_escapes(text: str) -> bool:
+def _needs_escaping(text: str) -> bool:
     """Many times quicker than the translation, which few URLs need."""
     return ";" in text or "|" in text or "\\" in text or "\n" in text or "\r" in text
 
 
-def _unescaped(text: str) -> str:
+def _unescape(text: str) -> str:
     return re.sub(r"\\(.)", lambda escape: {"n": "\n", "r": "\r"}.get(escape[1], escape[1]), text)

@@ -3,62 +3,66 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from linkspider.folders import shown
-from linkspider.items import RequestSent
+from linkspider.folders import to_display_url
+from linkspider.items import RequestLogEntry
 from linkspider.judge.outcome import Verdict
-from linkspider.render.log_lines import CHECKED, FAILED, TO_CHECK, LogLine
-from linkspider.render.overview import moment
-from linkspider.render.wording import wording_of
-from linkspider.report.model import Record, Report
-from linkspider.text import printable
+from linkspider.render.log_lines import CHECKED_LOG, FAILED_LOG, PENDING_LOG, LogLine
+from linkspider.render.overview import format_iso_time
+from linkspider.render.wording import describe_outcome
+from linkspider.report.model import LinkRecord, Report
+from linkspider.text import make_printable
 
 STATE_LOGS = {
-    TO_CHECK: ("URLs still to check", (Verdict.PENDING,)),
-    CHECKED: ("URLs checked with success", (Verdict.OK,)),
-    FAILED: ("URLs not reached", (Verdict.BROKEN, Verdict.UNSURE)),
+    PENDING_LOG: ("URLs still to check", (Verdict.PENDING,)),
+    CHECKED_LOG: ("URLs checked with success", (Verdict.OK,)),
+    FAILED_LOG: ("URLs not reached", (Verdict.BROKEN, Verdict.UNSURE)),
 }
-_SETTINGS_THAT_MATTER = (
+_HEADER_SETTINGS = (
     *("include", "exclude", "ignore_selectors", "offsite", "deep", "robots", "render"),
     *("max_links", "max_time", "timeout"),
 )
-_NEXT_PARENT = "\n" + " " * len("Maintainer: ")
+_PARENT_SEPARATOR = "\n" + " " * len("Maintainer: ")
 
 
-def state_log(report: Report, name: str) -> Iterator[str]:
+def render_state_log(report: Report, name: str) -> Iterator[str]:
     title, verdicts = STATE_LOGS[name]
     records = [record for record in report.records if record.outcome.verdict in verdicts]
-    settings = {"domains": report.servers} | {key: report.run.settings[key] for key in _SETTINGS_THAT_MATTER}
-    arguments = [f"{key}={_as_argument(value)}" for key, value in settings.items() if value not in ([], None)]
+    settings = {"domains": report.servers} | {key: report.run.settings[key] for key in _HEADER_SETTINGS}
+    arguments = [
+        f"{key}={_format_setting(value)}" for key, value in settings.items() if value not in ([], None)
+    ]
     header = (
         f"{name}: {title}",
         f"Site:     {report.run.site} ({report.config.subject})",
-        f"Time:     {moment(report.run.started_at)}",
+        f"Time:     {format_iso_time(report.run.started_at)}",
         f"Ending:   {report.run.ending}",
         f"Settings: {' '.join(arguments)}",
         f"Count:    {len(records)}",
     )
-    yield "".join(f"# {printable(line)}\n" for line in header)
-    yield from map(_entry, records)
+    yield "".join(f"# {make_printable(line)}\n" for line in header)
+    yield from map(_format_entry, records)
 
 
-def _as_argument(value: object) -> str:
+def _format_setting(value: object) -> str:
     return ",".join(value) if isinstance(value, list) else str(value).lower()
 
 
-def _entry(record: Record) -> str:
+def _format_entry(record: LinkRecord) -> str:
     method = "https" if record.url.lower().startswith("https") else "http"
-    lines = [f"URL:        {printable(record.url)}", f"Access:     {method}"]
-    lines.append(f"Parents:    {_NEXT_PARENT.join(record.parents) or 'none'}")
+    lines = [f"URL:        {make_printable(record.url)}", f"Access:     {method}"]
+    lines.append(f"Parents:    {_PARENT_SEPARATOR.join(record.parents) or 'none'}")
     last = record.maintainer or ""
     if last:
         lines.append(f"Maintainer: {last}")
     if record.outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE):
         last = record.outcome.reason
-        lines.append(f"Error:      {last} ({record.outcome.verdict}). {wording_of(record.outcome).cause}")
+        lines.append(
+            f"Error:      {last} ({record.outcome.verdict}). {describe_outcome(record.outcome).cause}"
+        )
     return "\n".join(("", *lines, str(LogLine(record.url, method, record.parents, last)), ""))
 
 
-def request_log(requests: Iterable[RequestSent]) -> Iterator[str]:
+def render_request_log(requests: Iterable[RequestLogEntry]) -> Iterator[str]:
     for request in requests:
         at = datetime.fromtimestamp(request.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        yield f"{at} {request.method} {shown(request.url)} {request.outcome}\n"
+        yield f"{at} {request.method} {to_display_url(request.url)} {request.outcome}\n"

@@ -10,40 +10,42 @@ from itertools import groupby
 
 from linkspider import urls
 from linkspider.addresses import is_mail_address
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.ending import FinishReason
 from linkspider.outbox import MAILER
 from linkspider.render import history, overview, spots
-from linkspider.render.spreadsheet import write_rows
-from linkspider.render.templating import templates
-from linkspider.render.wording import wording_of
+from linkspider.render.spreadsheet import write_broken_csv
+from linkspider.render.templating import jinja_environment
+from linkspider.render.wording import describe_outcome
 from linkspider.report.model import Report
-from linkspider.report.telling import Finding, News, news_by_address
-from linkspider.store.letters import Letter
-from linkspider.text import counted, printable, shortened
+from linkspider.report.telling import DigestItem, MailDigest, build_digests
+from linkspider.store.letters import PendingMail
+from linkspider.text import make_printable, pluralize, truncate
 
-_FINDINGS_IN_BODY = 1000  # a longer list is attached as well
-_EXAMPLES_OF_SITEWIDE = 3
-_LONGEST_SMTP_LINE = 998
-_SEVEN_BIT = policy.default.clone(cte_type="7bit")
+_MAX_FINDINGS_IN_BODY = 1000  # a longer list is attached as well
+_MAX_SITEWIDE_EXAMPLES = 3
+_MAX_SMTP_LINE_LENGTH = 998
+_SEVEN_BIT_POLICY = policy.default.clone(cte_type="7bit")
 
 
-def mails_of(report: Report) -> Iterator[tuple[str, EmailMessage, Letter]]:
+def compose_mails(report: Report) -> Iterator[tuple[str, EmailMessage, PendingMail]]:
     """Each recipient who has news, and their mail."""
-    if report.run.ending == Ending.FAILED:
+    if report.run.ending == FinishReason.FAILED:
         return
-    for address, news in sorted(news_by_address(report).items()):
+    for address, news in sorted(build_digests(report).items()):
         if news.findings:
-            mail = _mail(report, address, news)
-            yield address, mail, Letter(mail["Message-ID"].strip(), sorted(news.tellings))
+            mail = _compose_mail(report, address, news)
+            yield address, mail, PendingMail(mail["Message-ID"].strip(), sorted(news.notifications))
 
 
-def _mail(report: Report, address: str, news: News) -> EmailMessage:
+def _compose_mail(report: Report, address: str, news: MailDigest) -> EmailMessage:
     findings = news.findings
     is_administrator = address == report.config.maintainer
-    links = counted(len({record.url for record, _ in findings}), "broken link")
-    pages = counted(len({spot.page.url for _, spot in findings}), "page")
+    links = pluralize(len({record.url for record, _ in findings}), "broken link")
+    pages = pluralize(len({spot.page.url for _, spot in findings}), "page")
     by_page = sorted((each for each in findings if not each[0].sitewide), key=lambda each: each[1].page.url)
-    sitewide = [list(group) for _, group in groupby((each for each in findings if each[0].sitewide), _url)]
+    sitewide = [
+        list(group) for _, group in groupby((each for each in findings if each[0].sitewide), _finding_url)
+    ]
     values = {
         "report": report,
         "found": f"{links} on {pages}",
@@ -52,46 +54,47 @@ def _mail(report: Report, address: str, news: News) -> EmailMessage:
         if report.complete
         else "The check did not get through the whole site, so there may be more.",
         "sitewide": [
-            (group[0][0], len(group), [spot for _, spot in group[:_EXAMPLES_OF_SITEWIDE]])
+            (group[0][0], len(group), [spot for _, spot in group[:_MAX_SITEWIDE_EXAMPLES]])
             for group in sitewide
         ],
         "pages": [
-            list(group) for _, group in groupby(by_page[:_FINDINGS_IN_BODY], lambda each: each[1].page.url)
+            list(group)
+            for _, group in groupby(by_page[:_MAX_FINDINGS_IN_BODY], lambda each: each[1].page.url)
         ],
-        "attached": max(0, len(by_page) - _FINDINGS_IN_BODY),
+        "attached": max(0, len(by_page) - _MAX_FINDINGS_IN_BODY),
         "caveats": overview.caveats(report) if is_administrator else [],
-        "wording_of": wording_of,
-        "spots": spots,
+        "describe_outcome": describe_outcome,
+        "occurrences": spots,
         "history": history,
         "reminders": news.reminders,
-        "told_before": len(news.told_before - {record.url for record, _ in findings}),
+        "told_before": len(news.already_notified - {record.url for record, _ in findings}),
     }
     whose = "on" if is_administrator else "on your pages of"
-    subject = f"{links} {whose} {shortened(printable(report.run.site), 100)}"
+    subject = f"{links} {whose} {truncate(make_printable(report.run.site), 100)}"
     is_reminder = all(record.url in news.reminders for record, _ in findings)
-    mail = _envelope(report, address, f"Reminder: {subject}" if is_reminder else subject)
-    text, html = (templates().get_template(name).render(values) for name in ("mail.txt", "mail.html"))
-    mail.set_content(text, cte=_encoding_for(text))
-    mail.add_alternative(html, "html", cte=_encoding_for(html))
+    mail = _new_message(report, address, f"Reminder: {subject}" if is_reminder else subject)
+    text, html = (jinja_environment().get_template(name).render(values) for name in ("mail.txt", "mail.html"))
+    mail.set_content(text, cte=_transfer_encoding(text))
+    mail.add_alternative(html, "html", cte=_transfer_encoding(html))
     if values["attached"]:
-        write_rows(rows := StringIO(), by_page)
+        write_broken_csv(rows := StringIO(), by_page)
         mail.add_attachment(rows.getvalue(), "csv", filename="broken.csv")
     return mail
 
 
-def _encoding_for(text: str) -> str:
+def _transfer_encoding(text: str) -> str:
     """None where none is needed, so that the file can be read and searched as it is."""
-    is_plain = text.isascii() and max(map(len, text.splitlines())) <= _LONGEST_SMTP_LINE
+    is_plain = text.isascii() and max(map(len, text.splitlines())) <= _MAX_SMTP_LINE_LENGTH
     return "7bit" if is_plain else "quoted-printable"
 
 
-def _url(finding: Finding) -> str:
+def _finding_url(finding: DigestItem) -> str:
     return finding[0].url
 
 
-def _envelope(report: Report, address: str, subject: str) -> EmailMessage:
-    sender = _sender(report)
-    mail = EmailMessage(_SEVEN_BIT)
+def _new_message(report: Report, address: str, subject: str) -> EmailMessage:
+    sender = _sender_address(report)
+    mail = EmailMessage(_SEVEN_BIT_POLICY)
     mail["From"], mail["To"] = sender, address
     # The mail package would decode what looks like an encoded word, line breaks and all.
     mail["Subject"] = subject.replace("=?", "= ?")
@@ -104,8 +107,8 @@ def _envelope(report: Report, address: str, subject: str) -> EmailMessage:
     return mail
 
 
-def _sender(report: Report) -> str:
-    host = urls.without_www(report.config.public_host or "")
-    is_usable = is_mail_address(f"linkspider@{host}") and not urls.is_address(host)
+def _sender_address(report: Report) -> str:
+    host = urls.strip_www(report.config.public_host or "")
+    is_usable = is_mail_address(f"linkspider@{host}") and not urls.is_ip_address(host)
     address = report.config.maintainer or f"linkspider@{host if is_usable else 'localhost'}"
     return report.config.mail_from or f"linkspider <{address}>"

@@ -4,51 +4,57 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from linkspider.items import RequestSent
+from linkspider.items import RequestLogEntry
 from linkspider.outbox import Outbox
-from linkspider.render.edits import diff_file
-from linkspider.render.folder import replacing
-from linkspider.render.junit import junit_xml
-from linkspider.render.logs import STATE_LOGS, request_log, state_log
-from linkspider.render.mails import mails_of
-from linkspider.render.page import report_page
-from linkspider.render.records import fields_of, record_lines
-from linkspider.render.repairs import write_replacements
-from linkspider.render.spreadsheet import write_rows
-from linkspider.render.summary import summary_json
-from linkspider.repair.advice import Finding, advise, is_finding
+from linkspider.render.edits import render_edits_diff
+from linkspider.render.folder import staging_folder
+from linkspider.render.junit import render_junit
+from linkspider.render.logs import STATE_LOGS, render_request_log, render_state_log
+from linkspider.render.mails import compose_mails
+from linkspider.render.page import render_html
+from linkspider.render.records import render_jsonl, serialize_record
+from linkspider.render.repairs import write_replacements_csv
+from linkspider.render.spreadsheet import write_broken_csv
+from linkspider.render.summary import render_summary_json
+from linkspider.repair.advice import Finding, choose_replacement, is_finding
 from linkspider.report.model import Report
-from linkspider.store.letters import Letter
+from linkspider.store.letters import PendingMail
 
 
-def publish(report: Report, requests: Iterable[RequestSent], folder: Path) -> list[Letter]:
+def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Path) -> list[PendingMail]:
     letters = []
     texts = {
-        "index.html": report_page(report),
-        "links.jsonl": record_lines(report),
-        "summary.json": [summary_json(report)],
-        "junit.xml": junit_xml(report),
-        "LinkTest.log": request_log(requests),
-        **{name: state_log(report, name) for name in STATE_LOGS},
+        "index.html": render_html(report),
+        "links.jsonl": render_jsonl(report),
+        "summary.json": [render_summary_json(report)],
+        "junit.xml": render_junit(report),
+        "LinkTest.log": render_request_log(requests),
+        **{name: render_state_log(report, name) for name in STATE_LOGS},
     }
     if report.config.api:
-        texts["edits.diff"] = diff_file(report)
-    with replacing(folder) as stage:
+        texts["edits.diff"] = render_edits_diff(report)
+    with staging_folder(folder) as stage:
         for name, pieces in texts.items():
-            with _create(stage / name) as file:
+            with _open_for_writing(stage / name) as file:
                 file.writelines(pieces)
-        with _create(stage / "broken.csv") as file:
-            write_rows(file, ((record, spot) for record in report.broken for spot in record.spots))
-        with _create(stage / "replacements.csv") as file:
-            findings = (Finding.of(fields_of(each)) for each in report.records if is_finding(each.outcome))
-            write_replacements(
-                file, ((finding.url, advise(finding)) for finding in findings if finding.parents)
+        with _open_for_writing(stage / "broken.csv") as file:
+            write_broken_csv(
+                file, ((record, spot) for record in report.broken for spot in record.occurrences)
             )
-        for address, mail, letter in mails_of(report):
+        with _open_for_writing(stage / "replacements.csv") as file:
+            findings = (
+                Finding.from_dict(serialize_record(each))
+                for each in report.records
+                if is_finding(each.outcome)
+            )
+            write_replacements_csv(
+                file, ((finding.url, choose_replacement(finding)) for finding in findings if finding.parents)
+            )
+        for address, mail, letter in compose_mails(report):
             Outbox(stage).add(address, mail)
             letters.append(letter)
     return letters
 
 
-def _create(path: Path) -> TextIO:
+def _open_for_writing(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", newline="")

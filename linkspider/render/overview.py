@@ -3,51 +3,56 @@
 from collections import Counter
 from datetime import UTC, datetime
 
-from linkspider.archives.lookup import Result
-from linkspider.crawl.ending import Ending
-from linkspider.history.health import State
-from linkspider.judge.outcome import LIMITS, PINNED, Verdict
-from linkspider.render.history import day
-from linkspider.render.wording import wording_of
-from linkspider.report.failing import fails
+from linkspider.archives.lookup import LookupStatus
+from linkspider.crawl.ending import FinishReason
+from linkspider.history.health import HealthState
+from linkspider.judge.outcome import LIMIT_REASONS, PINNED_REASONS, Verdict
+from linkspider.render.history import format_date
+from linkspider.render.wording import describe_outcome
+from linkspider.report.failing import fails_check
 from linkspider.report.model import Report
-from linkspider.store.edits import Fate
-from linkspider.text import counted
+from linkspider.store.edits import EditStatus
+from linkspider.text import pluralize
 
-_NAMES_LISTED = 5
+_MAX_LISTED_NAMES = 5
 
 
-def moment(seconds: float) -> str:
+def format_iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 def headline(report: Report) -> str:
-    if report.run.ending == Ending.FAILED:
+    if report.run.ending == FinishReason.FAILED:
         return "The check failed"
     if report.broken:
         pages = {parent for record in report.broken for parent in record.parents}
-        return f"{counted(len(report.broken), 'broken link')} on {counted(len(pages), 'page')}"
+        return f"{pluralize(len(report.broken), 'broken link')} on {pluralize(len(pages), 'page')}"
     if not report.checked or ((report.config.api or report.config.folder) and not report.page_count):
         return "Nothing was checked"
     return "No broken links" if report.complete else "No broken links so far"
 
 
-def completeness(report: Report) -> str:
-    done = f"{counted(report.checked, 'link')} from {counted(report.page_count, 'page')}"
+def describe_completeness(report: Report) -> str:
+    done = f"{pluralize(report.checked, 'link')} from {pluralize(report.page_count, 'page')}"
     if report.complete:
-        return f"The crawl is complete: it checked {done} in {duration(report.run.seconds)}."
-    if report.run.ending == Ending.FAILED:
+        return f"The crawl is complete: it checked {done} in {format_duration(report.run.seconds)}."
+    if report.run.ending == FinishReason.FAILED:
         return f"The crawl is incomplete: {report.run.message}"
-    if not (report.counts[Verdict.PENDING] or report.config.api) and report.run.ending == Ending.INTERRUPTED:
+    if (
+        not (report.counts[Verdict.PENDING] or report.config.api)
+        and report.run.ending == FinishReason.INTERRUPTED
+    ):
         return f"The run is incomplete: it was interrupted after it checked {done}. Go on with resume=true."
     cause = (
-        "was interrupted" if report.run.ending == Ending.INTERRUPTED else f"stopped at {report.run.ending}"
+        "was interrupted"
+        if report.run.ending == FinishReason.INTERRUPTED
+        else f"stopped at {report.run.ending}"
     )
     return (
         f"The crawl is incomplete: it {cause} after {done},"
@@ -56,20 +61,20 @@ def completeness(report: Report) -> str:
     )
 
 
-def changes(report: Report) -> str:
-    past = report.past
-    if not past.earlier_runs or report.run.ending == Ending.FAILED:
+def describe_changes(report: Report) -> str:
+    past = report.comparison
+    if not past.earlier_runs or report.run.ending == FinishReason.FAILED:
         return ""
-    since = f"Since the last run, on {day(past.earlier_runs[-1].started_at)}"
-    return f"{since}: {len(past.new):,} newly broken, {len(past.mended):,} mended."
+    since = f"Since the last run, on {format_date(past.earlier_runs[-1].started_at)}"
+    return f"{since}: {len(past.new):,} newly broken, {len(past.fixed):,} mended."
 
 
-def failing(report: Report) -> str:
+def describe_fail_on(report: Report) -> str:
     """Says why the exit status is not what the headline suggests."""
-    rule, count = report.config.fail_on, sum(fails(record, report) for record in report.broken)
+    rule, count = report.config.fail_on, sum(fails_check(record, report) for record in report.broken)
     if rule == "any" or not report.broken:
         return ""
-    if rule == "new" and not report.past.earlier_runs:
+    if rule == "new" and not report.comparison.earlier_runs:
         return (
             "fail_on is new, and the database has no earlier run of this site, so every broken link is new."
         )
@@ -78,36 +83,37 @@ def failing(report: Report) -> str:
     return f"With fail_on={rule}, the check fails on {count:,} of them."
 
 
-def edits(report: Report) -> str:
+def describe_edits(report: Report) -> str:
     if not report.config.api:
         return ""
     fates = Counter(edit.fate for edit in report.edits)
     words = {
-        Fate.EDITED: "edited",
-        Fate.POSTED: "got a note on the talk page",
-        Fate.PROPOSED: "would be changed",
-        Fate.SKIPPED: "skipped",
+        EditStatus.EDITED: "edited",
+        EditStatus.POSTED: "got a note on the talk page",
+        EditStatus.PROPOSED: "would be changed",
+        EditStatus.SKIPPED: "skipped",
     }
     listed = ", ".join(f"{fates[fate]:,} {word}" for fate, word in words.items() if fates[fate])
     dry = "" if report.config.apply else " This was a dry run; apply=true writes to the wiki."
     waiting = sum(
-        record.state is State.DYING and record.outcome.verdict is Verdict.BROKEN for record in report.records
+        record.state is HealthState.DYING and record.outcome.verdict is Verdict.BROKEN
+        for record in report.records
     )
     dying = (
-        f" Not dead yet, which takes nine days of failures: {counted(waiting, 'link')}." if waiting else ""
+        f" Not dead yet, which takes nine days of failures: {pluralize(waiting, 'link')}." if waiting else ""
     )
     return f"Articles: {listed or 'none to change'}.{dry}{dying}"
 
 
-def archives(report: Report) -> str:
+def describe_archives(report: Report) -> str:
     lookups = [record.lookup for record in report.records if record.lookup]
     results = Counter(lookup.result for lookup in lookups)
-    problem = next((lookup.detail for lookup in lookups if lookup.result is Result.COULD_NOT_ASK), "")
+    problem = next((lookup.detail for lookup in lookups if lookup.result is LookupStatus.COULD_NOT_ASK), "")
     words = {
-        Result.FOUND: "found",
-        Result.NONE: "with none",
-        Result.WITHHELD: "kept from the archives as private",
-        Result.COULD_NOT_ASK: f"could not be asked ({problem})",
+        LookupStatus.FOUND: "found",
+        LookupStatus.NONE: "with none",
+        LookupStatus.WITHHELD: "kept from the archives as private",
+        LookupStatus.COULD_NOT_ASK: f"could not be asked ({problem})",
     }
     listed = ", ".join(f"{results[result]:,} {word}" for result, word in words.items() if results[result])
     return listed and f"Archive copies: {listed}."
@@ -124,39 +130,43 @@ def caveats(report: Report) -> list[str]:
         ("Checked but not followed, being outside include", left_out.not_included),
         ("Skipped, since opening them may act (skip_actions)", left_out.actions),
         ("Private addresses not requested (allow_private)", left_out.private),
-        ("Pinned, so not requested", Counter(reason for reason in reasons if reason in PINNED)),
-        ("Limits reached", _limits_reached(report)),
+        ("Pinned, so not requested", Counter(reason for reason in reasons if reason in PINNED_REASONS)),
+        ("Limits reached", _count_limits_reached(report)),
     )
-    lines = [f"{title}: {_listed(counts)}" for title, counts in groups if counts]
+    lines = [f"{title}: {_format_counts(counts)}" for title, counts in groups if counts]
     if left_out.offsite:
         lines.append(
-            f"Not checked, since offsite is false: {counted(left_out.offsite, 'link')} to other servers"
+            f"Not checked, since offsite is false: {pluralize(left_out.offsite, 'link')} to other servers"
         )
     if recalled := sum(record.outcome.recalled and "#" not in record.url for record in report.records):
-        lines.append(f"Not due, so the last verdict stands (due_only): {counted(recalled, 'link')}")
+        lines.append(f"Not due, so the last verdict stands (due_only): {pluralize(recalled, 'link')}")
     if report.config.ignore_selectors:
         lines.append(
             f"Links passed over (ignore_selectors): those inside {', '.join(report.config.ignore_selectors)}"
         )
-    if report.unrendered_shell:
+    if report.start_page_needs_rendering:
         lines.append(
             "The start page is a shell that scripts fill in. Set render=auto to read its links in a browser."
         )
     elif report.complete and len(report.records) == 1 and not (report.config.api or report.config.folder):
         lines.append("The start page has no links, so nothing else was checked.")
-    if report.run.ending == Ending.MAX_TIME and any(
+    if report.run.ending == FinishReason.MAX_TIME and any(
         each.is_offsite and not each.lookup for each in report.broken
     ):
         lines.append("No archive was asked, since max_time was used up; max_links leaves time for that.")
     return lines + report.run.notes
 
 
-def _limits_reached(report: Report) -> Counter[str]:
+def _count_limits_reached(report: Report) -> Counter[str]:
     outcomes = (record.outcome for record in report.records)
-    return Counter(wording_of(outcome).label.lower() for outcome in outcomes if outcome.reason in LIMITS)
+    return Counter(
+        describe_outcome(outcome).label.lower() for outcome in outcomes if outcome.reason in LIMIT_REASONS
+    )
 
 
-def _listed(counts: Counter[str]) -> str:
+def _format_counts(counts: Counter[str]) -> str:
     ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
-    named = ", ".join(f"{name} ({number:,})" for name, number in ranked[:_NAMES_LISTED])
-    return named if len(ranked) <= _NAMES_LISTED else f"{named} and {len(ranked) - _NAMES_LISTED:,} more"
+    named = ", ".join(f"{name} ({number:,})" for name, number in ranked[:_MAX_LISTED_NAMES])
+    return (
+        named if len(ranked) <= _MAX_LISTED_NAMES else f"{named} and {len(ranked) - _MAX_LISTED_NAMES:,} more"
+    )

@@ -10,84 +10,86 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from linkspider import __version__
-from linkspider.judge.outcome import LIMITS, Outcome, Reason, Verdict
+from linkspider.judge.outcome import LIMIT_REASONS, Outcome, Reason, Verdict
 from linkspider.render import history, overview, spots, trend
-from linkspider.render.edits import edit_data
-from linkspider.render.templating import asset, templates
-from linkspider.render.wording import wording_of
-from linkspider.report.model import Record, Report
-from linkspider.text import printable
+from linkspider.render.edits import serialize_edit
+from linkspider.render.templating import jinja_environment, read_asset
+from linkspider.render.wording import describe_outcome
+from linkspider.report.model import LinkRecord, Report
+from linkspider.text import make_printable
 
 
-class Section(NamedTuple):
+class ReportSection(NamedTuple):
     id: str
     title: str
     explanation: str
-    records: list[Record]
+    records: list[LinkRecord]
 
 
-def report_page(report: Report) -> Iterator[str]:
-    sections = _sections_of(report)
-    style, script = asset("report.css"), asset("report.js")
+def render_html(report: Report) -> Iterator[str]:
+    sections = _build_sections(report)
+    style, script = read_asset("report.css"), read_asset("report.js")
     return (
-        templates()
+        jinja_environment()
         .get_template("report.html")
         .generate(
             report=report,
             version=__version__,
             started=datetime.fromtimestamp(report.run.started_at, UTC),
             headline=overview.headline(report),
-            completeness=overview.completeness(report),
-            edits=overview.edits(report),
-            changes=overview.changes(report),
-            failing=overview.failing(report),
-            archives=overview.archives(report),
+            completeness=overview.describe_completeness(report),
+            edits=overview.describe_edits(report),
+            changes=overview.describe_changes(report),
+            failing=overview.describe_fail_on(report),
+            archives=overview.describe_archives(report),
             trend=trend,
             history=history,
             caveats=overview.caveats(report),
             sections={section.id: section for section in sections},
-            wording_of=wording_of,
-            spots=spots,
+            describe_outcome=describe_outcome,
+            occurrences=spots,
             style=Markup(style),
             script=Markup(script),
-            policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
-            data=Markup(json.dumps(_data(report, sections), separators=(",", ":")).replace("<", "\\u003c")),
+            policy=f"default-src 'none'; img-src data:; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}",
+            data=Markup(
+                json.dumps(_build_page_data(report, sections), separators=(",", ":")).replace("<", "\\u003c")
+            ),
         )
     )
 
 
-def _sections_of(report: Report) -> list[Section]:
-    lasting = [record for record in report.broken if not record.may_pass]
-    unsure = report.ranked(each for each in report.records if each.outcome.verdict is Verdict.UNSURE)
-    moved = report.ranked(
-        each for each in report.records if each.outcome.reason == Reason.MOVED and each.spots
+def _build_sections(report: Report) -> list[ReportSection]:
+    lasting = [record for record in report.broken if not record.is_transient]
+    unsure = report.sort_by_impact(each for each in report.records if each.outcome.verdict is Verdict.UNSURE)
+    moved = report.sort_by_impact(
+        each for each in report.records if each.outcome.reason == Reason.MOVED and each.occurrences
     )
     ignored = (each for each in report.records if each.outcome.verdict is Verdict.IGNORED)
-    limited = report.ranked(each for each in ignored if each.outcome.reason in LIMITS)
+    limited = report.sort_by_impact(each for each in ignored if each.outcome.reason in LIMIT_REASONS)
     return [
-        Section("broken", "Broken links", "Those that affect the most pages come first.", lasting),
-        Section(
+        ReportSection("broken", "Broken links", "Those that affect the most pages come first.", lasting),
+        ReportSection(
             "passing",
             "Broken, but that may pass",
             "Other servers timed out or failed, which is often over by the next day."
             " These are mailed only once they have failed on two days.",
-            [record for record in report.broken if record.may_pass],
+            [record for record in report.broken if record.is_transient],
         ),
-        Section(
+        ReportSection(
             "unsure", "Could not be checked", "These may well work for a person, and are not mailed.", unsure
         ),
-        Section("moved", "Moved", "These work today, through a permanent redirect.", moved),
-        Section(
+        ReportSection("moved", "Moved", "These work today, through a permanent redirect.", moved),
+        ReportSection(
             "limits", "Limits reached", "The crawl stopped at these, so as not to go on for ever.", limited
         ),
     ]
 
 
-def _hash(source: str) -> str:
+def _csp_hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
-class _Table(dict[Hashable, int]):
+class _InternTable(dict[Hashable, int]):
     """Numbers each distinct value, so that a footer link on every page costs three numbers a page."""
 
     def __missing__(self, value: Hashable) -> int:
@@ -95,48 +97,58 @@ class _Table(dict[Hashable, int]):
         return self[value]
 
 
-def _data(report: Report, sections: list[Section]) -> dict[str, object]:
-    pages, places, maintainers, causes, scans = (_Table() for _ in range(5))
+def _build_page_data(report: Report, sections: list[ReportSection]) -> dict[str, object]:
+    pages, places, maintainers, causes, scans = (_InternTable() for _ in range(5))
 
-    def entry(record: Record) -> dict[str, object]:
+    def entry(record: LinkRecord) -> dict[str, object]:
         return {
-            "url": printable(record.url),
+            "url": make_printable(record.url),
             "target": record.outcome.final_url,
-            "cause": causes[(*wording_of(record.outcome, record.onsite), record.outcome.reason)],
-            "suggestion": record.suggestion and printable(record.suggestion),
+            "cause": causes[(*describe_outcome(record.outcome, record.onsite), record.outcome.reason)],
+            "suggestion": record.suggestion and make_printable(record.suggestion),
             "onsite": record.onsite,
             "sitewide": record.sitewide,
             "state": record.state,
-            "isNew": record.url in report.past.new,
-            "standing": printable(history.standing_of(record)),
+            "isNew": record.url in report.comparison.new,
+            "standing": make_printable(history.describe_state(record)),
             "scans": [
-                scans[history.minute(scan.at), scan.verdict, wording_of(Outcome(scan.reason)).label]
-                for scan in (record.background.health.scans if record.background else ())
+                scans[
+                    history.format_time(scan.at), scan.verdict, describe_outcome(Outcome(scan.reason)).label
+                ]
+                for scan in (record.history.health.scans if record.history else ())
             ],
             "archive": record.lookup
-            and (printable(history.lookup_sentence(record.lookup)), record.archive_url),
+            and (make_printable(history.describe_lookup(record.lookup)), record.archive_url),
             "spots": [
                 (
-                    pages[printable(spots.page_of(spot)), printable(spot.page.title), spots.is_in_file(spot)],
+                    pages[
+                        make_printable(spots.page_name(spot)),
+                        make_printable(spot.page.title),
+                        spots.is_in_file(spot),
+                    ],
                     places[
-                        printable(spots.described(spot.link)),
+                        make_printable(spots.describe_link(spot.link)),
                         spots.text_fragment(spot.link),
-                        spots.lines_of(spot.link),
+                        spots.format_line_numbers(spot.link),
                     ],
                     maintainers[spot.maintainer],
                 )
-                for spot in record.spots
+                for spot in record.occurrences
             ],
         }
 
     return {
         "sections": {section.id: [entry(record) for record in section.records] for section in sections},
-        "onlyInSitemap": [pages[page.url, printable(page.title)] for page in report.only_in_sitemap],
+        "onlyInSitemap": [pages[page.url, make_printable(page.title)] for page in report.only_in_sitemap],
         "mended": [
-            (printable(fault.url), history.mending_of(fault), wording_of(Outcome(fault.reason)).label)
-            for fault in report.past.mended
+            (
+                make_printable(fault.url),
+                history.describe_fix(fault),
+                describe_outcome(Outcome(fault.reason)).label,
+            )
+            for fault in report.comparison.fixed
         ],
-        "edits": list(map(edit_data, report.edits)),
+        "edits": list(map(serialize_edit, report.edits)),
         "scans": list(scans),
         "pages": list(pages),
         "places": list(places),

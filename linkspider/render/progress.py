@@ -4,9 +4,9 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from linkspider.crawl.checking import Checking
+from linkspider.crawl.checking import BaseCrawl
 from linkspider.judge.outcome import Verdict
-from linkspider.text import printable
+from linkspider.text import make_printable
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_FRAMES = 0.25
 
 
 class Progress:
-    def __init__(self, checking: Checking) -> None:
+    def __init__(self, checking: BaseCrawl) -> None:
         self.errand = ""  # what the run does once all links are checked
         self._checking = checking
         self._status = _live_status() if sys.stderr.isatty() else None
@@ -45,11 +45,11 @@ class Progress:
         line = f"{done:,} done, {self._checking.pending:,} pending, {counts[Verdict.BROKEN]:,} broken"
         if self.errand:
             return f"{line}; {self.errand}" if done else self.errand
-        if lane := self._checking.runner.traffic.longest_wait():
-            pause = lane.free_at - now
+        if lane := self._checking.runner.rate_limiter.slowest_queue():
+            pause = lane.next_send_at - now
             line += f"; waiting for {lane.name}"
             line += f" ({pause:.0f} s, as it asked)" if pause > lane.delay + 1 else ""
-        return printable(line)
+        return make_printable(line)
 
 
 def _live_status() -> "Status | None":

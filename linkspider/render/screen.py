@@ -2,7 +2,7 @@
 
 import sys
 
-from linkspider.text import printable
+from linkspider.text import make_printable
 
 Line = tuple[str, str]  # its text, and its style on a terminal
 
@@ -10,7 +10,7 @@ Line = tuple[str, str]  # its text, and its style on a terminal
 def show(lines: list[Line]) -> None:
     if not sys.stdout.isatty():
         encoding = sys.stdout.encoding or "utf-8"
-        text = "\n".join(printable(text) for text, _ in lines)
+        text = "\n".join(make_printable(text) for text, _ in lines)
         text = text.replace("##[", "##%5B")  # anywhere in a line, CI runners take that for a command
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
         return
@@ -19,4 +19,4 @@ def show(lines: list[Line]) -> None:
 
     console = Console(soft_wrap=True)
     for text, style in lines:
-        console.print(Text(printable(text), style))
+        console.print(Text(make_printable(text), style))

@@ -5,11 +5,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from linkspider.extract.document import Link
-from linkspider.folders import Folder, file_name
-from linkspider.report.model import Spot
+from linkspider.folders import SiteFolder, to_relative_path
+from linkspider.report.model import Occurrence
 
-_LINES_LISTED = 5
-_NAME_BY_KIND = {
+_MAX_LISTED_LINES = 5
+_LINK_KIND_LABELS = {
     "link": "link",
     "archived": "archived link",
     "image-link": "link without text",
@@ -26,9 +26,9 @@ _NAME_BY_KIND = {
 }
 
 
-def described(link: Link) -> str:
+def describe_link(link: Link) -> str:
     """Its text, or what it is if it has none."""
-    name = _NAME_BY_KIND[link.kind]
+    name = _LINK_KIND_LABELS[link.kind]
     if not link.text:
         return name
     return f'"{link.text}"' if link.kind in ("link", "image-link") else f'{name} "{link.text}"'
@@ -37,39 +37,41 @@ def described(link: Link) -> str:
 def text_fragment(link: Link) -> str:
     """Added to the page's URL, it scrolls a browser to the link, or to the words just above an image."""
     if link.kind == "link" and link.text:
-        prefix = f"{_term(link.before)}-," if link.before else ""
-        return f"#:~:text={prefix}{_term(link.text)}"
-    return f"#:~:text={_term(link.before)}" if link.before else ""
+        prefix = f"{_quote_fragment_text(link.before)}-," if link.before else ""
+        return f"#:~:text={prefix}{_quote_fragment_text(link.text)}"
+    return f"#:~:text={_quote_fragment_text(link.before)}" if link.before else ""
 
 
-def url_of(spot: Spot) -> str | None:
+def deep_link(spot: Occurrence) -> str | None:
     """None for a folder's file."""
     return None if is_in_file(spot) else spot.page.url + text_fragment(spot.link)
 
 
-def is_in_file(spot: Spot) -> bool:
+def is_in_file(spot: Occurrence) -> bool:
     return spot.page.url.startswith("/")
 
 
-def lines_of(link: Link) -> str:
+def format_line_numbers(link: Link) -> str:
     """As it follows a file's name."""
-    listed = ", ".join(map(str, link.lines[:_LINES_LISTED])) + ", …" * (len(link.lines) > _LINES_LISTED)
+    listed = ", ".join(map(str, link.lines[:_MAX_LISTED_LINES])) + ", …" * (
+        len(link.lines) > _MAX_LISTED_LINES
+    )
     return listed and f":{listed}"
 
 
-def page_of(spot: Spot) -> str:
-    return file_name(spot.page.url) if is_in_file(spot) else spot.page.url
+def page_name(spot: Occurrence) -> str:
+    return to_relative_path(spot.page.url) if is_in_file(spot) else spot.page.url
 
 
-def place_of(spot: Spot) -> str:
-    return page_of(spot) + lines_of(spot.link)
+def format_location(spot: Occurrence) -> str:
+    return page_name(spot) + format_line_numbers(spot.link)
 
 
-def path_in_checkout(spot: Spot, folder: Folder) -> str:
+def path_in_checkout(spot: Occurrence, folder: SiteFolder) -> str:
     """CI services want it from the top of the repository."""
-    path, top = folder.root / page_of(spot), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    path, top = folder.root / page_name(spot), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
     return (path.relative_to(top) if path.is_relative_to(top) else path).as_posix()
 
 
-def _term(text: str) -> str:
+def _quote_fragment_text(text: str) -> str:
     return quote(text, safe="").replace("-", "%2D")

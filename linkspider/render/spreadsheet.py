@@ -4,9 +4,9 @@ import csv
 from collections.abc import Iterable
 from typing import TextIO
 
-from linkspider.render.wording import wording_of
-from linkspider.report.model import Record, Spot
-from linkspider.text import printable
+from linkspider.render.wording import describe_outcome
+from linkspider.report.model import LinkRecord, Occurrence
+from linkspider.text import make_printable
 
 COLUMNS = (
     "url",
@@ -21,15 +21,15 @@ COLUMNS = (
     "suggestion",
     "line",
 )
-_STARTS_OF_FORMULAS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_FORMULA_PREFIXES = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def write_rows(file: TextIO, findings: Iterable[tuple[Record, Spot]]) -> None:
+def write_broken_csv(file: TextIO, findings: Iterable[tuple[LinkRecord, Occurrence]]) -> None:
     writer = csv.writer(file)
     writer.writerow(COLUMNS)
     for record, spot in findings:
         outcome = record.outcome
-        cause = wording_of(outcome, record.onsite).cause
+        cause = describe_outcome(outcome, record.onsite).cause
         row = (
             record.url,
             spot.page.url,
@@ -43,12 +43,12 @@ def write_rows(file: TextIO, findings: Iterable[tuple[Record, Spot]]) -> None:
             record.suggestion,
             min(spot.link.lines, default=None),
         )
-        writer.writerow(as_text(str(cell or "")) for cell in row)
+        writer.writerow(escape_cell(str(cell or "")) for cell in row)
 
 
-def as_text(cell: str) -> str:
+def escape_cell(cell: str) -> str:
     # Where lists are separated by semicolons, a spreadsheet starts a new cell after each.
-    pieces = printable(cell).split(";")
+    pieces = make_printable(cell).split(";")
     return ";".join(
-        f"'{piece}" if piece.lstrip(' "').startswith(_STARTS_OF_FORMULAS) else piece for piece in pieces
+        f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_PREFIXES) else piece for piece in pieces
     )

@@ -5,15 +5,15 @@ from collections import Counter
 
 from linkspider import __version__
 from linkspider.judge.outcome import Verdict
-from linkspider.render.overview import caveats, moment
-from linkspider.report.failing import failing
+from linkspider.render.overview import caveats, format_iso_time
+from linkspider.report.failing import failing_records
 from linkspider.report.model import Report
-from linkspider.store.edits import Fate
+from linkspider.store.edits import EditStatus
 
 FORMAT_VERSION = 1
 
 
-def summary_json(report: Report) -> str:
+def render_summary_json(report: Report) -> str:
     run = report.run
     reasons = Counter(record.outcome.reason for record in report.records)
     summary = {
@@ -24,8 +24,8 @@ def summary_json(report: Report) -> str:
         "base_url": report.config.base_url if report.config.folder else None,
         "allow_private": report.config.allow_private,
         "servers": report.servers,
-        "started": moment(run.started_at),
-        "finished": moment(report.time),
+        "started": format_iso_time(run.started_at),
+        "finished": format_iso_time(report.time),
         "seconds": round(run.seconds, 3),
         "complete": report.complete,
         "ending": run.ending,
@@ -33,11 +33,11 @@ def summary_json(report: Report) -> str:
         "pages": report.page_count,
         "counts": {verdict: report.counts[verdict] for verdict in Verdict},
         "reasons": reasons,
-        "new": sorted(report.past.new),
-        "mended": [fault.url for fault in report.past.mended],
-        "failing": len(failing(report)),
+        "new": sorted(report.comparison.new),
+        "mended": [fault.url for fault in report.comparison.fixed],
+        "failing": len(failing_records(report)),
         "lookups": Counter(record.lookup.result for record in report.records if record.lookup),
-        "edits": {fate: [edit.title for edit in report.edits if edit.fate is fate] for fate in Fate},
+        "edits": {fate: [edit.title for edit in report.edits if edit.fate is fate] for fate in EditStatus},
         "left_out": vars(report.left_out),
         "only_in_sitemap": [page.url for page in report.only_in_sitemap],
         "notes": caveats(report),

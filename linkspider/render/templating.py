@@ -5,29 +5,29 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from linkspider.text import counted, printable
+from linkspider.text import make_printable, pluralize
 
 
-def shared_options() -> dict[str, Any]:
+def jinja_options() -> dict[str, Any]:
     return {
         "autoescape": select_autoescape(["html"]),
         "undefined": StrictUndefined,
         "trim_blocks": True,
         "lstrip_blocks": True,
         "keep_trailing_newline": True,
-        "finalize": lambda value: printable(value) if type(value) is str else value,
+        "finalize": lambda value: make_printable(value) if type(value) is str else value,
     }
 
 
 @cache
-def templates() -> Environment:
-    environment = Environment(loader=PackageLoader("linkspider.render"), **shared_options())
-    environment.filters |= {"counted": counted, "number": "{:,}".format}
+def jinja_environment() -> Environment:
+    environment = Environment(loader=PackageLoader("linkspider.render"), **jinja_options())
+    environment.filters |= {"pluralize": pluralize, "number": "{:,}".format}
     return environment
 
 
-def asset(name: str) -> str:
+def read_asset(name: str) -> str:
     """A file from among the templates, as it is."""
-    environment = templates()
+    environment = jinja_environment()
     assert environment.loader
     return environment.loader.get_source(environment, name)[0]

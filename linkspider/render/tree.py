@@ -5,36 +5,39 @@ from collections.abc import Iterator, Mapping
 
 from linkspider import urls
 from linkspider.errors import LinkspiderError
-from linkspider.render.log_lines import FAILED, TO_CHECK, LogLine, start_url_in
-from linkspider.text import printable, shortened
+from linkspider.render.log_lines import FAILED_LOG, PENDING_LOG, LogLine, find_start_url
+from linkspider.text import make_printable, truncate
 
-_DEEPEST_INDENT = 30  # levels; a deeper line shows its level as a number
-_SHORTEST_URL = 10
+_MAX_INDENT = 30  # levels; a deeper line shows its level as a number
+_MIN_URL_WIDTH = 10
 
 
-class Tree:
+class LinkTree:
     def __init__(self, logs: Mapping[str, list[LogLine]]) -> None:
-        self._start = start_url_in(logs)
+        self._start = find_start_url(logs)
         self._children: defaultdict[str, list[str]] = defaultdict(list)
-        self._marks: dict[str, str] = {}
+        self._status_labels: dict[str, str] = {}
         for name, lines in logs.items():
             for line in lines:
-                self._marks[line.url] = {FAILED: f" [{line.last}]", TO_CHECK: " [not checked]"}.get(name, "")
+                self._status_labels[line.url] = {
+                    FAILED_LOG: f" [{line.last_field}]",
+                    PENDING_LOG: " [not checked]",
+                }.get(name, "")
                 for parent in line.parents:
                     self._children[parent].append(line.url)
-        self._digits = len(str(len(self._marks) + sum(map(len, self._children.values()))))
+        self._digits = len(str(len(self._status_labels) + sum(map(len, self._children.values()))))
 
     def lines(self, root: str | None, width: int | None) -> Iterator[str]:
         first_lines: dict[str, int] = {}
         for number, (url, depth) in enumerate(self._walk(root), 1):
             first = first_lines.setdefault(url, number)
-            tail = self._marks.get(url, "") + (f" -> {first}" if first != number else "")
-            yield self._line(number, depth, printable(url), printable(tail), width)
+            tail = self._status_labels.get(url, "") + (f" -> {first}" if first != number else "")
+            yield self._format_line(number, depth, make_printable(url), make_printable(tail), width)
 
     def _walk(self, root: str | None) -> Iterator[tuple[str, int]]:
         """Depth first. Without a root, what the start page does not lead to follows it: a sitemap's pages."""
-        outside = sorted(self._children.keys() - self._marks.keys())
-        roots = [self._named(root)] if root else [self._start, *outside, *self._marks]
+        outside = sorted(self._children.keys() - self._status_labels.keys())
+        roots = [self._resolve_root(root)] if root else [self._start, *outside, *self._status_labels]
         seen: set[str] = set()
         for top in roots:
             stack = [] if top in seen else [(top, 0)]
@@ -47,20 +50,20 @@ class Tree:
                         (child, depth + 1) for child in sorted(self._children.get(url, ()), reverse=True)
                     ]
 
-    def _named(self, root: str) -> str:
+    def _resolve_root(self, root: str) -> str:
         url = urls.resolve(self._start, root) or root
         for spelling in (root, url, f"{url}/"):
-            if spelling in self._marks or spelling in self._children:
+            if spelling in self._status_labels or spelling in self._children:
                 return spelling
         raise LinkspiderError(f"--root: {url} is not in this report")
 
-    def _line(self, number: int, depth: int, url: str, tail: str, width: int | None) -> str:
-        deepest = min(_DEEPEST_INDENT, width // 6) if width else _DEEPEST_INDENT
+    def _format_line(self, number: int, depth: int, url: str, tail: str, width: int | None) -> str:
+        deepest = min(_MAX_INDENT, width // 6) if width else _MAX_INDENT
         head = (
             f"{number:>{self._digits}} {'  ' * min(depth, deepest)}{f'({depth}) ' if depth > deepest else ''}"
         )
         if width is None or len(head + url + tail) <= width:
             return head + url + tail
         # The end of a URL tells it from its neighbours.
-        room = max(width - len(head + tail), _SHORTEST_URL)
-        return shortened(f"{head}…{url[1 - room :]}{tail}", width)
+        room = max(width - len(head + tail), _MIN_URL_WIDTH)
+        return truncate(f"{head}…{url[1 - room :]}{tail}", width)

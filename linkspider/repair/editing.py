@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from linkspider.repair.sources import SourceFile
-from linkspider.sources.targets import Target
-from linkspider.sources.writing import rewritten
+from linkspider.sources.targets import LinkTarget
+from linkspider.sources.writing import format_replacement
 
 
-def edited(source: SourceFile, targets: list[Target], hrefs: Mapping[Target, str]) -> str | None:
+def replace_hrefs(
+    source: SourceFile, targets: list[LinkTarget], hrefs: Mapping[LinkTarget, str]
+) -> str | None:
     """None unless the new text, read afresh, has the same links but for those that were to change."""
     pieces, position, expected = [], 0, []
     for target in targets:
         href = target.href
         if target in hrefs:
-            new, href = rewritten(hrefs[target], target, source.text[target.start : target.end])
+            new, href = format_replacement(hrefs[target], target, source.text[target.start : target.end])
             pieces += [source.text[position : target.start], new]
             position = target.end
         expected.append((href, target.role))

@@ -28,7 +28,7 @@ def read_findings(folder: Path) -> list[Finding]:
         with path.open("rb") as file:
             for line in file:
                 number += 1
-                if line.strip() and is_finding((finding := Finding.of(json.loads(line))).outcome):
+                if line.strip() and is_finding((finding := Finding.from_dict(json.loads(line))).outcome):
                     findings.append(finding)
     except OSError as error:
         raise LinkspiderError(f"cannot read {path}: {error.strerror}; is that a report folder?") from None

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkstemp
 
-from linkspider.disk import Disk, Listing, Names
+from linkspider.disk import FolderListing, FolderReader, PathParts
 from linkspider.errors import LinkspiderError
-from linkspider.folders import HTML_ENDINGS, MARKDOWN_ENDINGS
-from linkspider.sources.html import targets_in_html
-from linkspider.sources.markdown import Markdown
-from linkspider.sources.rst import targets_in_rst
-from linkspider.sources.targets import Target
+from linkspider.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS
+from linkspider.sources.html import find_html_targets
+from linkspider.sources.markdown import MarkdownSource
+from linkspider.sources.rst import find_rst_targets
+from linkspider.sources.targets import LinkTarget
 
 _BOM = "\ufeff"
-_SCANNERS: dict[str, Callable[[str], list[Target]]] = {
-    **dict.fromkeys(HTML_ENDINGS, targets_in_html),
-    **dict.fromkeys(MARKDOWN_ENDINGS, lambda text: Markdown(text).targets()),
-    **dict.fromkeys((".rst", ".rest"), targets_in_rst),
+_SCANNERS: dict[str, Callable[[str], list[LinkTarget]]] = {
+    **dict.fromkeys(HTML_EXTENSIONS, find_html_targets),
+    **dict.fromkeys(MARKDOWN_EXTENSIONS, lambda text: MarkdownSource(text).find_targets()),
+    **dict.fromkeys((".rst", ".rest"), find_rst_targets),
 }
 
 
@@ -30,20 +30,20 @@ class SourceFile:
     name: str  # relative to the folder
     text: str  # with its BOM and its line ends
 
-    def targets(self) -> list[Target]:
+    def targets(self) -> list[LinkTarget]:
         skipped = int(self.text.startswith(_BOM))
         found = _SCANNERS[self.path.suffix.lower()](self.text[skipped:])
         return [target._replace(start=target.start + skipped, end=target.end + skipped) for target in found]
 
 
 @dataclass
-class Sources:
+class SourceFolder:
     root: Path
-    names: list[Names]
+    names: list[PathParts]
     max_size: int
     skipped: dict[str, str] = field(default_factory=dict)  # each name with why
 
-    def read(self, names: Names) -> SourceFile | None:
+    def read(self, names: PathParts) -> SourceFile | None:
         path, name = self.root.joinpath(*names), "/".join(names)
         try:
             if path.stat().st_size > self.max_size:
@@ -59,22 +59,22 @@ class Sources:
         return None
 
 
-def sources_in(given: Path, max_size: int) -> Sources:
+def find_sources(given: Path, max_size: int) -> SourceFolder:
     """A symbolic link is left alone: its file is mended at its own place, or is not ours to change."""
     place = given.resolve()
     if not place.exists():
         raise LinkspiderError(f"there is no folder {given}")
-    disk = Disk(place if place.is_dir() else place.parent)
-    listing = disk.listing() if place.is_dir() else Listing([(place.name,)])
+    disk = FolderReader(place if place.is_dir() else place.parent)
+    listing = disk.list_files() if place.is_dir() else FolderListing([(place.name,)])
     names = [
         each
         for each in listing.files
-        if Path(each[-1]).suffix.lower() in _SCANNERS and not disk.path_of(each).is_symlink()
+        if Path(each[-1]).suffix.lower() in _SCANNERS and not disk.full_path(each).is_symlink()
     ]
     if not names:
         raise LinkspiderError(f"{given} holds no HTML, Markdown or reStructuredText")
     unreadable = {"/".join(each): "it cannot be read" for each in listing.unreadable}
-    return Sources(disk.root, names, max_size, unreadable)
+    return SourceFolder(disk.root, names, max_size, unreadable)
 
 
 def replace_file(source: SourceFile, text: str) -> str:

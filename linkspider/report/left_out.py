@@ -5,12 +5,14 @@ from collections.abc import Iterable
 
 from linkspider import urls
 from linkspider.judge.outcome import Reason
-from linkspider.judge.scope import Scope
-from linkspider.report.model import LeftOut, Record
+from linkspider.judge.scope import SiteScope
+from linkspider.report.model import LeftOutCounts, LinkRecord
 
 
-def left_out_of(records: Iterable[Record], unfollowed_pages: Iterable[str], scope: Scope) -> LeftOut:
-    left_out = LeftOut()
+def count_left_out(
+    records: Iterable[LinkRecord], unfollowed_pages: Iterable[str], scope: SiteScope
+) -> LeftOutCounts:
+    left_out = LeftOutCounts()
     sections: dict[str, Counter[str]] = {
         Reason.ROBOTS: left_out.barred,
         Reason.EXCLUDED: left_out.excluded,
@@ -23,25 +25,27 @@ def left_out_of(records: Iterable[Record], unfollowed_pages: Iterable[str], scop
         if urls.has_other_scheme(url) or not urls.is_valid(url):
             continue
         if reason in sections:
-            sections[reason][_section(url, scope)] += 1
+            sections[reason][_site_section(url, scope)] += 1
         left_out.offsite += reason == Reason.OFFSITE
         if (
             not (scope.is_wiki or scope.folder or scope.is_onsite(url))
-            and f".{urls.host_of(url)}".endswith(own_domains)
-            and _is_named(url)
+            and f".{urls.get_host(url)}".endswith(own_domains)
+            and _has_domain_name(url)
         ):
-            left_out.subdomains[urls.server_of(url)] += 1
-    left_out.not_included.update(_section(url, scope) for url in unfollowed_pages if scope.is_onsite(url))
+            left_out.subdomains[urls.get_server(url)] += 1
+    left_out.not_included.update(
+        _site_section(url, scope) for url in unfollowed_pages if scope.is_onsite(url)
+    )
     return left_out
 
 
-def _is_named(url: str) -> bool:
-    return not urls.is_address(urls.host_of(url))
+def _has_domain_name(url: str) -> bool:
+    return not urls.is_ip_address(urls.get_host(url))
 
 
-def _section(url: str, scope: Scope) -> str:
+def _site_section(url: str, scope: SiteScope) -> str:
     """An offsite URL's server; an onsite URL's first folder below the start page's."""
-    parsed, start = urls.parts(url), urls.parts(scope.start_urls[-1])
+    parsed, start = urls.parse(url), urls.parse(scope.start_urls[-1])
     if not scope.is_onsite(url):
         return parsed.host
     home = start.pathname[: start.pathname.rindex("/") + 1]

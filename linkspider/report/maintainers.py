@@ -3,31 +3,31 @@
 from collections.abc import Iterable
 
 from linkspider.config import Config
-from linkspider.judge.scope import Scope
-from linkspider.patterns import Patterns, specificity
+from linkspider.judge.scope import SiteScope
+from linkspider.patterns import UrlMatcher, specificity
 
-_PAGES_OF_A_LARGE_SITE = 20
+_MIN_PAGES_FOR_SITEWIDE = 20
 
 
-class Maintainers:
-    def __init__(self, config: Config, scope: Scope) -> None:
-        self.refused: set[str] = set()
+class MaintainerResolver:
+    def __init__(self, config: Config, scope: SiteScope) -> None:
+        self.rejected_addresses: set[str] = set()
         self._administrator = config.maintainer
         # The longest pattern is the most specific, whatever the order in the file.
         rules = sorted(config.maintainers.items(), key=lambda rule: -specificity(rule[0]))
-        self._rules = [(Patterns([pattern]), address) for pattern, address in rules]
+        self._rules = [(UrlMatcher([pattern]), address) for pattern, address in rules]
         self._domains = tuple(f".{domain}" for domain in config.mail_domains or scope.hosts)
 
-    def of(self, url: str, contacts: Iterable[str] = ()) -> str | None:
+    def resolve(self, url: str, contacts: Iterable[str] = ()) -> str | None:
         for patterns, address in self._rules:
             if patterns.match(url):
                 return address
         for address in contacts:
             if f".{address.rpartition('@')[2]}".endswith(self._domains):
                 return address
-            self.refused.add(address)
+            self.rejected_addresses.add(address)
         return self._administrator
 
 
 def is_sitewide(pages_with_link: int, page_count: int) -> bool:
-    return page_count >= _PAGES_OF_A_LARGE_SITE and pages_with_link > page_count / 2
+    return page_count >= _MIN_PAGES_FOR_SITEWIDE and pages_with_link > page_count / 2

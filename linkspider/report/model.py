@@ -6,66 +6,66 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from linkspider.archives.lookup import Lookup
+from linkspider.archives.lookup import ArchiveLookup
 from linkspider.config import Config
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.ending import FinishReason
 from linkspider.extract.document import Link
-from linkspider.history.faults import Fault
-from linkspider.history.health import Health, State
+from linkspider.history.faults import BrokenLink
+from linkspider.history.health import HealthState, LinkHealth
 from linkspider.history.pins import Pin
-from linkspider.history.telling import often_passes
+from linkspider.history.telling import is_transient_outcome
 from linkspider.judge.outcome import Outcome, Verdict
 from linkspider.store.edits import Edit
-from linkspider.store.letters import Telling
-from linkspider.store.runs import EarlierRun, Run
+from linkspider.store.letters import Notification
+from linkspider.store.runs import Run, TrendPoint
 
 
-class Page(NamedTuple):
+class ReportPage(NamedTuple):
     url: str
     kind: str
     title: str
     maintainer: str | None
 
 
-class Spot(NamedTuple):
+class Occurrence(NamedTuple):
     """Where a link stands, and who can mend it there."""
 
-    page: Page
+    page: ReportPage
     link: Link
     maintainer: str | None
 
 
 @dataclass(slots=True)
-class Background:
+class RecordHistory:
     """What is known of a link from outside this run."""
 
-    health: Health = field(default_factory=Health)
+    health: LinkHealth = field(default_factory=LinkHealth)
     pin: Pin | None = None
-    lookup: Lookup | None = None
-    fault: Fault | None = None
+    lookup: ArchiveLookup | None = None
+    broken_link: BrokenLink | None = None
 
 
 @dataclass(slots=True)
-class Record:
+class LinkRecord:
     url: str
     outcome: Outcome
     onsite: bool
     is_offsite: bool  # it is, or redirects to, a web address on another server
     maintainer: str | None = None
     parents: list[str] = field(default_factory=list)
-    spots: list[Spot] = field(default_factory=list)  # only for the links that people are shown
+    occurrences: list[Occurrence] = field(default_factory=list)  # only for the links that people are shown
     sitewide: bool = False  # on most pages of a large site, as in a footer
-    state: State | None = None  # None for an anchor, and for what is no web address
-    background: Background | None = None  # only for failing links, and for those that may have a copy
+    state: HealthState | None = None  # None for an anchor, and for what is no web address
+    history: RecordHistory | None = None  # only for failing links, and for those that may have a copy
     suggestion: str | None = None  # a good onsite URL or anchor that it may have meant
 
     @property
-    def may_pass(self) -> bool:
-        return self.is_offsite and self.state is not State.DEAD and often_passes(self.outcome)
+    def is_transient(self) -> bool:
+        return self.is_offsite and self.state is not HealthState.DEAD and is_transient_outcome(self.outcome)
 
     @property
-    def lookup(self) -> Lookup | None:
-        return self.background.lookup if self.background else None
+    def lookup(self) -> ArchiveLookup | None:
+        return self.history.lookup if self.history else None
 
     @property
     def archive_url(self) -> str | None:
@@ -73,28 +73,28 @@ class Record:
 
 
 @dataclass
-class Past:
+class RunComparison:
     run_id: int
-    earlier_runs: list[EarlierRun]
-    faults: list[Fault]  # as they stand after this run
-    told: dict[Telling, float]
+    earlier_runs: list[TrendPoint]
+    broken_links: list[BrokenLink]  # as they stand after this run
+    notified: dict[Notification, float]
 
     @cached_property
     def new(self) -> set[str]:
         """In a site's first run nothing is new, since all would be."""
         return {
             fault.url
-            for fault in self.faults
+            for fault in self.broken_links
             if self.earlier_runs and fault.first_run == self.run_id and not fault.mended_run
         }
 
     @cached_property
-    def mended(self) -> list[Fault]:
-        return sorted(fault for fault in self.faults if fault.mended_run)
+    def fixed(self) -> list[BrokenLink]:
+        return sorted(fault for fault in self.broken_links if fault.mended_run)
 
 
 @dataclass
-class LeftOut:
+class LeftOutCounts:
     """What the settings and robots.txt kept the crawl from, with the number of URLs for each."""
 
     subdomains: Counter[str] = field(default_factory=Counter)
@@ -111,14 +111,14 @@ class Report:
     run: Run
     config: Config
     servers: list[str]
-    records: list[Record]  # the start page first, then by URL
+    records: list[LinkRecord]  # the start page first, then by URL
     page_count: int
-    left_out: LeftOut
-    only_in_sitemap: list[Page]
-    unrendered_shell: bool  # the start page is built by scripts that did not run
-    addresses_refused: list[str]  # read from pages, but outside `mail_domains`
+    left_out: LeftOutCounts
+    only_in_sitemap: list[ReportPage]
+    start_page_needs_rendering: bool  # the start page is built by scripts that did not run
+    rejected_addresses: list[str]  # read from pages, but outside `mail_domains`
     edits: list[Edit]  # to a wiki
-    past: Past
+    comparison: RunComparison
 
     @property
     def time(self) -> float:
@@ -134,21 +134,23 @@ class Report:
 
     @property
     def complete(self) -> bool:
-        return self.run.ending == Ending.FINISHED
+        return self.run.ending == FinishReason.FINISHED
 
     @property
-    def did_its_job(self) -> bool:
+    def has_usable_result(self) -> bool:
         return (
-            self.run.ending not in (Ending.FAILED, Ending.INTERRUPTED)
+            self.run.ending not in (FinishReason.FAILED, FinishReason.INTERRUPTED)
             and self.checked > 0
             and (self.page_count > 0 or not (self.config.api or self.config.folder))
         )
 
     @cached_property
-    def broken(self) -> list[Record]:
-        return self.ranked(record for record in self.records if record.outcome.verdict is Verdict.BROKEN)
+    def broken(self) -> list[LinkRecord]:
+        return self.sort_by_impact(
+            record for record in self.records if record.outcome.verdict is Verdict.BROKEN
+        )
 
     @staticmethod
-    def ranked(records: Iterable[Record]) -> list[Record]:
+    def sort_by_impact(records: Iterable[LinkRecord]) -> list[LinkRecord]:
         """Those that affect the most pages first."""
         return sorted(records, key=lambda record: (-len(record.parents), not record.onsite, record.url))

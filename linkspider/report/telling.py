@@ -3,58 +3,62 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from linkspider.history.health import TIME_UNTIL_DEAD, State, has_passed
-from linkspider.history.telling import failed_on_two_days, is_time_to_tell
-from linkspider.report.model import Record, Report, Spot
-from linkspider.store.letters import Telling
+from linkspider.history.health import TIME_UNTIL_DEAD, HealthState, has_elapsed
+from linkspider.history.telling import failed_on_two_days, is_notification_due
+from linkspider.report.model import LinkRecord, Occurrence, Report
+from linkspider.store.letters import Notification
 
-Finding = tuple[Record, Spot]
+DigestItem = tuple[LinkRecord, Occurrence]
 
 
 @dataclass
-class News:
+class MailDigest:
     """For one recipient."""
 
-    findings: list[Finding] = field(default_factory=list)
-    tellings: set[Telling] = field(default_factory=set)
+    findings: list[DigestItem] = field(default_factory=list)
+    notifications: set[Notification] = field(default_factory=set)
     reminders: set[str] = field(default_factory=set)  # URLs among the findings that were told before
-    told_before: set[str] = field(default_factory=set)  # URLs that are left out for that reason
+    already_notified: set[str] = field(default_factory=set)  # URLs that are left out for that reason
 
 
-def news_by_address(report: Report) -> dict[str, News]:
-    news: defaultdict[str, News] = defaultdict(News)
+def build_digests(report: Report) -> dict[str, MailDigest]:
+    news: defaultdict[str, MailDigest] = defaultdict(MailDigest)
     for record in report.broken:
-        for spot in () if is_held_back(record, report) else record.spots:
+        for spot in () if is_mail_deferred(record, report) else record.occurrences:
             for address in filter(None, {spot.maintainer, report.config.maintainer}):
-                telling = Telling(address, record.url, "" if record.sitewide else spot.page.url)
-                _add(news[address], telling, (record, spot), report)
+                telling = Notification(address, record.url, "" if record.sitewide else spot.page.url)
+                _add_if_due(news[address], telling, (record, spot), report)
     return news
 
 
-def _add(news: News, telling: Telling, finding: Finding, report: Report) -> None:
+def _add_if_due(news: MailDigest, telling: Notification, finding: DigestItem, report: Report) -> None:
     # A partial run, or a site that grows, can change whether a link counts as part of a template.
-    told = report.past.told
+    told = report.comparison.notified
     told_at = max(
         filter(None, (told.get(telling._replace(page=page)) for page in ("", finding[1].page.url))),
         default=None,
     )
-    if not is_time_to_tell(told_at, report.config.remind_after, report.time):
-        news.told_before.add(telling.url)
+    if not is_notification_due(told_at, report.config.remind_after, report.time):
+        news.already_notified.add(telling.url)
         return
     news.findings.append(finding)
-    news.tellings.add(telling)
+    news.notifications.add(telling)
     if told_at is not None:
         news.reminders.add(telling.url)
 
 
-def is_held_back(record: Record, report: Report) -> bool:
+def is_mail_deferred(record: LinkRecord, report: Report) -> bool:
     """Whether a broken link is not yet worth a mail."""
-    if not record.is_offsite or not record.background or record.state in (State.DEAD, State.PERMADEAD):
+    if (
+        not record.is_offsite
+        or not record.history
+        or record.state in (HealthState.DEAD, HealthState.PERMADEAD)
+    ):
         return False
     if report.config.wait_until_dead:
         # An anchor has no state, so it waits as long as a link takes to die.
-        fault = record.background.fault
+        fault = record.history.broken_link
         return not (
-            record.state is None and fault and has_passed(TIME_UNTIL_DEAD, fault.first_seen, report.time)
+            record.state is None and fault and has_elapsed(TIME_UNTIL_DEAD, fault.first_seen, report.time)
         )
-    return record.may_pass and not failed_on_two_days(record.background.health)
+    return record.is_transient and not failed_on_two_days(record.history.health)

@@ -9,42 +9,42 @@ from http.cookiejar import parse_ns_headers  # type: ignore[attr-defined]
 import orjson
 from cryptography.fernet import Fernet, InvalidToken
 
-from linkspider.judge.policy import Policy
-from linkspider.sharing.post import Post
-from linkspider.urls import host_of, parts
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.sharing.post import PendingUpdates
+from linkspider.urls import get_host, parse
 
-_MOST_VALUES_OF_ONE = 5  # some sites set a new one with every page
+_MAX_VALUES_PER_COOKIE = 5  # some sites set a new one with every page
 
 
-class SharedCookies:
-    def __init__(self, policy: Policy, post: Post, salt: str) -> None:
-        self._policy, self._post, self._salt = policy, post, salt
-        self._told: dict[tuple[str, str, str], list[str]] = {}
-        policy.on_cookies = self._tell
+class CookieSynchronizer:
+    def __init__(self, policy: CrawlPolicy, post: PendingUpdates, salt: str) -> None:
+        self._policy, self._updates, self._salt = policy, post, salt
+        self._sent_values: dict[tuple[str, str, str], list[str]] = {}
+        policy.on_cookies = self._broadcast
 
-    def hear(self, sealed: str) -> None:
+    def receive(self, sealed: str) -> None:
         with suppress(InvalidToken):  # from a worker with another login
-            url, headers = orjson.loads(self._seal.decrypt(sealed))
-            self._policy.cookies_to_keep.append((url, headers))
+            url, headers = orjson.loads(self._cipher.decrypt(sealed))
+            self._policy.incoming_cookies.append((url, headers))
 
-    def _tell(self, url: str, headers: list[str]) -> None:
-        if new := [header for header in headers if self._is_news(url, header)]:
-            self._post.tell("cookies", self._seal.encrypt(orjson.dumps([url, new])).decode())
+    def _broadcast(self, url: str, headers: list[str]) -> None:
+        if new := [header for header in headers if self._record_if_changed(url, header)]:
+            self._updates.add_event("cookies", self._cipher.encrypt(orjson.dumps([url, new])).decode())
 
-    def _is_news(self, url: str, header: str) -> bool:
+    def _record_if_changed(self, url: str, header: str) -> bool:
         """A cookie is known by its domain, path and name."""
         for (name, value), *more in parse_ns_headers([header]):
             attributes = dict(more)
             path = attributes.get("path") or ""
-            path = path if path.startswith("/") else parts(url).pathname.rpartition("/")[0]
-            values = self._told.setdefault((attributes.get("domain") or host_of(url), path, name), [])
-            if values[-1:] != [value] and len(values) < _MOST_VALUES_OF_ONE:
+            path = path if path.startswith("/") else parse(url).pathname.rpartition("/")[0]
+            values = self._sent_values.setdefault((attributes.get("domain") or get_host(url), path, name), [])
+            if values[-1:] != [value] and len(values) < _MAX_VALUES_PER_COOKIE:
                 values.append(value)
                 return True
         return False
 
     @cached_property
-    def _seal(self) -> Fernet:
+    def _cipher(self) -> Fernet:
         config = self._policy.config
         login = orjson.dumps(
             [config.auth, config.cookie, config.headers],

@@ -5,61 +5,66 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from linkspider.sharing.board import Board, as_table, parsed
+from linkspider.sharing.board import RedisQueue, pairs_to_dict, parse_redis_json
 
-_URLS_PER_CALL = 1000  # Redis serves nobody else meanwhile
+_MAX_URLS_PER_CALL = 1000  # Redis serves nobody else meanwhile
 
 
-class News(NamedTuple):
+class Event(NamedTuple):
     kind: str
-    facts: list[Any]
+    args: list[Any]
     age: float  # seconds
 
 
-class Reply(NamedTuple):
+class SyncReply(NamedTuple):
     ending: str  # empty while the crawl goes on
     pending: int
-    taken: list[str]
-    news: list[News]  # from the other workers
-    tally: Counter[str]
+    claimed: list[str]
+    events: list[Event]  # from the other workers
+    counts: Counter[str]
 
 
-class Post:
-    def __init__(self, board: Board) -> None:
+class PendingUpdates:
+    def __init__(self, board: RedisQueue) -> None:
         self.added: list[tuple[object, ...]] = []
         self.stored: list[tuple[str, str]] = []
-        self._board = board
-        self._news: list[str] = []
-        self._heard = 0
-        self._tallied: Counter[str] = Counter()
+        self._redis = board
+        self._events: list[str] = []
+        self._events_received = 0
+        self._counts_sent: Counter[str] = Counter()
 
-    def tell(self, kind: str, *facts: object) -> None:
-        self._news.append(orjson.dumps([self._board.worker, kind, *facts]).decode())
+    def add_event(self, kind: str, *facts: object) -> None:
+        self._events.append(orjson.dumps([self._redis.worker, kind, *facts]).decode())
 
-    def send(self) -> None:
-        while self._news or self.added or self.stored:
-            self._board.call("put", **self._parcel(), tally={})
+    def flush(self) -> None:
+        while self._events or self.added or self.stored:
+            self._redis.call("put", **self._take_batch(), tally={})
 
-    def exchange(self, wanted: dict[str, object], tally: Counter[str], is_ready: bool) -> Reply:
-        if len(self.added) + len(self.stored) > _URLS_PER_CALL:
-            self.send()
-        more, self._tallied = tally - self._tallied, tally
-        ending, now, pending, taken, news, totals = self._board.call(
-            "exchange", **self._parcel(), tally=more, wanted=wanted, is_ready=is_ready, heard=self._heard
+    def sync(self, wanted: dict[str, object], tally: Counter[str], is_ready: bool) -> SyncReply:
+        if len(self.added) + len(self.stored) > _MAX_URLS_PER_CALL:
+            self.flush()
+        more, self._counts_sent = tally - self._counts_sent, tally
+        ending, now, pending, taken, news, totals = self._redis.call(
+            "exchange",
+            **self._take_batch(),
+            tally=more,
+            wanted=wanted,
+            is_ready=is_ready,
+            heard=self._events_received,
         )
-        self._heard += len(news)
+        self._events_received += len(news)
         heard = []
         for at, item in (each.split(" ", 1) for each in news):
-            worker, kind, *facts = parsed(item)
-            if worker != self._board.worker:
-                heard.append(News(kind, facts, (now - int(at)) / 1000))
-        counts = Counter({name: int(count) for name, count in as_table(totals).items()})
-        return Reply(ending, pending, taken, heard, counts)
+            worker, kind, *facts = parse_redis_json(item)
+            if worker != self._redis.worker:
+                heard.append(Event(kind, facts, (now - int(at)) / 1000))
+        counts = Counter({name: int(count) for name, count in pairs_to_dict(totals).items()})
+        return SyncReply(ending, pending, taken, heard, counts)
 
-    def _parcel(self) -> dict[str, object]:
+    def _take_batch(self) -> dict[str, object]:
         """A page is acknowledged only once all its links are queued."""
-        news, self._news = self._news, []
-        added = self.added[:_URLS_PER_CALL]
-        stored = self.stored[: _URLS_PER_CALL - len(added)]
+        news, self._events = self._events, []
+        added = self.added[:_MAX_URLS_PER_CALL]
+        stored = self.stored[: _MAX_URLS_PER_CALL - len(added)]
         del self.added[: len(added)], self.stored[: len(stored)]
         return {"news": news, "added": added, "stored": stored}

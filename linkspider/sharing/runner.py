@@ -4,129 +4,138 @@ from collections.abc import Callable, Iterable, Iterator
 
 import orjson
 
-from linkspider.crawl.frontier import Lane
-from linkspider.crawl.runner import Checker, Runner, Task, Turn
+from linkspider.crawl.frontier import HostQueue
+from linkspider.crawl.runner import CheckFunction, CheckRunner, CheckTask, QueuedRequest
 from linkspider.judge.outcome import Outcome
-from linkspider.judge.policy import Policy
-from linkspider.judge.steps import Ask, Join, Pause, Share
-from linkspider.judge.traps import Source
-from linkspider.sharing.board import Board, digest_of, milliseconds, parsed
-from linkspider.sharing.gates import GatedFrontier
-from linkspider.sharing.post import Post
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.steps import AwaitCheck, Fetch, PauseHost, RunOnce
+from linkspider.judge.traps import Referrer
+from linkspider.sharing.board import RedisQueue, parse_redis_json, to_milliseconds, url_digest
+from linkspider.sharing.gates import HostLockingQueue
+from linkspider.sharing.post import PendingUpdates
 
-_URLS_REMEMBERED = 200_000  # the links of a site's template need not be asked about on every page
-_MOST_HOSTS_WAITING = 1000
-_DIGESTS_PER_CALL = 5000
+_MAX_CACHED_URLS = 200_000  # the links of a site's template need not be asked about on every page
+_MAX_WAITING_HOSTS = 1000
+_MAX_DIGESTS_PER_CALL = 5000
 
 
-class SharedRunner(Runner):
+class DistributedCheckRunner(CheckRunner):
     """`queued`, `running` and `done` hold only what this worker has claimed and not yet acknowledged."""
 
     def __init__(
-        self, policy: Policy, checker: Checker, clock: Callable[[], float], board: Board, post: Post
+        self,
+        policy: CrawlPolicy,
+        checker: CheckFunction,
+        clock: Callable[[], float],
+        board: RedisQueue,
+        post: PendingUpdates,
     ) -> None:
         super().__init__(policy, checker, clock)
         self.budget = float("inf")  # Redis keeps count
-        self._frontier = GatedFrontier(policy.config.concurrency, board)
-        self._policy, self._board, self._post = policy, board, post
-        self._known: set[str] = set()
+        self._queue = HostLockingQueue(policy.config.concurrency, board)
+        self._policy, self._redis, self._updates = policy, board, post
+        self._seen_cache: set[str] = set()
         self._held_hosts: set[str] = set()
-        self._supplied: set[Lane[Turn]] = set()
-        self._waiting_for_others: list[tuple[Task, Join]] = []
+        self._supplied_queues: set[HostQueue[QueuedRequest]] = set()
+        self._waiting_for_others: list[tuple[CheckTask, AwaitCheck]] = []
 
-    def unknown_among(self, targets: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-        if len(self._known) > _URLS_REMEMBERED:
-            self._known.clear()
-        new = [each for each in targets if each[0] not in self._known and not self.knows(each[0])]
-        for start in range(0, len(new), _DIGESTS_PER_CALL):
-            some = [url for url, _ in new[start : start + _DIGESTS_PER_CALL]]
-            known = self._board.call("known", digests=list(map(digest_of, some)))
-            self._known.update(url for url, is_known in zip(some, known, strict=True) if is_known)
-        return (each for each in new if each[0] not in self._known)
+    def filter_unseen(self, targets: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        if len(self._seen_cache) > _MAX_CACHED_URLS:
+            self._seen_cache.clear()
+        new = [each for each in targets if each[0] not in self._seen_cache and not self.has_seen(each[0])]
+        for start in range(0, len(new), _MAX_DIGESTS_PER_CALL):
+            some = [url for url, _ in new[start : start + _MAX_DIGESTS_PER_CALL]]
+            known = self._redis.call("known", digests=list(map(url_digest, some)))
+            self._seen_cache.update(url for url, is_known in zip(some, known, strict=True) if is_known)
+        return (each for each in new if each[0] not in self._seen_cache)
 
-    def hold_back(self, url: str) -> None:
-        self._held_hosts.add(self.traffic.lane_of(url).name)
+    def defer_host(self, url: str) -> None:
+        self._held_hosts.add(self.rate_limiter.get_host_queue(url).name)
 
-    def add(self, url: str, source: Source, last_scan: float = 0) -> None:
-        lane = self.traffic.lane_of(url)
-        name = "" if lane is self.traffic.site_lane else lane.name
-        pace = (int(last_scan), milliseconds(lane.delay), name in self._held_hosts)
-        self._known.add(url)
-        self._post.added.append((digest_of(url), name, *pace, self._entry_for(url, source)))
+    def add(self, url: str, source: Referrer, last_scan: float = 0) -> None:
+        lane = self.rate_limiter.get_host_queue(url)
+        name = "" if lane is self.rate_limiter.site_queue else lane.name
+        pace = (int(last_scan), to_milliseconds(lane.delay), name in self._held_hosts)
+        self._seen_cache.add(url)
+        self._updates.added.append((url_digest(url), name, *pace, self._encode_entry(url, source)))
 
-    def wanted(self) -> dict[str, object]:
+    def free_capacity(self) -> dict[str, object]:
         """Just enough to keep this worker busy: what waits here cannot be given to another."""
-        site, now = self.traffic.site_lane, self._clock()
-        self._supplied = {lane for lane in self._supplied if lane.waiting and lane is not site}
-        ready = sum(lane.waiting for lane in self._supplied if lane.can_send and lane.free_at <= now)
-        room = self._policy.config.concurrency - ready if len(self._supplied) < _MOST_HOSTS_WAITING else 0
+        site, now = self.rate_limiter.site_queue, self._clock()
+        self._supplied_queues = {lane for lane in self._supplied_queues if lane.waiting and lane is not site}
+        ready = sum(
+            lane.waiting for lane in self._supplied_queues if lane.can_send and lane.next_send_at <= now
+        )
+        room = (
+            self._policy.config.concurrency - ready if len(self._supplied_queues) < _MAX_WAITING_HOSTS else 0
+        )
         most_at_site = 2 * min(site.limit, self._policy.config.concurrency)
         return {
             "site": 0 if site.waiting else most_at_site - site.active,
             "is_at_site": site.is_busy,
             "offsite": max(room, 0),
-            "full": [lane.name for lane in self._supplied],
+            "full": [lane.name for lane in self._supplied_queues],
         }
 
-    def unpack(self, entry: str) -> tuple[str, Source]:
-        url, is_sitemap, is_suspect, *source = parsed(entry)
+    def decode_entry(self, entry: str) -> tuple[str, Referrer]:
+        url, is_sitemap, is_suspect, *source = parse_redis_json(entry)
         if is_sitemap:
             self._policy.sitemaps.add(url)
         if is_suspect:
-            self._policy.suspects.add(url)
-        return url, Source(*source)
+            self._policy.soft_404_suspects.add(url)
+        return url, Referrer(*source)
 
-    def receive(self, url: str, source: Source) -> None:
-        self._supplied.add(self.traffic.lane_of(url))
-        self._line_up(url, source)
+    def receive(self, url: str, source: Referrer) -> None:
+        self._supplied_queues.add(self.rate_limiter.get_host_queue(url))
+        self._enqueue_url(url, source)
 
     def acknowledge(self, url: str) -> None:
         if outcome := self.done.pop(url, None):
-            self._known.add(url)
+            self._seen_cache.add(url)
             # Only an onsite URL's outcome is ever joined.
             is_onsite = self._policy.scope.is_onsite(url)
-            self._post.stored.append((digest_of(url), _packed(outcome) if is_onsite else ""))
+            self._updates.stored.append((url_digest(url), _serialize_outcome(outcome) if is_onsite else ""))
 
-    def reach(self, url: str) -> bool:
-        return super().reach(url) and self._ask_for(url, Source(), "")[0] in ("claimed", "ours")
+    def try_claim(self, url: str) -> bool:
+        return super().try_claim(url) and self._claim_or_join(url, Referrer(), "")[0] in ("claimed", "ours")
 
     def drain_if_given_up(self, url: str) -> None:
-        if self.traffic.server_of(url).given_up:
-            self._drain(self.traffic.lane_of(url))
+        if self.rate_limiter.get_server_state(url).give_up_result:
+            self._drain(self.rate_limiter.get_host_queue(url))
 
-    def ask_again(self) -> None:
+    def retry_waiting_tasks(self) -> None:
         """About the checks that wait for another worker's."""
         waiting, self._waiting_for_others = self._waiting_for_others, []
         for task, step in waiting:
-            self._carry_out(task, step)
+            self._execute_step(task, step)
         self.run()
 
-    def _carry_out(self, task: Task, step: Ask | Pause | Join | Share) -> None:
-        if not isinstance(step, Join) or step.url in self.done:
-            super()._carry_out(task, step)
+    def _execute_step(self, task: CheckTask, step: Fetch | PauseHost | AwaitCheck | RunOnce) -> None:
+        if not isinstance(step, AwaitCheck) or step.url in self.done:
+            super()._execute_step(task, step)
             return
-        state, text = self._ask_for(step.url, task.source, digest_of(task.url or ""))
+        state, text = self._claim_or_join(step.url, task.source, url_digest(task.url or ""))
         if state == "theirs":
             self._waiting_for_others.append((task, step))
         elif state in ("done", "circle"):
-            self._runnable.append((task, Outcome(*parsed(text)) if text else None))
+            self._runnable.append((task, Outcome(*parse_redis_json(text)) if text else None))
         else:
             if state == "claimed":
-                self.queued[step.url] = self.unpack(text)[1]
-            super()._carry_out(task, step)
+                self.queued[step.url] = self.decode_entry(text)[1]
+            super()._execute_step(task, step)
 
-    def _ask_for(self, url: str, source: Source, waiter: str) -> tuple[str, str]:
-        self._post.send()
-        entry = self._entry_for(url, source)
-        state, text = self._board.call("join", digest=digest_of(url), waiter=waiter, entry=entry)
+    def _claim_or_join(self, url: str, source: Referrer, waiter: str) -> tuple[str, str]:
+        self._updates.flush()
+        entry = self._encode_entry(url, source)
+        state, text = self._redis.call("join", digest=url_digest(url), waiter=waiter, entry=entry)
         return state, text
 
-    def _entry_for(self, url: str, source: Source) -> str:
-        marks = (int(url in self._policy.sitemaps), int(url in self._policy.suspects))
+    def _encode_entry(self, url: str, source: Referrer) -> str:
+        marks = (int(url in self._policy.sitemaps), int(url in self._policy.soft_404_suspects))
         return orjson.dumps([url, *marks, *source]).decode()
 
 
-def _packed(outcome: Outcome) -> str:
+def _serialize_outcome(outcome: Outcome) -> str:
     """Without the defaults at its end: there is one for every page."""
     values = list(outcome)
     while len(values) > 1 and values[-1] == Outcome._field_defaults[Outcome._fields[len(values) - 1]]:

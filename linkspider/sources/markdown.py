@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 from markdown_it.token import Token
 
-from linkspider.sources.dialect import Notes, destination_at, markdown
+from linkspider.sources.dialect import InlineSpans, get_markdown_parser, parse_destination
 from linkspider.sources.html import scan_html
-from linkspider.sources.targets import Lines, Target, with_obstacles
+from linkspider.sources.targets import LineIndex, LinkTarget, mark_uneditable
 
 _FRONT_MATTER = re.compile(
     r"""(---(?=\s++(?:#[^\r\n]*+\s++)*+[\w"'$@-][\w "'$@/.-]*:)|\+\+\+)[ \t]*[\r\n]"""
@@ -18,51 +18,53 @@ _FRONT_MATTER = re.compile(
 _FOOTNOTE = re.compile(r"(?<![^\r\n])([ \t>]*+)(\[\^[^\s\]\[]+\]:)")
 # Within a paragraph or HTML this is no fence to CommonMark, but is one to MkDocs and to its author.
 _LOOSE_FENCE = re.compile(r"^[ \t]*(```|~~~)[^`\n]*$.*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
-_LABEL = re.compile(r"\[(?:[^\]\\]|\\.)++\]:[ \t]*(?:[\r\n]+[ \t>]*)?", re.DOTALL)
-_NOT_A_LINE_END = re.compile(r"[^\r\n]")
+_DEFINITION_LABEL = re.compile(r"\[(?:[^\]\\]|\\.)++\]:[ \t]*(?:[\r\n]+[ \t>]*)?", re.DOTALL)
+_NON_NEWLINE = re.compile(r"[^\r\n]")
 # Left open, these would swallow the rest of the page. GitHub shows them as text.
-_SWALLOWING = re.compile(
+_RAW_TEXT_OPENER = re.compile(
     r"<(?=(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext|template|select)\b)", re.I
 )
 
 
-class Markdown:
+class MarkdownSource:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._source = _as_commonmark(text)
-        self._lines = Lines(self._source)
+        self._source = _to_commonmark(text)
+        self._lines = LineIndex(self._source)
         self._env: dict[str, object] = {}
-        self._tokens = markdown().parse(self._source, self._env)
-        self._row: tuple[int, int] = (-1, 0)  # a table's line, and where its last cell ended
+        self._tokens = get_markdown_parser().parse(self._source, self._env)
+        self._last_cell: tuple[int, int] = (-1, 0)  # a table's line, and where its last cell ended
 
-    def html(self) -> str:
-        parser = markdown()
-        return _defused(parser.renderer.render(self._tokens, parser.options, self._env), "&lt;")
+    def render_html(self) -> str:
+        parser = get_markdown_parser()
+        return _escape_unclosed_tags(parser.renderer.render(self._tokens, parser.options, self._env), "&lt;")
 
-    def targets(self) -> list[Target]:
-        found, html_spans, fences = list[Target](), [], []
+    def find_targets(self) -> list[LinkTarget]:
+        found, html_spans, fences = list[LinkTarget](), [], []
         for before, token in zip([None, *self._tokens], self._tokens, strict=False):
             if token.type == "definition":
-                found += self._in_definition(token)
+                found += self._definition_targets(token)
             elif token.type in ("inline", "html_block"):
-                notes = token.meta.get("notes") or Notes(token.content, [], [(0, len(token.content))])
+                notes = token.meta.get("notes") or InlineSpans(token.content, [], [(0, len(token.content))])
                 in_cell = before is not None and before.type in ("th_open", "td_open")
                 if in_cell or notes.targets or notes.html:
-                    place = self._placing_cell(token) if in_cell else self._placing_lines(token)
+                    place = self._cell_offset_mapper(token) if in_cell else self._block_offset_mapper(token)
                     found += [t._replace(start=place(t.start), end=place(t.end)) for t in notes.targets]
-                    html_spans += [span for each in notes.html for span in _by_line(notes, each, place)]
+                    html_spans += [
+                        span for each in notes.html for span in _split_span_by_line(notes, each, place)
+                    ]
                     loose = _LOOSE_FENCE.finditer(token.content.rstrip("\n"))
                     fences += [(place(fence.start(1)), place(fence.end())) for fence in loose]
-        scan = scan_html(_defused(self._only(html_spans), " "))
-        return with_obstacles(self._text, found + scan.targets, scan.code + fences)
+        scan = scan_html(_escape_unclosed_tags(self._blank_outside(html_spans), " "))
+        return mark_uneditable(self._text, found + scan.targets, scan.code_spans + fences)
 
-    def _in_definition(self, token: Token) -> Iterator[Target]:
+    def _definition_targets(self, token: Token) -> Iterator[LinkTarget]:
         assert token.map
-        label = _LABEL.search(self._source, self._lines.starts[token.map[0]])
-        if label and (target := destination_at(self._source, label.end(), len(self._source))):
+        label = _DEFINITION_LABEL.search(self._source, self._lines.starts[token.map[0]])
+        if label and (target := parse_destination(self._source, label.end(), len(self._source))):
             yield target
 
-    def _placing_lines(self, token: Token) -> Callable[[int], int]:
+    def _block_offset_mapper(self, token: Token) -> Callable[[int], int]:
         """Each line of a token's content is a line of the source, less the marks of its lists and quotes."""
         assert token.map
         starts, shifts, start = [], [], 0
@@ -74,16 +76,16 @@ class Markdown:
             start += len(line) + 1
         return lambda position: position + shifts[bisect_right(starts, position) - 1]
 
-    def _placing_cell(self, token: Token) -> Callable[[int], int]:
+    def _cell_offset_mapper(self, token: Token) -> Callable[[int], int]:
         assert token.map
         index, written = token.map[0], token.content.replace("|", "\\|")
-        first = self._row[1] if self._row[0] == index else self._lines.starts[index]
+        first = self._last_cell[1] if self._last_cell[0] == index else self._lines.starts[index]
         start = self._source.find(written, first)
-        self._row = index, start + len(written)
+        self._last_cell = index, start + len(written)
         pipes = [pipe.end() for pipe in re.finditer(r"\|", token.content)]
         return lambda position: start + position + bisect_right(pipes, position)
 
-    def _only(self, spans: list[tuple[int, int]]) -> str:
+    def _blank_outside(self, spans: list[tuple[int, int]]) -> str:
         """The source, with all else blanked."""
         pieces, position = [], 0
         for start, end in spans:
@@ -92,21 +94,23 @@ class Markdown:
         return "".join(pieces)
 
 
-def _by_line(notes: Notes, span: tuple[int, int], place: Callable[[int], int]) -> Iterator[tuple[int, int]]:
+def _split_span_by_line(
+    notes: InlineSpans, span: tuple[int, int], place: Callable[[int], int]
+) -> Iterator[tuple[int, int]]:
     for line in re.compile(r"[^\s][^\n]*").finditer(notes.content, *span):
         yield place(line.start()), place(line.end())
 
 
-def _as_commonmark(text: str) -> str:
+def _to_commonmark(text: str) -> str:
     """Keeps every position. Front matter would read as a heading, and a footnote as a link's definition."""
     if matter := _FRONT_MATTER.match(text):
-        text = _NOT_A_LINE_END.sub(" ", matter[0]) + text[matter.end() :]
+        text = _NON_NEWLINE.sub(" ", matter[0]) + text[matter.end() :]
     # A list's item takes further paragraphs as a footnote does.
     return _FOOTNOTE.sub(lambda label: label[1] + "-   ".ljust(len(label[2]), "."), text).replace(
         "\0", "\ufffd"
     )
 
 
-def _defused(html: str, instead: str) -> str:
+def _escape_unclosed_tags(html: str, instead: str) -> str:
     closed = {name.lower() for name in re.findall(r"</(\w+)", html)}
-    return _SWALLOWING.sub(lambda opening: "<" if opening[1].lower() in closed else instead, html)
+    return _RAW_TEXT_OPENER.sub(lambda opening: "<" if opening[1].lower() in closed else instead, html)

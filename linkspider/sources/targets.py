@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from linkspider.sources.templating import template_spans
+from linkspider.sources.templating import find_template_spans
 
-IN_CODE = "it stands in code, a comment or a template's tag"
-SPLIT = "it is split over several lines"
+REASON_IN_CODE = "it stands in code, a comment or a template's tag"
+REASON_MULTILINE = "it is split over several lines"
 _LINE_END = re.compile(r"\r\n?|\n")
 # "https://example.org/users/<name>" is a pattern, where "https://example.org/<br>" is a link.
 PLACEHOLDER = re.compile(r"<(?![/!]|(br|sup|sub|span|small|img|a)\b)")
 
 
-class Syntax(Enum):
+class TargetSyntax(Enum):
     """How a target is written, and so how another must be escaped to stand there."""
 
     QUOTED = auto()  # an HTML attribute
@@ -29,31 +29,31 @@ class Syntax(Enum):
 
     @property
     def is_html(self) -> bool:
-        return self in (Syntax.QUOTED, Syntax.UNQUOTED)
+        return self in (TargetSyntax.QUOTED, TargetSyntax.UNQUOTED)
 
 
-class Role(Enum):
+class TargetRole(Enum):
     LINK = auto()
     MEDIA = auto()
-    PART = auto()  # a script, style sheet or frame: what an archive serves must not run in the page
+    SUBRESOURCE = auto()  # a script, style sheet or frame: what an archive serves must not run in the page
     BASE = auto()
 
 
-class Target(NamedTuple):
+class LinkTarget(NamedTuple):
     start: int
     end: int
     href: str  # with its escapes decoded
-    syntax: Syntax
-    role: Role = Role.LINK
-    obstacle: str = ""  # why it cannot be changed where it stands
+    syntax: TargetSyntax
+    role: TargetRole = TargetRole.LINK
+    uneditable_reason: str = ""  # why it cannot be changed where it stands
 
 
-class Lines:
+class LineIndex:
     def __init__(self, text: str) -> None:
         self._text = text
         self.starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
 
-    def number_at(self, position: int) -> int:
+    def line_number(self, position: int) -> int:
         return bisect_right(self.starts, position)
 
     def __getitem__(self, index: int) -> str:
@@ -61,16 +61,18 @@ class Lines:
         return self._text[self.starts[index] : end].rstrip("\r\n")
 
 
-def with_obstacles(text: str, targets: Iterable[Target], code: Iterable[tuple[int, int]]) -> list[Target]:
+def mark_uneditable(
+    text: str, targets: Iterable[LinkTarget], code: Iterable[tuple[int, int]]
+) -> list[LinkTarget]:
     """In the order of the text. `code` has the spans of its code blocks and comments."""
     is_code = bytearray(len(text))
-    for start, end in (*code, *template_spans(text)):
+    for start, end in (*code, *find_template_spans(text)):
         is_code[start:end] = b"\1" * (end - start)
 
-    def judged(target: Target) -> Target:
+    def judged(target: LinkTarget) -> LinkTarget:
         if is_code[target.start]:
-            return target._replace(obstacle=IN_CODE)
+            return target._replace(uneditable_reason=REASON_IN_CODE)
         is_split = _LINE_END.search(text, target.start, target.end)
-        return target._replace(obstacle=SPLIT) if is_split else target
+        return target._replace(uneditable_reason=REASON_MULTILINE) if is_split else target
 
     return sorted((judged(target) for target in targets if target.href), key=lambda target: target.start)

@@ -1,4 +1,4 @@
-"""Lets Scrapy carry the requests of a `Checking`, and hands its findings to the pipelines."""
+"""Lets Scrapy carry the requests of a `BaseCrawl`, and hands its findings to the pipelines."""
 
 import asyncio
 import secrets
@@ -13,26 +13,26 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from linkspider.config import Config
-from linkspider.crawl.checking import Checking
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.checking import BaseCrawl
+from linkspider.crawl.ending import FinishReason
 from linkspider.errors import LinkspiderError
 from linkspider.fetch.chromium import launch_options
 from linkspider.fetch.faults import FetchError
-from linkspider.fetch.messages import answer_of, request_for
-from linkspider.fetch.parsing import Parser
+from linkspider.fetch.messages import build_request, parse_response
+from linkspider.fetch.parsing import PageParser
 from linkspider.fetch.resolver import is_private_host
 from linkspider.fetch.tls import tls_context
-from linkspider.fetch.wiring import halting
-from linkspider.garbage import collect_seldom
-from linkspider.items import Findings, RequestSent
-from linkspider.judge.policy import Policy
-from linkspider.judge.steps import Answer
+from linkspider.fetch.wiring import crawl_halted
+from linkspider.garbage import tune_gc
+from linkspider.items import RequestLogEntry, ResultBatch
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.judge.steps import FetchResult
 from linkspider.render.progress import Progress
 
 _TICK_SECONDS = _SECONDS_PER_ITEM = 0.1
 
 
-def policy_for(config: Config) -> Policy:
+def build_policy(config: Config) -> CrawlPolicy:
     """Also finds out, before any request, whether the browser and the certificates are usable."""
     if config.render != "never":
         launch_options(config)
@@ -43,20 +43,20 @@ def policy_for(config: Config) -> Policy:
         # A folder with no offsite links to check needs no network at all.
         host = config.public_host if config.offsite or not config.folder else None
         allow_private = host is not None and is_private_host(host)
-    return Policy(config, allow_private, nonce=secrets.randbits(64), now=time.time)
+    return CrawlPolicy(config, allow_private, nonce=secrets.randbits(64), now=time.time)
 
 
 class BaseSpider(Spider):
-    def __init__(self, checking: Checking) -> None:
+    def __init__(self, checking: BaseCrawl) -> None:
         super().__init__()
-        self.checking = checking
+        self.crawl = checking
         self.policy = checking.policy
-        self.parser = Parser(self.policy.config.ignore_selectors)
-        self.stopped_by: Ending | None = None
+        self.parser = PageParser(self.policy.config.ignore_selectors)
+        self.stopped_by: FinishReason | None = None
         self.error = ""  # why it failed, if the cause is not the site
         self.started = time.monotonic()
         self.progress = Progress(checking)
-        self.last_errand: Callable[[], Awaitable[None]] | None = None  # is run once all links are checked
+        self.final_task: Callable[[], Awaitable[None]] | None = None  # is run once all links are checked
         self._next_item_at = 0.0
         self._is_gathering = False
         self._errand: asyncio.Task[None] | None = None
@@ -74,17 +74,17 @@ class BaseSpider(Spider):
         crawler.signals.connect(spider._on_error, signals.item_error)
         return spider
 
-    async def start(self) -> AsyncIterator[Findings]:
+    async def start(self) -> AsyncIterator[ResultBatch]:
         """Requests come from the scheduler. What was settled without one is the first item."""
-        yield self.checking.take_findings()
+        yield self.crawl.take_results()
 
     @property
     def has_work(self) -> bool:
-        return self.checking.has_work
+        return self.crawl.has_work
 
     def next_request(self) -> Request | None:
         try:
-            ticket = self.checking.take()
+            ticket = self.crawl.next_request()
         except LinkspiderError as error:
             self.fail(str(error))
             return None
@@ -93,22 +93,22 @@ class BaseSpider(Spider):
             return None
         if ticket is None:
             return None
-        request = request_for(ticket.turn.ask, callback=self._on_response, errback=self._on_failure)
+        request = build_request(ticket.request.fetch, callback=self._on_response, errback=self._on_failure)
         request.meta["ticket"] = ticket
         return request
 
     def seconds_to_next_request(self) -> float | None:
-        wake = self.checking.next_wake()
-        return None if wake is None or self.checking.halted else wake - time.monotonic()
+        wake = self.crawl.next_wake()
+        return None if wake is None or self.crawl.halted else wake - time.monotonic()
 
-    def note_request(self, request: Request, sent_at: float, outcome: str) -> None:
-        self.checking.note_request(RequestSent(sent_at, request.method, request.url, outcome))
+    def log_request(self, request: Request, sent_at: float, outcome: str) -> None:
+        self.crawl.record_request(RequestLogEntry(sent_at, request.method, request.url, outcome))
 
-    async def _on_response(self, response: Response) -> list[Findings]:
-        url = response.meta["ticket"].turn.ask.url
-        return await self._deliver(response.meta, await answer_of(response, url, self.parser))
+    async def _on_response(self, response: Response) -> list[ResultBatch]:
+        url = response.meta["ticket"].request.fetch.url
+        return await self._deliver(response.meta, await parse_response(response, url, self.parser))
 
-    async def _on_failure(self, failure: Failure) -> list[Findings]:
+    async def _on_failure(self, failure: Failure) -> list[ResultBatch]:
         error, request = failure.value, failure.request  # type: ignore[attr-defined]
         if isinstance(error, LinkspiderError):
             self.fail(str(error))
@@ -116,22 +116,22 @@ class BaseSpider(Spider):
         if not isinstance(error, FetchError):
             failure.raiseException()
         return await self._deliver(
-            request.meta, Answer(request.url, error.status, fault=error.reason, detail=error.detail)
+            request.meta, FetchResult(request.url, error.status, error=error.reason, detail=error.detail)
         )
 
-    async def _deliver(self, meta: dict[str, Any], answer: Answer) -> list[Findings]:
+    async def _deliver(self, meta: dict[str, Any], answer: FetchResult) -> list[ResultBatch]:
         try:
-            self.checking.deliver(meta["ticket"], answer, meta.get("download_latency", 0))
+            self.crawl.handle_response(meta["ticket"], answer, meta.get("download_latency", 0))
         except LinkspiderError as error:
             self.fail(str(error))
         return await self._items()
 
-    async def _items(self) -> list[Findings]:
+    async def _items(self) -> list[ResultBatch]:
         """An item for each response would cost more than its request, so one callback carries many."""
         if self._is_gathering:
             return []
         engine, seconds = self.crawler.engine, self._next_item_at - time.monotonic()
-        if seconds > 0 and engine.downloader.active and not self.checking.halted:
+        if seconds > 0 and engine.downloader.active and not self.crawl.halted:
             # The engine would ask for the next request only once this callback has ended.
             if request := self.next_request():
                 engine.crawl(request)
@@ -139,16 +139,16 @@ class BaseSpider(Spider):
             await asyncio.sleep(seconds)
             self._is_gathering = False
         self._next_item_at = time.monotonic() + _SECONDS_PER_ITEM
-        return [self.checking.take_findings()]
+        return [self.crawl.take_results()]
 
     def _on_idle(self) -> None:
-        if self.last_errand and self.stopped_by is None:
+        if self.final_task and self.stopped_by is None:
             self._begin_errand()
             raise DontCloseSpider
 
     def _begin_errand(self) -> None:
-        if self.last_errand and not self._errand:
-            self._errand = asyncio.create_task(self._run_errand(self.last_errand))
+        if self.final_task and not self._errand:
+            self._errand = asyncio.create_task(self._run_errand(self.final_task))
 
     async def _run_errand(self, errand: Callable[[], Awaitable[None]]) -> None:
         try:
@@ -157,32 +157,32 @@ class BaseSpider(Spider):
             self.fail(str(error))
         except Exception:
             self._on_error(Failure())  # type: ignore[no-untyped-call]
-        self._stop(Ending.FINISHED)
+        self._stop(FinishReason.FINISHED)
 
     def _on_error(self, failure: Failure) -> None:
         self.fail(f"a fault in linkspider itself: {failure.value!r}")
 
     def fail(self, message: str) -> None:
         self.error = self.error or message
-        self._stop(Ending.FAILED)
+        self._stop(FinishReason.FAILED)
 
-    def _stop(self, ending: Ending) -> None:
+    def _stop(self, ending: FinishReason) -> None:
         if self.stopped_by is None:
             self.stopped_by = ending
-            self.checking.halted = True
+            self.crawl.halted = True
             self.parser.close()
             if self._errand and self._errand is not asyncio.current_task():
                 self._errand.cancel()
-            self.crawler.signals.send_catch_log(halting)
-            if ending is not Ending.INTERRUPTED and self.crawler.engine:
+            self.crawler.signals.send_catch_log(crawl_halted)
+            if ending is not FinishReason.INTERRUPTED and self.crawler.engine:
                 self._tasks.append(asyncio.create_task(self._close(ending)))
 
-    async def _close(self, ending: Ending) -> None:
+    async def _close(self, ending: FinishReason) -> None:
         if self.crawler.engine and self.crawler.engine.spider:
             await self.crawler.engine.close_spider_async(reason=ending)
 
     def _begin_ticking(self) -> None:
-        collect_seldom()
+        tune_gc()
         self._tasks.append(asyncio.create_task(self._tick()))
 
     async def _tick(self) -> None:
@@ -190,13 +190,13 @@ class BaseSpider(Spider):
         while self.stopped_by is None:
             await asyncio.sleep(_TICK_SECONDS)
             self._on_tick()
-            if self.checking.halted:
-                self._stop(Ending.FAILED)
+            if self.crawl.halted:
+                self._stop(FinishReason.FAILED)
             # After Ctrl-C, Scrapy would wait for every request in flight.
             elif not self.crawler.crawling:
-                self._stop(Ending.INTERRUPTED)
+                self._stop(FinishReason.INTERRUPTED)
             elif time.monotonic() - self.started >= max_time:
-                self._stop(Ending.MAX_TIME)
+                self._stop(FinishReason.MAX_TIME)
             # With no request to wake it, the engine would notice that only after five seconds.
             elif self.crawler.engine and self.crawler.engine.spider_is_idle():
                 self._begin_errand()
@@ -208,5 +208,5 @@ class BaseSpider(Spider):
         self._tasks[0].cancel()
         self.progress.close()
         if self.stopped_by is None and reason != "finished":
-            self.stopped_by = Ending.INTERRUPTED
+            self.stopped_by = FinishReason.INTERRUPTED
         self.parser.close()

@@ -5,28 +5,28 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from linkspider.config import Config
-from linkspider.crawl.checking import Checking
+from linkspider.crawl.checking import BaseCrawl
 from linkspider.errors import LinkspiderError
-from linkspider.judge.policy import Policy
-from linkspider.spiders.base import BaseSpider, policy_for
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.spiders.base import BaseSpider, build_policy
 from linkspider.spiders.launch import run_spider
-from linkspider.store.database import existing_database
+from linkspider.store.database import open_existing_database
 from linkspider.store.pins import load_pins
 
 NO_SITE = "https://linkspider.invalid/"  # as `url`, so that no server gets a site's login
-C = TypeVar("C", bound=Checking)
+C = TypeVar("C", bound=BaseCrawl)
 
 
 class RecheckSpider(BaseSpider):
     name = "recheck"
 
 
-def revisit(
-    kind: Callable[[Policy, Callable[[], float], Iterable[str]], C], config: Config, links: Iterable[str]
+def run_recheck(
+    kind: Callable[[CrawlPolicy, Callable[[], float], Iterable[str]], C], config: Config, links: Iterable[str]
 ) -> C:
-    policy = policy_for(config)
-    with existing_database(config.db) as database:
-        policy.pinned = load_pins(database, config).reason_for
+    policy = build_policy(config)
+    with open_existing_database(config.db) as database:
+        policy.pin_reason = load_pins(database, config).find_reason
     checking = kind(policy, time.monotonic, links)
     spider = run_spider(RecheckSpider, checking=checking)
     if spider is None or spider.error:

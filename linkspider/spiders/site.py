@@ -4,19 +4,19 @@ import time
 from collections.abc import Mapping
 
 from linkspider.config import Config, load_config
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.ending import FinishReason
 from linkspider.crawl.folder import FolderCrawl
 from linkspider.crawl.site import SiteCrawl
 from linkspider.disk import require_folder
 from linkspider.errors import SettingsError, require_extra
 from linkspider.spiders.job import Job
-from linkspider.spiders.opening import begin_or_resume, open_site
+from linkspider.spiders.opening import open_site_store, start_or_resume_run
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
-from linkspider.store.journal import Journal
+from linkspider.store.journal import BatchWriter
 from linkspider.store.runs import reopen_run
 
 
-def site_config(arguments: Mapping[str, object]) -> Config:
+def load_site_config(arguments: Mapping[str, object]) -> Config:
     """The same file may name a wiki too, and the environment a Redis for the sites that can use one."""
     config = load_config({**arguments, "api": ""})
     if config.folder and arguments.get("redis"):
@@ -33,11 +33,13 @@ def prepare_site_job(config: Config) -> Job[SiteCrawl]:
         with require_extra("redis", "redis"):
             from linkspider.spiders.worker import prepare_worker_job
         return prepare_worker_job(config)
-    policy, database, memory = open_site(config)
+    policy, database, memory = open_site_store(config)
     arguments = (policy, time.monotonic, memory)
     crawl = FolderCrawl(*arguments, folder) if folder else SiteCrawl(*arguments)
-    run_id = begin_or_resume(config, database, crawl, reopen_run(database, config) if config.resume else None)
-    return Job(config, crawl, database, run_id, Journal(database, run_id))
+    run_id = start_or_resume_run(
+        config, database, crawl, reopen_run(database, config) if config.resume else None
+    )
+    return Job(config, crawl, database, run_id, BatchWriter(database, run_id))
 
 
 class SiteSpider(RecordingSpider[SiteCrawl]):
@@ -49,10 +51,14 @@ class SiteSpider(RecordingSpider[SiteCrawl]):
     }
 
     def __init__(self, job: Job[SiteCrawl] | None = None, **arguments: str) -> None:
-        super().__init__(job or prepare_site_job(site_config(arguments)))
+        super().__init__(job or prepare_site_job(load_site_config(arguments)))
 
-    def _unfailed_ending(self) -> Ending:
-        if not (self.checking.pending or self.checking.runner.has_work):
+    def _normal_finish_reason(self) -> FinishReason:
+        if not (self.crawl.pending or self.crawl.runner.has_work):
             # Ctrl-C during the archive look-ups must keep the mails back too.
-            return Ending.INTERRUPTED if self.stopped_by is Ending.INTERRUPTED else Ending.FINISHED
-        return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by
+            return (
+                FinishReason.INTERRUPTED
+                if self.stopped_by is FinishReason.INTERRUPTED
+                else FinishReason.FINISHED
+            )
+        return FinishReason.MAX_LINKS if self.stopped_by in (None, FinishReason.FINISHED) else self.stopped_by

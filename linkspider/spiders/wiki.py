@@ -5,23 +5,23 @@ import time
 
 from linkspider.config import Config
 from linkspider.crawl.batches import BatchScan
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.ending import FinishReason
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.fetch.errands import Errands
+from linkspider.fetch.errands import ApiDownloader
 from linkspider.judge.outcome import Outcome, Reason
 from linkspider.render.failures import failure_message
 from linkspider.spiders.job import Job, open_store, say
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
-from linkspider.store.findings import StoredFindings
-from linkspider.store.history import History
-from linkspider.store.journal import Journal
-from linkspider.store.runs import begin_run, reopen_run
-from linkspider.store.wikis import Cursor, WikiStore
-from linkspider.wikibot.bot import Bot
-from linkspider.wikibot.context import Context
-from linkspider.wikibot.opening import open_context
-from linkspider.wikibot.pen import switched_off
-from linkspider.wikibot.settings import pass_kind, wiki_config
+from linkspider.store.findings import ResultReader
+from linkspider.store.history import HistoryStore
+from linkspider.store.journal import BatchWriter
+from linkspider.store.runs import create_run, reopen_run
+from linkspider.store.wikis import WikiCursor, WikiStore
+from linkspider.wikibot.bot import WikiBot
+from linkspider.wikibot.context import BotContext
+from linkspider.wikibot.opening import create_bot_context
+from linkspider.wikibot.pen import bot_disabled_message
+from linkspider.wikibot.settings import load_wiki_config, pass_kind
 from linkspider.wikitext.loading import load_profile
 
 _POLL_SECONDS = 0.05
@@ -38,23 +38,25 @@ def prepare_wiki_job(config: Config) -> Job[BatchScan]:
     store = WikiStore(database, config.site_name)
     store.update(site=config.site_name)
     if config.apply and not store.load().is_on:
-        raise LinkspiderError(switched_off(config.start_url))
+        raise LinkspiderError(bot_disabled_message(config.start_url))
     # A second one would go on from where the first stands, and post its notes again.
     work = "editing" if config.apply else "reading"
-    if not (config.titles or database.claim(f"{work} {config.site_name}")):
+    if not (config.titles or database.try_lock(f"{work} {config.site_name}")):
         raise LinkspiderError(f"another run is {work} {config.api} now; wait for its end, or stop it")
-    cursor = _cursor_for(config, store)
+    cursor = _resumable_cursor(config, store)
     run_id = cursor and reopen_run(database, config, cursor.run_id)
     say(
         f"Going on with {config.api} after {cursor.title or 'its start'}"
         if cursor
         else f"Checking the wiki {config.api}"
     )
-    run_id = run_id or begin_run(database, config, time.time())
-    return Job(config, BatchScan(policy, time.monotonic, memory), database, run_id, Journal(database, run_id))
+    run_id = run_id or create_run(database, config, time.time())
+    return Job(
+        config, BatchScan(policy, time.monotonic, memory), database, run_id, BatchWriter(database, run_id)
+    )
 
 
-def _cursor_for(config: Config, store: WikiStore) -> Cursor | None:
+def _resumable_cursor(config: Config, store: WikiStore) -> WikiCursor | None:
     cursor = store.load().cursor
     return cursor if cursor and not config.titles and cursor.kind == pass_kind(config) else None
 
@@ -66,33 +68,33 @@ class WikiSpider(RecordingSpider[BatchScan]):
     custom_settings = {"ITEM_PIPELINES": PIPELINES}  # noqa: RUF012
 
     def __init__(self, job: Job[BatchScan] | None = None, **arguments: str) -> None:
-        super().__init__(job or prepare_wiki_job(wiki_config(arguments)))
-        self.last_errand = self._run_bot
+        super().__init__(job or prepare_wiki_job(load_wiki_config(arguments)))
+        self.final_task = self._run_bot
         self.progress.errand = "reading the wiki"
         self._is_finished = False
 
-    def _unfailed_ending(self) -> Ending:
+    def _normal_finish_reason(self) -> FinishReason:
         if self._is_finished:
-            return Ending.FINISHED
-        return Ending.MAX_LINKS if self.stopped_by in (None, Ending.FINISHED) else self.stopped_by
+            return FinishReason.FINISHED
+        return FinishReason.MAX_LINKS if self.stopped_by in (None, FinishReason.FINISHED) else self.stopped_by
 
     async def _run_bot(self) -> None:
         job, config = self.job, self.job.config
         context = await self._context()
         job.crawl.record(config.start_url, Outcome(Reason.OK, 200, "GET"))
-        bot = Bot(
+        bot = WikiBot(
             context,
             job.run_id,
-            job.journal,
+            job.writer,
             self._scan,
             lambda errand: setattr(self.progress, "errand", errand),
         )
-        self._is_finished = await bot.run(_cursor_for(config, context.store))
+        self._is_finished = await bot.run(_resumable_cursor(config, context.store))
 
-    async def _context(self) -> Context:
-        errands = Errands(self.crawler)
-        context = await open_context(self.policy, self.job.database, errands.fetch, errands.is_private)
-        context.scan_again, self.job.more_notes = self._scan_again, context.notes
+    async def _context(self) -> BotContext:
+        errands = ApiDownloader(self.crawler)
+        context = await create_bot_context(self.policy, self.job.database, errands.fetch, errands.is_private)
+        context.recheck, self.job.extra_notes = self._scan_again, context.notes
         stored = context.store.load()
         listed = [f"{key}={str(value).lower()}" for key, value in stored.options.items()]
         listed += ["citation templates"] * (stored.citations is not None)
@@ -102,13 +104,13 @@ class WikiSpider(RecordingSpider[BatchScan]):
     async def _scan(self, links: list[str], scan: bool) -> bool:
         job = self.job
         # An earlier batch, or an earlier sitting, may have checked some. Any pin is applied afresh.
-        done = StoredFindings(job.database, job.run_id).requested(links)
-        job.crawl.begin((url for url in links if url not in done or self.policy.pinned(url)), scan)
+        done = ResultReader(job.database, job.run_id).already_requested(links)
+        job.crawl.start_batch((url for url in links if url not in done or self.policy.pin_reason(url)), scan)
         await self._until_recorded(links)
         return not job.crawl.pending
 
     async def _scan_again(self, url: str) -> None:
-        self.job.crawl.check_again(url)
+        self.job.crawl.recheck(url)
         await self._until_recorded([url])
 
     async def _until_recorded(self, links: list[str]) -> None:
@@ -123,4 +125,4 @@ class WikiSpider(RecordingSpider[BatchScan]):
         if job.crawl.failure:
             raise LinkspiderError(failure_message(*job.crawl.failure))
         job.commit()
-        History(job.database).add_run(job.run_id, time.time(), count_failures=True, only=links)
+        HistoryStore(job.database).record_run(job.run_id, time.time(), count_failures=True, only=links)

@@ -4,51 +4,53 @@ import time
 from contextlib import suppress
 
 from linkspider.config import Config
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.ending import FinishReason
 from linkspider.crawl.site import SiteCrawl
-from linkspider.errors import LinkspiderError, RunOverError
-from linkspider.render.overview import moment
-from linkspider.sharing.board import Board
-from linkspider.sharing.crawl import SharedCrawl
-from linkspider.sharing.joining import enter, require_same_database
-from linkspider.sharing.team import Team, result_in
+from linkspider.errors import LinkspiderError, RunFinishedError
+from linkspider.render.overview import format_iso_time
+from linkspider.sharing.board import RedisQueue
+from linkspider.sharing.crawl import DistributedCrawl
+from linkspider.sharing.joining import join_or_open_run, require_same_database
+from linkspider.sharing.team import WorkerGroup, parse_worker_result
 from linkspider.spiders.job import Job, say
-from linkspider.spiders.opening import begin_or_resume, open_site
+from linkspider.spiders.opening import open_site_store, start_or_resume_run
 from linkspider.store.database import Database
-from linkspider.store.journal import Journal
-from linkspider.store.runs import load_run, named_run, reopen_run
+from linkspider.store.journal import BatchWriter
+from linkspider.store.runs import find_run_by_name, load_run, reopen_run
 
 
 def prepare_worker_job(config: Config) -> Job[SiteCrawl]:
     assert config.redis
-    board = Board(config.redis, config.site_name, config.worker_timeout)
-    policy, database, memory = open_site(config)
-    role, run = enter(board, config)
+    board = RedisQueue(config.redis, config.site_name, config.worker_timeout)
+    policy, database, memory = open_site_store(config)
+    role, run = join_or_open_run(board, config)
     if role == "over":
-        status, message = result_in(run)
-        raise RunOverError(f"The run {config.run_id} has ended already. {message}", status)
-    database.sign_as(board.worker)
-    board.start_beating(database.cut_off)
-    crawl = SharedCrawl(policy, time.monotonic, memory, board)
+        status, message = parse_worker_result(run)
+        raise RunFinishedError(f"The run {config.run_id} has ended already. {message}", status)
+    database.set_worker_name(board.worker)
+    board.start_heartbeat(database.disconnect_worker)
+    crawl = DistributedCrawl(policy, time.monotonic, memory, board)
     try:
         if role == "opened":
-            run |= _open(config, database, crawl, board)
+            run |= _start_shared_run(config, database, crawl, board)
         else:
             require_same_database(database, run)
             say(f"Joining the workers that are checking {config.url}")
-        crawl.exchange()
+        crawl.sync()
     except BaseException:
         with suppress(LinkspiderError):
             board.call("leave")
         raise
     run_id = int(run["number"])
-    journal = Journal(database, run_id, on_stored=crawl.note_stored)
-    return Job(config, crawl, database, run_id, journal, team=Team(board, crawl, database, run))
+    journal = BatchWriter(database, run_id, on_stored=crawl.record_stored)
+    return Job(config, crawl, database, run_id, journal, group=WorkerGroup(board, crawl, database, run))
 
 
-def _open(config: Config, database: Database, crawl: SharedCrawl, board: Board) -> dict[str, str]:
+def _start_shared_run(
+    config: Config, database: Database, crawl: DistributedCrawl, board: RedisQueue
+) -> dict[str, str]:
     now, earlier = time.time(), _run_to_resume(config, database)
-    run_id = begin_or_resume(config, database, crawl, earlier)
+    run_id = start_or_resume_run(config, database, crawl, earlier)
     fields = {
         "number": str(run_id),
         "started_at": repr(load_run(database, run_id).started_at),
@@ -60,17 +62,17 @@ def _open(config: Config, database: Database, crawl: SharedCrawl, board: Board) 
 
 def _run_to_resume(config: Config, database: Database) -> int | None:
     """A name stands for one run. If all its workers were killed, it goes on without being asked to."""
-    named = named_run(database, config.site_name, config.run_id) if config.run_id else None
+    named = find_run_by_name(database, config.site_name, config.run_id) if config.run_id else None
     if named is None:
         return reopen_run(database, config) if config.resume else None
-    can_resume = named.ending != Ending.FINISHED
+    can_resume = named.ending != FinishReason.FINISHED
     if can_resume and (config.resume or not named.ending) and reopen_run(database, config, named.id):
         return named.id
-    if not named.ending and not database.claim_run(named.id):
+    if not named.ending and not database.try_lock_run(named.id):
         raise LinkspiderError(
             f"run_id: {config.run_id} is held by a process that does not answer; end that first"
         )
     how = " or go on with it by resume=true" if can_resume and named.ending and not config.resume else ""
     raise LinkspiderError(
-        f"run_id: {config.run_id} is taken by the run of {moment(named.started_at)}; choose another name{how}"
+        f"run_id: {config.run_id} is taken by the run of {format_iso_time(named.started_at)}; choose another name{how}"
     )

@@ -3,57 +3,61 @@
 import time
 
 from linkspider import urls
-from linkspider.archives.addresses import KnownServices
-from linkspider.archives.lookup import BY_HAND, Lookup, Result
+from linkspider.archives.addresses import ArchiveUrlParser
+from linkspider.archives.lookup import MANUAL_SOURCE, ArchiveLookup, LookupStatus
 from linkspider.config import Config
 from linkspider.errors import LinkspiderError
-from linkspider.history.health import State
-from linkspider.history.pins import Pin, Reach
-from linkspider.store.audit import note_change
+from linkspider.history.health import HealthState
+from linkspider.history.pins import Pin, PinScope
+from linkspider.store.audit import record_change
 from linkspider.store.database import Database
-from linkspider.store.pins import release_pin, set_pin
-from linkspider.store.runs import archives_in_use
-from linkspider.store.snapshots import forget_lookup, store_lookup
+from linkspider.store.pins import delete_pin, save_pin
+from linkspider.store.runs import list_configured_archives
+from linkspider.store.snapshots import delete_lookup, save_lookup
 
 
-def pin(database: Database, who: str, reach: Reach, target: str, state: State, why: str) -> None:
+def pin_link(
+    database: Database, who: str, reach: PinScope, target: str, state: HealthState, why: str
+) -> None:
     with database.transaction():
-        set_pin(database, Pin(reach, target, state, who, time.time(), why))
-        note_change(database, who, f"pinned as {state}", target, why)
+        save_pin(database, Pin(reach, target, state, who, time.time(), why))
+        record_change(database, who, f"pinned as {state}", target, why)
 
 
-def release(database: Database, who: str, target: str) -> bool:
+def unpin_link(database: Database, who: str, target: str) -> bool:
     """Whether there was a pin."""
     with database.transaction():
-        if was_pinned := release_pin(database, target):
-            note_change(database, who, "released the pin", target)
+        if was_pinned := delete_pin(database, target):
+            record_change(database, who, "released the pin", target)
     return was_pinned
 
 
-def set_copy(database: Database, who: str, url: str, archive_url: str, config: Config) -> None:
+def set_archive_url(database: Database, who: str, url: str, archive_url: str, config: Config) -> None:
     """An empty `archive_url` has the archives asked afresh."""
-    lookup = _checked_copy(url, archive_url.strip(), config, database) if archive_url.strip() else None
+    lookup = (
+        _validate_archive_url(url, archive_url.strip(), config, database) if archive_url.strip() else None
+    )
     with database.transaction():
         if lookup:
-            store_lookup(database, url, lookup)
-            note_change(database, who, "set the archive copy", url, lookup.archive_url or "")
-        elif forget_lookup(database, url):
-            note_change(database, who, "removed the archive copy", url)
+            save_lookup(database, url, lookup)
+            record_change(database, who, "set the archive copy", url, lookup.archive_url or "")
+        elif delete_lookup(database, url):
+            record_change(database, who, "removed the archive copy", url)
 
 
-def _checked_copy(url: str, archive_url: str, config: Config, database: Database) -> Lookup:
+def _validate_archive_url(url: str, archive_url: str, config: Config, database: Database) -> ArchiveLookup:
     if not urls.is_web_url(archive_url):
         raise LinkspiderError("the archive URL must start with https:// or http://")
-    own = sorted({config.archive or "off", *archives_in_use(database)} - {"off"})
-    readings = (KnownServices(base).read(urls.parts(archive_url).href) for base in (None, *own))
+    own = sorted({config.archive or "off", *list_configured_archives(database)} - {"off"})
+    readings = (ArchiveUrlParser(base).parse(urls.parse(archive_url).href) for base in (None, *own))
     archived = next(filter(None, readings), None)
     if archived is None:
         raise LinkspiderError("that is not a snapshot in any known archive")
     if archived.lookup_url:
         raise LinkspiderError("a short link does not show what it is a copy of; give its long form")
-    if flaw := archived.flaw(time.time()):
+    if flaw := archived.validation_error(time.time()):
         raise LinkspiderError(f"that snapshot cannot be used: {flaw}")
     if not archived.is_copy_of(url):
         raise LinkspiderError(f"that is not a copy of this link, but of {archived.original}")
-    long_form = urls.parts(archived.long_form or archive_url).href.partition("#")[0]
-    return Lookup(Result.FOUND, time.time(), BY_HAND, long_form, archived.time)
+    long_form = urls.parse(archived.long_form or archive_url).href.partition("#")[0]
+    return ArchiveLookup(LookupStatus.FOUND, time.time(), MANUAL_SOURCE, long_form, archived.time)

@@ -3,51 +3,53 @@
 import time
 
 from linkspider.errors import LinkspiderError
-from linkspider.history.health import State
-from linkspider.history.pins import Pin, Reach
-from linkspider.store.audit import note_change
+from linkspider.history.health import HealthState
+from linkspider.history.pins import Pin, PinScope
+from linkspider.store.audit import record_change
 from linkspider.store.database import Database
-from linkspider.store.history import History
-from linkspider.store.pins import release_pin, set_pin
-from linkspider.store.reviews import Review, Standing, find_reviews, save_review
+from linkspider.store.history import HistoryStore
+from linkspider.store.pins import delete_pin, save_pin
+from linkspider.store.reviews import Review, ReviewStatus, find_reviews, save_review
 
 
-def file_report(database: Database, who: str, site: str, url: str, why: str) -> Review:
+def file_review(database: Database, who: str, site: str, url: str, why: str) -> Review:
     """It holds the link on every page of the wiki."""
-    known = History(database).recall(url)
+    known = HistoryStore(database).get(url)
     review = Review(site, url, who, time.time(), why, evidence=known.outcome.reason if known else "")
     with database.transaction():
         review = save_review(database, review)
-        note_change(database, who, f"filed report {review.id}", url, why)
+        record_change(database, who, f"filed report {review.id}", url, why)
     return review
 
 
-def accept(database: Database, number: int, who: str, pin: bool) -> Review:
+def accept_review(database: Database, number: int, who: str, pin: bool) -> Review:
     """The link was not dead: it starts afresh, or is pinned as alive."""
     with database.transaction():
-        review = _decided(
-            database, number, Standing.ACCEPTED, who, "pinned as alive" if pin else "history reset"
+        review = _record_decision(
+            database, number, ReviewStatus.ACCEPTED, who, "pinned as alive" if pin else "history reset"
         )
-        History(database).forget(review.url)
+        HistoryStore(database).delete(review.url)
         if pin:
             why = f"report {number}, by {review.user}"
-            set_pin(database, Pin(Reach.URL, review.url, State.PERMALIVE, who, time.time(), why))
+            save_pin(database, Pin(PinScope.URL, review.url, HealthState.PERMALIVE, who, time.time(), why))
         else:
-            release_pin(database, review.url, State.PERMADEAD)
+            delete_pin(database, review.url, HealthState.PERMADEAD)
     return review
 
 
-def decline(database: Database, number: int, who: str) -> Review:
+def decline_review(database: Database, number: int, who: str) -> Review:
     """The bot was right, and may make its change again."""
     with database.transaction():
-        return _decided(database, number, Standing.DECLINED, who)
+        return _record_decision(database, number, ReviewStatus.DECLINED, who)
 
 
-def _decided(database: Database, number: int, standing: Standing, who: str, detail: str = "") -> Review:
+def _record_decision(
+    database: Database, number: int, standing: ReviewStatus, who: str, detail: str = ""
+) -> Review:
     found = find_reviews(database, id=number)
     if not found:
-        raise LinkspiderError(f"there is no report {number} in {database.place}")
-    note_change(database, who, f"{standing} report {number}", found[0].url, detail)
+        raise LinkspiderError(f"there is no report {number} in {database.location}")
+    record_change(database, who, f"{standing} report {number}", found[0].url, detail)
     return save_review(
         database, found[0]._replace(standing=standing, reviewed_by=who, reviewed_at=time.time())
     )

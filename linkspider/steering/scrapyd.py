@@ -11,11 +11,11 @@ from linkspider.config import Config
 from linkspider.config.servers import ServerUrl
 from linkspider.errors import LinkspiderError
 from linkspider.fetch.tls import tls_context
-from linkspider.text import shortened
+from linkspider.text import truncate
 
-_SECONDS_TO_LIST = 5
-_SECONDS_TO_ACT = 60  # it loads the egg before it takes its first job
-_MOST_BYTES = 20_000_000
+_GET_TIMEOUT = 5
+_POST_TIMEOUT = 60  # it loads the egg before it takes its first job
+_MAX_RESPONSE_BYTES = 20_000_000
 
 
 class ScrapydJob(NamedTuple):
@@ -26,14 +26,14 @@ class ScrapydJob(NamedTuple):
     ended: str
 
 
-class Scrapyd:
+class ScrapydClient:
     def __init__(self, url: ServerUrl, config: Config) -> None:
         self.name = str(url)
-        self._url, self._config = urlsplit(url.with_login), config
+        self._url, self._config = urlsplit(url.with_credentials), config
 
-    def jobs(self) -> list[ScrapydJob]:
+    def list_jobs(self) -> list[ScrapydJob]:
         """Those that run, those that wait, and the finished from the latest on."""
-        listed = self._call("GET", "listjobs.json")
+        listed = self._call_api("GET", "listjobs.json")
         listed["finished"] = sorted(listed.get("finished", ()), key=lambda job: job["end_time"], reverse=True)
         return [
             ScrapydJob(
@@ -47,25 +47,25 @@ class Scrapyd:
         ]
 
     def schedule(self, spider: str, job: str, settings: dict[str, str]) -> None:
-        self._call("POST", "schedule.json", spider=spider, jobid=job, **settings)
+        self._call_api("POST", "schedule.json", spider=spider, jobid=job, **settings)
 
     def cancel(self, job: str) -> str | None:
         """Gives the state that it was in, unless it had ended."""
-        state: str | None = self._call("POST", "cancel.json", job=job).get("prevstate")
+        state: str | None = self._call_api("POST", "cancel.json", job=job).get("prevstate")
         return state
 
-    def log(self, job: ScrapydJob) -> str:
+    def fetch_log(self, job: ScrapydJob) -> str:
         names = ("logs", self._config.scrapyd_project, job.spider, f"{job.id}.log")
-        status, body = self._exchange("GET", "/".join(quote(name, safe="") for name in names))
+        status, body = self._request("GET", "/".join(quote(name, safe="") for name in names))
         if status != 200:
             raise LinkspiderError(
                 f"{self.name} has no log of this job: it ended while starting, or jobs_to_keep is low"
             )
         return body.decode(errors="replace")
 
-    def _call(self, method: str, endpoint: str, **fields: str) -> dict[str, Any]:
+    def _call_api(self, method: str, endpoint: str, **fields: str) -> dict[str, Any]:
         form = urlencode({"project": self._config.scrapyd_project} | fields)
-        status, body = self._exchange(
+        status, body = self._request(
             method, *((f"{endpoint}?{form}",) if method == "GET" else (endpoint, form))
         )
         try:
@@ -76,19 +76,19 @@ class Scrapyd:
         if not is_ok:
             cause = str(answer.get("message")).strip().rpartition("\n")[2]
             hint = "; deploy it with scrapyd-deploy, or set scrapyd_project" * cause.startswith("project '")
-            raise LinkspiderError(f"{self.name} says: {shortened(cause, 300)}{hint}")
+            raise LinkspiderError(f"{self.name} says: {truncate(cause, 300)}{hint}")
         return answer
 
-    def _exchange(self, method: str, path: str, form: str | None = None) -> tuple[int, bytes]:
+    def _request(self, method: str, path: str, form: str | None = None) -> tuple[int, bytes]:
         url, headers = self._url, {"Content-Type": "application/x-www-form-urlencoded"}
         if url.username:
             login = f"{unquote(url.username)}:{unquote(url.password or '')}"
             headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         try:
-            with closing(self._connect(_SECONDS_TO_ACT if form else _SECONDS_TO_LIST)) as connection:
+            with closing(self._connect(_POST_TIMEOUT if form else _GET_TIMEOUT)) as connection:
                 connection.request(method, f"{url.path}/{path}", form, headers)
                 response = connection.getresponse()
-                body = response.read(_MOST_BYTES)
+                body = response.read(_MAX_RESPONSE_BYTES)
         except (OSError, HTTPException, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise LinkspiderError(f"{self.name} cannot be reached: {cause}") from None

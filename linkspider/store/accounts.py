@@ -34,24 +34,28 @@ def delete_account(database: Database, name: str) -> None:
             connection.execute(delete(table).where(table.c.name == name))
 
 
-def begin_login(database: Database, token: str, name: str, now: float, seconds: float) -> None:
+def create_login(database: Database, token: str, name: str, now: float, seconds: float) -> None:
     with database.transaction() as connection:
         connection.execute(delete(logins).where(logins.c.ends_at < now))
-        connection.execute(insert(logins).values(token_hash=_hashed(token), name=name, ends_at=now + seconds))
+        connection.execute(
+            insert(logins).values(token_hash=_hash_token(token), name=name, ends_at=now + seconds)
+        )
 
 
-def end_login(database: Database, token: str) -> None:
+def delete_login(database: Database, token: str) -> None:
     with database.transaction() as connection:
-        connection.execute(delete(logins).where(logins.c.token_hash == _hashed(token)))
+        connection.execute(delete(logins).where(logins.c.token_hash == _hash_token(token)))
 
 
-def logged_in(database: Database, token: str, now: float) -> Account | None:
+def find_logged_in_account(database: Database, token: str, now: float) -> Account | None:
     query = select(accounts).join(logins, logins.c.name == accounts.c.name)
     with database.transaction() as connection:
-        row = connection.execute(query.where(logins.c.token_hash == _hashed(token), logins.c.ends_at > now))
+        row = connection.execute(
+            query.where(logins.c.token_hash == _hash_token(token), logins.c.ends_at > now)
+        )
         return next(map(Account._make, row.all()), None)
 
 
-def _hashed(token: str) -> str:
+def _hash_token(token: str) -> str:
     """Whoever reads the database must not be able to log in with what is there."""
     return sha256(token.encode()).hexdigest()

@@ -12,7 +12,7 @@ from linkspider.store.schema import audit
 _PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*):[^\s/@]+@")
 
 
-class Entry(NamedTuple):
+class AuditEntry(NamedTuple):
     id: int
     at: float
     who: str
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     detail: str
 
 
-def note_change(database: Database, who: str, action: str, subject: str, detail: str = "") -> None:
+def record_change(database: Database, who: str, action: str, subject: str, detail: str = "") -> None:
     subject, detail = (_PASSWORD_IN_URL.sub(r"\1:***@", text) for text in (subject, detail))
     with database.transaction() as connection:
         connection.execute(
@@ -29,9 +29,9 @@ def note_change(database: Database, who: str, action: str, subject: str, detail:
         )
 
 
-def latest_entries(database: Database, before: int | None, most: int) -> list[Entry]:
+def load_audit_entries(database: Database, before: int | None, most: int) -> list[AuditEntry]:
     query = select(audit).order_by(audit.c.id.desc()).limit(most)
     with database.transaction() as connection:
         return list(
-            map(Entry._make, connection.execute(query.where(audit.c.id < before) if before else query))
+            map(AuditEntry._make, connection.execute(query.where(audit.c.id < before) if before else query))
         )

@@ -10,7 +10,7 @@ Row = tuple[Any, ...]
 Insert = sqlite.Insert | postgresql.Insert
 
 
-class Prepared(Protocol):
+class PreparedStatement(Protocol):
     """A statement whose values go straight to the driver."""
 
     def write(self, rows: Sequence[Row]) -> None: ...
@@ -18,16 +18,16 @@ class Prepared(Protocol):
     def fetch_one(self, values: Row) -> Row | None: ...
 
 
-class Backend(Protocol):
+class DatabaseBackend(Protocol):
     connection: Connection
-    error: type[Exception]  # the driver's
+    driver_error: type[Exception]  # the driver's
 
-    def tune(self) -> None:
+    def configure(self) -> None:
         """Once the database is known to be empty or ours."""
 
-    def create_own_tables(self) -> None: ...
+    def create_backend_tables(self) -> None: ...
 
-    def exclude_others(self) -> None:
+    def lock_exclusively(self) -> None:
         """Until the transaction ends."""
 
     def lock(self, name: str, wait: bool) -> bool:
@@ -35,22 +35,22 @@ class Backend(Protocol):
 
     def unlock(self, name: str) -> None: ...
 
-    def sign_as(self, worker: str) -> None: ...
+    def set_worker_name(self, worker: str) -> None: ...
 
-    def cut_off(self, worker: str) -> None:
+    def disconnect_worker(self, worker: str) -> None:
         """Ends its connection, and so its locks and writes. Any thread may call this."""
 
     def insert(self, table: Table) -> Insert: ...
 
-    def prepare(self, statement: ClauseElement) -> Prepared: ...
+    def prepare(self, statement: ClauseElement) -> PreparedStatement: ...
 
     def contains(self, column: ColumnElement[str], text: str) -> ColumnElement[bool]:
         """In any letter case."""
 
-    def note_growth(self, tables: Sequence[Table]) -> None:
+    def analyze(self, tables: Sequence[Table]) -> None:
         """Many rows were added to them."""
 
-    def continue_numbering(self, table: Table) -> None:
+    def sync_id_sequence(self, table: Table) -> None:
         """After rows were added with their ids."""
 
     def close(self) -> None: ...

@@ -19,10 +19,10 @@ class _PostgresKey(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
-        return value and dialect.long_keys.shortened(value)
+        return value and dialect.long_keys.shorten(value)
 
     def process_result_value(self, value: str | None, dialect: Any) -> str | None:
-        return value and dialect.long_keys.whole(value)
+        return value and dialect.long_keys.expand(value)
 
 
 Text = sqlalchemy.Text().with_variant(_PostgresText(), "postgresql")

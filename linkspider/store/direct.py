@@ -7,17 +7,19 @@ from typing import Any
 import orjson
 from sqlalchemy import JSON, ClauseElement, Column, ColumnElement, Table, Text, cast
 
-from linkspider.store.backend import Backend, Insert
+from linkspider.store.backend import DatabaseBackend, Insert
 
 
 @dataclass(frozen=True, eq=False)
-class Direct:
+class RawStatement:
     """Values are given in the order of the table's columns, or of the query's parameters."""
 
-    statement: Callable[[Backend], ClauseElement]
+    build: Callable[[DatabaseBackend], ClauseElement]
 
 
-def upsert(backend: Backend, table: Table, only_if: ColumnElement[bool] | None = None) -> Insert:
+def build_upsert(
+    backend: DatabaseBackend, table: Table, only_if: ColumnElement[bool] | None = None
+) -> Insert:
     statement = backend.insert(table)
     changes = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
     return statement.on_conflict_do_update(
@@ -25,10 +27,10 @@ def upsert(backend: Backend, table: Table, only_if: ColumnElement[bool] | None =
     )
 
 
-def as_json(value: object) -> str:
+def to_json(value: object) -> str:
     return orjson.dumps(value, default=tuple).decode()
 
 
-def unparsed(column: Column[Any]) -> ColumnElement[Any]:
+def cast_json_to_text(column: Column[Any]) -> ColumnElement[Any]:
     """One driver parses JSON, and the other does not."""
     return cast(column, Text) if isinstance(column.type, JSON) else column

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
-from linkspider.items import RequestSent
-from linkspider.judge.anchors import Anchors
+from linkspider.items import RequestLogEntry
+from linkspider.judge.anchors import PageAnchors
 from linkspider.judge.outcome import Outcome, Reason
 from linkspider.packing import unpack
-from linkspider.store.database import Database, in_batches, streamed
-from linkspider.store.direct import Direct
+from linkspider.store.database import Database, split_into_batches, stream_rows
+from linkspider.store.direct import RawStatement
 from linkspider.store.schema import links, pages, requests
 
 _PAGES_PER_QUERY = 200
-_ANCHORS = Direct(
+_SELECT_ANCHORS = RawStatement(
     lambda _: select(pages.c.anchors).where(
         pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url")
     )
@@ -33,11 +33,11 @@ class StoredPage(NamedTuple):
     contacts: tuple[str, ...]
 
 
-class StoredFindings:
+class ResultReader:
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
         self._run_id = run_id
-        self._anchors_at_hand: dict[str, bytes] = {}
+        self._prefetched_anchors: dict[str, bytes] = {}
 
     def outcomes(self, since: float = 0) -> dict[str, Outcome]:
         query = select(links.c.url, *(links.c[name] for name in Outcome._fields)).where(
@@ -47,11 +47,12 @@ class StoredFindings:
         distinct: dict[Outcome, Outcome] = {}  # most URLs have one of a few outcomes
         with self._database.transaction() as connection:
             rows = (
-                (row[0], Outcome._make(row[1:])) for row in streamed(connection, query.order_by(links.c.url))
+                (row[0], Outcome._make(row[1:]))
+                for row in stream_rows(connection, query.order_by(links.c.url))
             )
             return {intern(url): distinct.setdefault(outcome, outcome) for url, outcome in rows}
 
-    def requested(self, wanted: Iterable[str]) -> set[str]:
+    def already_requested(self, wanted: Iterable[str]) -> set[str]:
         """Those of these URLs that need no second check in this run."""
         query = select(links.c.url).where(
             links.c.run_id == self._run_id, links.c.method.is_not(None), links.c.reason != Reason.NETWORK_DOWN
@@ -59,7 +60,7 @@ class StoredFindings:
         with self._database.transaction() as connection:
             return {
                 url
-                for some in in_batches(wanted)
+                for some in split_into_batches(wanted)
                 for url in connection.scalars(query.where(links.c.url.in_(some)))
             }
 
@@ -68,7 +69,7 @@ class StoredFindings:
         with self._database.transaction() as connection:
             read = (
                 StoredPage._make((intern(url), intern(kind), *rest, tuple(contacts)))
-                for url, kind, *rest, contacts in streamed(connection, query.order_by(pages.c.url))
+                for url, kind, *rest, contacts in stream_rows(connection, query.order_by(pages.c.url))
             )
             return {page.url: page for page in read}
 
@@ -88,35 +89,35 @@ class StoredFindings:
             for last, depth, packed in rows:
                 yield last, depth, packed
 
-    def dates_of_parents(self, wanted: Set[str]) -> dict[str, float]:
+    def latest_parent_dates(self, wanted: Set[str]) -> dict[str, float]:
         """For each of these URLs, the latest date that a page which holds it gives for itself."""
         query = select(pages.c.dated, pages.c.links).where(
             pages.c.run_id == self._run_id, pages.c.followed, pages.c.dated > 0
         )
         dates: dict[str, float] = {}
         with self._database.transaction() as connection:
-            for dated, packed in streamed(connection, query) if wanted else ():
+            for dated, packed in stream_rows(connection, query) if wanted else ():
                 dates |= {url: max(dated, dates.get(url, 0)) for url, *_ in unpack(packed) if url in wanted}
         return dates
 
-    def with_anchors_at_hand(self, urls: Iterable[str], page_of: Callable[[str], str]) -> Iterator[str]:
+    def prefetch_anchors(self, urls: Iterable[str], page_of: Callable[[str], str]) -> Iterator[str]:
         """The same URLs. Their pages' anchors are read ahead: a query for each would wait on the network."""
         query = select(pages.c.url, pages.c.anchors).where(pages.c.run_id == self._run_id)
-        for some in in_batches(urls, _PAGES_PER_QUERY):
+        for some in split_into_batches(urls, _PAGES_PER_QUERY):
             with self._database.transaction() as connection:
                 rows = connection.execute(query.where(pages.c.url.in_(list(map(page_of, some)))))
-                self._anchors_at_hand = dict(rows.tuples().all())
+                self._prefetched_anchors = dict(rows.tuples().all())
             yield from some
 
-    def anchors(self, page: StoredPage) -> Anchors:
-        if (packed := self._anchors_at_hand.get(page.url)) is None:
-            [packed] = self._database.fetch_one(_ANCHORS, self._run_id, page.url) or ()
+    def anchors(self, page: StoredPage) -> PageAnchors:
+        if (packed := self._prefetched_anchors.get(page.url)) is None:
+            [packed] = self._database.fetch_one(_SELECT_ANCHORS, self._run_id, page.url) or ()
         names, script_names = unpack(packed)
-        return Anchors(frozenset(names), frozenset(script_names), page.scripted, page.refresh)
+        return PageAnchors(frozenset(names), frozenset(script_names), page.scripted, page.refresh)
 
-    def requests(self) -> Iterator[RequestSent]:
-        query = select(*(requests.c[name] for name in RequestSent._fields)).where(
+    def requests(self) -> Iterator[RequestLogEntry]:
+        query = select(*(requests.c[name] for name in RequestLogEntry._fields)).where(
             requests.c.run_id == self._run_id
         )
         with self._database.transaction() as connection:
-            yield from map(RequestSent._make, streamed(connection, query.order_by(requests.c.at)))
+            yield from map(RequestLogEntry._make, stream_rows(connection, query.order_by(requests.c.at)))

@@ -9,107 +9,124 @@ import orjson
 from sqlalchemy import bindparam, delete, select
 
 from linkspider import urls
-from linkspider.history.health import Health, Remembered, Scan, State, after, is_news, is_scan
+from linkspider.history.health import (
+    HealthState,
+    HistoryEntry,
+    LinkHealth,
+    ScanRecord,
+    apply_scan,
+    counts_as_scan,
+    is_new_scan,
+)
 from linkspider.judge.outcome import Outcome, Reason, Verdict
-from linkspider.store.database import Database, in_batches, streamed
-from linkspider.store.direct import Direct, as_json, unparsed, upsert
+from linkspider.store.database import Database, split_into_batches, stream_rows
+from linkspider.store.direct import RawStatement, build_upsert, cast_json_to_text, to_json
 from linkspider.store.schema import history, links, pages, runs
 
-_LARGE_RUN = 5000  # links
-_ONE = Direct(lambda _: select(*map(unparsed, history.c)).where(history.c.url == bindparam("url")))
-_WRITE = Direct(lambda backend: upsert(backend, history))
-_SOME = select(history).where(history.c.url.in_(bindparam("urls", expanding=True)))
+_LARGE_RUN_LINKS = 5000  # links
+_SELECT_ONE = RawStatement(
+    lambda _: select(*map(cast_json_to_text, history.c)).where(history.c.url == bindparam("url"))
+)
+_UPSERT_HISTORY = RawStatement(lambda backend: build_upsert(backend, history))
+_SELECT_MANY = select(history).where(history.c.url.in_(bindparam("urls", expanding=True)))
 
 
-class History:
+class HistoryStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def recall(self, url: str) -> Remembered | None:
-        if (row := self._database.fetch_one(_ONE, url)) is None:
+    def get(self, url: str) -> HistoryEntry | None:
+        if (row := self._database.fetch_one(_SELECT_ONE, url)) is None:
             return None
         *start, scans, scanned_at, outcome = row
-        return _remembered((*start, orjson.loads(scans), scanned_at, orjson.loads(outcome)))
+        return _from_row((*start, orjson.loads(scans), scanned_at, orjson.loads(outcome)))
 
-    def health_of(self, wanted: Iterable[str]) -> dict[str, Health]:
+    def load_health(self, wanted: Iterable[str]) -> dict[str, LinkHealth]:
         with self._database.transaction() as connection:
-            rows = (row for some in in_batches(wanted) for row in connection.execute(_SOME, {"urls": some}))
-            return {row.url: _remembered(row).health for row in rows}
+            rows = (
+                row
+                for some in split_into_batches(wanted)
+                for row in connection.execute(_SELECT_MANY, {"urls": some})
+            )
+            return {row.url: _from_row(row).health for row in rows}
 
-    def states_in_run(self, run_id: int) -> dict[str, State]:
+    def load_run_states(self, run_id: int) -> dict[str, HealthState]:
         query = select(history.c.url, history.c.state).join(links, links.c.url == history.c.url)
         with self._database.transaction() as connection:
-            rows = streamed(
-                connection, query.where(links.c.run_id == run_id, history.c.state != State.UNKNOWN)
+            rows = stream_rows(
+                connection, query.where(links.c.run_id == run_id, history.c.state != HealthState.UNKNOWN)
             )
-            return {intern(url): State(state) for url, state in rows}
+            return {intern(url): HealthState(state) for url, state in rows}
 
-    def limited_hosts(self, site: str) -> set[str]:
+    def rate_limited_hosts(self, site: str) -> set[str]:
         """Those that limited our rate in the site's runs that are still on record."""
         query = (
             select(links.c.url).join(runs).where(runs.c.site == site, links.c.reason == Reason.RATE_LIMITED)
         )
         with self._database.transaction() as connection:
-            return set(map(urls.host_of, connection.scalars(query)))
+            return set(map(urls.get_host, connection.scalars(query)))
 
-    def add_run(
+    def record_run(
         self, run_id: int, now: float, count_failures: bool, only: Iterable[str] | None = None
     ) -> None:
         """Adding a run twice changes nothing."""
-        for checked in self._checked_in(run_id, only):
+        for checked in self._iter_checked_batches(run_id, only):
             scans = {
-                url: (Scan(at, outcome.reason, outcome.method or ""), outcome)
+                url: (ScanRecord(at, outcome.reason, outcome.method or ""), outcome)
                 for url, at, outcome in checked
-                if is_scan(outcome) and (count_failures or outcome.verdict is Verdict.OK)
+                if counts_as_scan(outcome) and (count_failures or outcome.verdict is Verdict.OK)
             }
-            with self._database.exclusively() as connection:
+            with self._database.exclusive_transaction() as connection:
                 known = {
-                    row.url: _remembered(row).health for row in connection.execute(_SOME, {"urls": [*scans]})
+                    row.url: _from_row(row).health
+                    for row in connection.execute(_SELECT_MANY, {"urls": [*scans]})
                 }
                 rows = [
-                    _row(url, after(health, scan), outcome)
+                    _to_row(url, apply_scan(health, scan), outcome)
                     for url, (scan, outcome) in scans.items()
-                    if is_news(health := known.get(url, Health()), scan, now)
+                    if is_new_scan(health := known.get(url, LinkHealth()), scan, now)
                 ]
-                self._database.write(_WRITE, rows)
+                self._database.write(_UPSERT_HISTORY, rows)
 
-    def add_scan(self, url: str, outcome: Outcome, now: float) -> None:
+    def record_scan(self, url: str, outcome: Outcome, now: float) -> None:
         with self._database.transaction():
-            health = self.health_of([url]).get(url, Health())
-            scan = Scan(now, outcome.reason, outcome.method or "")
-            self._database.write(_WRITE, [_row(url, after(health, scan), outcome)])
+            health = self.load_health([url]).get(url, LinkHealth())
+            scan = ScanRecord(now, outcome.reason, outcome.method or "")
+            self._database.write(_UPSERT_HISTORY, [_to_row(url, apply_scan(health, scan), outcome)])
 
-    def forget(self, url: str) -> None:
+    def delete(self, url: str) -> None:
         with self._database.transaction() as connection:
             connection.execute(delete(history).where(history.c.url == url))
 
-    def _checked_in(
+    def _iter_checked_batches(
         self, run_id: int, only: Iterable[str] | None
     ) -> Iterator[list[tuple[str, float, Outcome]]]:
         this_run = (links.c.run_id == run_id, links.c.checked_at.is_not(None))
         if only is None:
             with self._database.transaction() as connection:
                 only = connection.scalars(select(links.c.url).where(*this_run)).all()
-                if len(only) > _LARGE_RUN:
-                    self._database.backend.note_growth([links, pages])
+                if len(only) > _LARGE_RUN_LINKS:
+                    self._database.backend.analyze([links, pages])
         query = select(links.c.url, links.c.checked_at, *(links.c[name] for name in Outcome._fields))
-        for some in in_batches(only):
+        for some in split_into_batches(only):
             with self._database.transaction() as connection:
                 rows = connection.execute(query.where(*this_run, links.c.url.in_(some))).all()
             yield [(row[0], row[1], Outcome._make(row[2:])) for row in rows]
 
 
-def _remembered(row: Sequence[Any]) -> Remembered:
+def _from_row(row: Sequence[Any]) -> HistoryEntry:
     _, state, *numbers, needs_body, scans, _, outcome = row
-    health = Health._make((State(state), *numbers, bool(needs_body), tuple(map(Scan._make, scans))))
-    return Remembered(health, Outcome(**outcome))
+    health = LinkHealth._make(
+        (HealthState(state), *numbers, bool(needs_body), tuple(map(ScanRecord._make, scans)))
+    )
+    return HistoryEntry(health, Outcome(**outcome))
 
 
-def _row(url: str, health: Health, outcome: Outcome) -> tuple[object, ...]:
-    return (url, *health[:-1], as_json(health.scans), health.scans[-1].at, _as_stored(outcome))
+def _to_row(url: str, health: LinkHealth, outcome: Outcome) -> tuple[object, ...]:
+    return (url, *health[:-1], to_json(health.scans), health.scans[-1].at, _serialize_outcome(outcome))
 
 
 @lru_cache(64)
-def _as_stored(outcome: Outcome) -> str:
+def _serialize_outcome(outcome: Outcome) -> str:
     defaults = Outcome._field_defaults
-    return as_json({name: value for name, value in outcome._asdict().items() if value != defaults.get(name)})
+    return to_json({name: value for name, value in outcome._asdict().items() if value != defaults.get(name)})

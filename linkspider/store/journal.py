@@ -6,24 +6,25 @@ from operator import itemgetter
 
 from sqlalchemy import Boolean, insert, literal_column
 
-from linkspider.items import PageRead, RequestSent
-from linkspider.judge.outcome import TRAPS, Outcome
+from linkspider.items import CrawledPage, RequestLogEntry
+from linkspider.judge.outcome import TRAP_REASONS, Outcome
 from linkspider.packing import pack
 from linkspider.store import schema
 from linkspider.store.backend import Row
 from linkspider.store.database import Database
-from linkspider.store.direct import Direct, as_json, upsert
+from linkspider.store.direct import RawStatement, build_upsert, to_json
 
 # One worker may take a URL for a trap that another has reached by a better way, and checked.
-_IS_BETTER = literal_column(
-    f"(links.method IS NULL OR excluded.reason NOT IN {tuple(sorted(each.value for each in TRAPS))})", Boolean
+_IS_BETTER_OUTCOME = literal_column(
+    f"(links.method IS NULL OR excluded.reason NOT IN {tuple(sorted(each.value for each in TRAP_REASONS))})",
+    Boolean,
 )
-_PAGES = Direct(lambda backend: upsert(backend, schema.pages))
-_LINKS = Direct(lambda backend: upsert(backend, schema.links, only_if=_IS_BETTER))
-_REQUESTS = Direct(lambda _: insert(schema.requests))
+_UPSERT_PAGES = RawStatement(lambda backend: build_upsert(backend, schema.pages))
+_UPSERT_LINKS = RawStatement(lambda backend: build_upsert(backend, schema.links, only_if=_IS_BETTER_OUTCOME))
+_INSERT_REQUESTS = RawStatement(lambda _: insert(schema.requests))
 
 
-class Journal:
+class BatchWriter:
     """A batch is one transaction. A page is added before its outcome, so no kill stores only the latter."""
 
     def __init__(
@@ -33,16 +34,20 @@ class Journal:
         self._on_stored = on_stored
         self._database = database
         self._run_id = run_id
-        self._rows: dict[Direct, list[Row]] = {_PAGES: [], _LINKS: [], _REQUESTS: []}
+        self._rows: dict[RawStatement, list[Row]] = {
+            _UPSERT_PAGES: [],
+            _UPSERT_LINKS: [],
+            _INSERT_REQUESTS: [],
+        }
 
-    def add_pages(self, pages: Iterable[PageRead]) -> None:
-        self._rows[_PAGES] += [(self._run_id, *_row_of(page)) for page in pages]
+    def add_pages(self, pages: Iterable[CrawledPage]) -> None:
+        self._rows[_UPSERT_PAGES] += [(self._run_id, *_page_to_row(page)) for page in pages]
 
     def add_outcomes(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
-        self._rows[_LINKS] += [(self._run_id, url, *outcome, time.time()) for url, outcome in outcomes]
+        self._rows[_UPSERT_LINKS] += [(self._run_id, url, *outcome, time.time()) for url, outcome in outcomes]
 
-    def add_requests(self, requests: Iterable[RequestSent]) -> None:
-        self._rows[_REQUESTS] += [(self._run_id, *request) for request in requests]
+    def add_requests(self, requests: Iterable[RequestLogEntry]) -> None:
+        self._rows[_INSERT_REQUESTS] += [(self._run_id, *request) for request in requests]
 
     def flush(self) -> None:
         if not any(self._rows.values()):
@@ -52,15 +57,17 @@ class Journal:
                 # Workers that write the same rows in different orders would deadlock.
                 self._database.write(statement, sorted(rows, key=itemgetter(1)))
         if self._on_stored:
-            self._on_stored([url for _, url, reason, *_ in self._rows[_LINKS] if reason not in TRAPS])
+            self._on_stored(
+                [url for _, url, reason, *_ in self._rows[_UPSERT_LINKS] if reason not in TRAP_REASONS]
+            )
         self._rows = {statement: [] for statement in self._rows}
 
 
-def _row_of(page: PageRead) -> tuple[object, ...]:
+def _page_to_row(page: CrawledPage) -> tuple[object, ...]:
     document = page.document
     return (
-        *(page.url, document.kind, document.gist.title, page.depth, page.followed, document.scripted),
-        *(document.refresh, as_json(document.contacts)),
+        *(page.url, document.kind, document.page_text.title, page.depth, page.followed, document.scripted),
+        *(document.refresh, to_json(document.contacts)),
         pack([list(document.anchors), list(document.script_anchors)]),
         document.links.packed if page.followed or page.validators else pack([]),
         *(document.dated, document.fingerprint, *(page.validators or (None, None))),

@@ -11,25 +11,25 @@ from linkspider.store.database import Database
 from linkspider.store.schema import letters, told
 
 
-class Telling(NamedTuple):
+class Notification(NamedTuple):
     address: str
     url: str
     page: str  # empty for a link in a template, which is one finding however many pages show it
 
 
-class Letter(NamedTuple):
+class PendingMail(NamedTuple):
     message_id: str
-    tellings: list[Telling]
+    tellings: list[Notification]
 
 
-def load_told(database: Database, site: str) -> dict[Telling, float]:
+def load_notified(database: Database, site: str) -> dict[Notification, float]:
     query = select(told.c.address, told.c.url, told.c.page, told.c.at).where(told.c.site == site)
     with database.transaction() as connection:
-        return {Telling._make(row[:3]): row.at for row in connection.execute(query)}
+        return {Notification._make(row[:3]): row.at for row in connection.execute(query)}
 
 
-def replace_letters(
-    database: Database, site: str, folder: Path, written: Collection[Letter], now: float
+def replace_pending_mails(
+    database: Database, site: str, folder: Path, written: Collection[PendingMail], now: float
 ) -> None:
     place = {"site": site, "folder": str(folder.resolve()), "written_at": now}
     with database.transaction() as connection:
@@ -38,7 +38,7 @@ def replace_letters(
             connection.execute(insert(letters), [place | letter._asdict() for letter in written])
 
 
-def note_accepted(database: Database, folder: Path, site: str | None = None) -> None:
+def record_sent_mails(database: Database, folder: Path, site: str | None = None) -> None:
     """Reads the notes of acceptance in `folder`, and in the site's other folders that have mails waiting.
 
     `linkspider mail` may have sent them with no database at hand.
@@ -46,16 +46,17 @@ def note_accepted(database: Database, folder: Path, site: str | None = None) -> 
     with database.transaction() as connection:
         others = connection.scalars(select(letters.c.folder).where(letters.c.site == site).distinct()).all()
     for place in {folder.resolve(), *map(Path, others)}:
-        for message_id, at in Outbox(place).accepted().items():
-            _tell(database, message_id, at)
+        for message_id, at in Outbox(place).sent_times().items():
+            _mark_notified(database, message_id, at)
 
 
-def _tell(database: Database, message_id: str, at: float) -> None:
+def _mark_notified(database: Database, message_id: str, at: float) -> None:
     this = letters.c.message_id == message_id
-    with database.exclusively() as connection:
+    with database.exclusive_transaction() as connection:
         if letter := connection.execute(select(letters.c.site, letters.c.tellings).where(this)).first():
             rows = [
-                {"site": letter.site, "at": at, **Telling._make(each)._asdict()} for each in letter.tellings
+                {"site": letter.site, "at": at, **Notification._make(each)._asdict()}
+                for each in letter.tellings
             ]
             connection.execute(database.upsert(told), rows)
             connection.execute(delete(letters).where(this))

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import Column, LargeBinary, MetaData, Table, Text
 
-_BYTES_KEPT = 600  # four such keys, with their digests, fit one entry of an index
-_MARK = "\x01"
+_MAX_KEY_BYTES = 600  # four such keys, with their digests, fit one entry of an index
+_DIGEST_SEPARATOR = "\x01"
 
 table = Table(
     "long_keys",
@@ -19,23 +19,27 @@ table = Table(
 )
 
 
-class LongKeys:
+class LongKeyStore:
     def __init__(self, connect: Callable[[], Any]) -> None:
         self._connect = connect
         self._unsaved: dict[str, bytes] = {}
-        self._load = lru_cache(1024)(self._loaded)
+        self._load_cached = lru_cache(1024)(self._load_full_key)
 
-    def shortened(self, key: str) -> str:
+    def shorten(self, key: str) -> str:
         whole = key.encode()
-        if len(whole) <= _BYTES_KEPT and "\0" not in key and _MARK not in key:
+        if len(whole) <= _MAX_KEY_BYTES and "\0" not in key and _DIGEST_SEPARATOR not in key:
             return key
         digest = sha256(whole).hexdigest()[:40]
         self._unsaved[digest] = whole
-        start = re.split("[\0\x01]", whole[:_BYTES_KEPT].decode(errors="ignore"))[0]
-        return f"{start}{_MARK}{digest}"
+        start = re.split("[\0\x01]", whole[:_MAX_KEY_BYTES].decode(errors="ignore"))[0]
+        return f"{start}{_DIGEST_SEPARATOR}{digest}"
 
-    def whole(self, stored: str) -> str:
-        return self._load(stored.partition(_MARK)[2]) if _MARK in stored else stored
+    def expand(self, stored: str) -> str:
+        return (
+            self._load_cached(stored.partition(_DIGEST_SEPARATOR)[2])
+            if _DIGEST_SEPARATOR in stored
+            else stored
+        )
 
     def before_statement(self, inserts: bool) -> None:
         rows, self._unsaved = list(self._unsaved.items()), {}
@@ -46,7 +50,7 @@ class LongKeys:
         if "_connection" in vars(self):
             self._connection.close()
 
-    def _loaded(self, digest: str) -> str:
+    def _load_full_key(self, digest: str) -> str:
         [whole] = self._connection.execute(
             "SELECT whole FROM long_keys WHERE digest = %s", [digest]
         ).fetchone()

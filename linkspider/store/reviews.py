@@ -9,7 +9,7 @@ from linkspider.store.database import Database
 from linkspider.store.schema import reviews
 
 
-class Standing(StrEnum):
+class ReviewStatus(StrEnum):
     OPEN = "open"
     ACCEPTED = "accepted"
     DECLINED = "declined"
@@ -25,7 +25,7 @@ class Review(NamedTuple):
     bot_revision: int | None = None
     undo_revision: int | None = None
     evidence: str = ""  # what the link did when it was scanned again
-    standing: Standing = Standing.OPEN
+    standing: ReviewStatus = ReviewStatus.OPEN
     reviewed_by: str = ""
     reviewed_at: float | None = None
     undone: list[tuple[str, str]] | None = None  # the lines of the edit, before and after it
@@ -47,9 +47,9 @@ def find_reviews(
     query = select(*(reviews.c[name] for name in Review._fields)).filter_by(**wanted).order_by(reviews.c.id)
     with database.transaction() as connection:
         rows = connection.execute(query.where(reviews.c.id > after).limit(most))
-        return [Review._make(row)._replace(standing=Standing(row.standing)) for row in rows]
+        return [Review._make(row)._replace(standing=ReviewStatus(row.standing)) for row in rows]
 
 
 def count_open_reviews(database: Database) -> int:
     with database.transaction() as connection:
-        return connection.scalar(select(func.count()).where(reviews.c.standing == Standing.OPEN)) or 0
+        return connection.scalar(select(func.count()).where(reviews.c.standing == ReviewStatus.OPEN)) or 0

@@ -9,13 +9,21 @@ from sqlalchemy import func, insert, select, update
 from linkspider import __version__
 from linkspider.config import Config
 from linkspider.config.model import PROCESS_KEYS
-from linkspider.crawl.ending import Ending
+from linkspider.crawl.ending import FinishReason
 from linkspider.store.database import Database
 from linkspider.store.schema import runs
 
 # Two finished runs that differ only in these have checked the same links, for the same people.
-_PACE = {"host_delay", "timeout", "retries", "max_wait", "conditional", "max_links", "max_time"}
-_PACE_AND_PLACE = _PACE | PROCESS_KEYS
+_RATE_AND_LIMIT_KEYS = {
+    "host_delay",
+    "timeout",
+    "retries",
+    "max_wait",
+    "conditional",
+    "max_links",
+    "max_time",
+}
+_KEYS_NOT_COMPARED = _RATE_AND_LIMIT_KEYS | PROCESS_KEYS
 
 
 @dataclass(frozen=True)
@@ -38,26 +46,26 @@ class Run:
         return self.reading is None or bool(json.loads(self.reading)[1])
 
 
-class EarlierRun(NamedTuple):
+class TrendPoint(NamedTuple):
     started_at: float
     broken: int
     complete: bool
 
 
-def reading_of(config: Config) -> str:
+def extraction_settings_key(config: Config) -> str:
     """Under other values of these, the same page may give other links."""
     shaping = (config.ignore_selectors, config.render, config.user_agent, config.max_page_size)
     return json.dumps([__version__, config.logged_in, *shaping])
 
 
-def begin_run(database: Database, config: Config, now: float) -> int:
+def create_run(database: Database, config: Config, now: float) -> int:
     values = {"settings": config.without_secrets(), "seconds": 0, "message": "", "notes": []}
     with database.transaction() as connection:
         statement = insert(runs).values(
-            site=config.site_name, started_at=now, reading=reading_of(config), **values
+            site=config.site_name, started_at=now, reading=extraction_settings_key(config), **values
         )
         run_id: int = connection.execute(statement.returning(runs.c.id)).scalar_one()
-        database.claim_run(run_id)
+        database.try_lock_run(run_id)
     return run_id
 
 
@@ -73,12 +81,12 @@ def reopen_run(database: Database, config: Config, only: int | None = None) -> i
         if last is None or only not in (None, last.id):
             return None
         if (
-            last.ending == Ending.FINISHED
+            last.ending == FinishReason.FINISHED
             or last.settings["url"] != config.url
-            or not database.claim_run(last.id)
+            or not database.try_lock_run(last.id)
         ):
             return None
-        reading = last.reading if last.reading == reading_of(config) else None
+        reading = last.reading if last.reading == extraction_settings_key(config) else None
         values = {
             "settings": config.without_secrets(),
             "ending": None,
@@ -89,10 +97,10 @@ def reopen_run(database: Database, config: Config, only: int | None = None) -> i
     return int(last.id)
 
 
-def end_run(
+def finish_run(
     database: Database,
     run_id: int,
-    ending: Ending,
+    ending: FinishReason,
     message: str,
     notes: list[str],
     seconds: float,
@@ -117,40 +125,40 @@ def load_run(database: Database, run_id: int) -> Run:
     return run
 
 
-def named_run(database: Database, site: str, name: str) -> Run | None:
+def find_run_by_name(database: Database, site: str, name: str) -> Run | None:
     with database.transaction() as connection:
         rows = connection.execute(select(runs).where(runs.c.site == site)).mappings().all()
     return next((Run(**row) for row in rows if row["settings"].get("run_id") == name), None)
 
 
-def last_run(database: Database, site: str) -> Run | None:
+def find_last_run(database: Database, site: str) -> Run | None:
     with database.transaction() as connection:
         run_id = connection.scalar(select(func.max(runs.c.id)).where(runs.c.site == site))
         return load_run(database, run_id) if run_id else None
 
 
-def is_overtaken(database: Database, run: Run) -> bool:
+def is_superseded(database: Database, run: Run) -> bool:
     """Whether a check of the same links has begun after this one, and has finished already."""
     later = select(runs.c.settings).where(
         runs.c.site == run.site,
         runs.c.id > run.id,
-        runs.c.ending == Ending.FINISHED,
+        runs.c.ending == FinishReason.FINISHED,
         runs.c.broken.is_not(None),
         runs.c.reading == (run.reading or ""),
     )
     with database.transaction() as connection:
         others = connection.scalars(later).all()
-    keys = run.settings.keys() - _PACE_AND_PLACE
+    keys = run.settings.keys() - _KEYS_NOT_COMPARED
     return any(all(other.get(key) == run.settings[key] for key in keys) for other in others)
 
 
-def sites_after(database: Database, after: str, most: int) -> list[str]:
+def list_sites(database: Database, after: str, most: int) -> list[str]:
     query = select(runs.c.site).where(runs.c.site > after).distinct().order_by(runs.c.site).limit(most)
     with database.transaction() as connection:
         return list(connection.scalars(query))
 
 
-def archives_in_use(database: Database) -> set[str]:
+def list_configured_archives(database: Database) -> set[str]:
     """The setting `archive` of each site's last run."""
     last = select(func.max(runs.c.id)).group_by(runs.c.site)
     with database.transaction() as connection:
@@ -158,17 +166,17 @@ def archives_in_use(database: Database) -> set[str]:
         return {each["archive"] for each in settings if each.get("archive")}
 
 
-def note_broken(database: Database, run_id: int, broken: int) -> None:
+def record_broken_count(database: Database, run_id: int, broken: int) -> None:
     with database.transaction() as connection:
         connection.execute(update(runs).where(runs.c.id == run_id).values(broken=broken))
 
 
-def broken_in_earlier_runs(database: Database, run: Run, most: int) -> list[EarlierRun]:
+def load_trend(database: Database, run: Run, most: int) -> list[TrendPoint]:
     """Oldest first."""
-    query = select(runs.c.started_at, runs.c.broken, runs.c.ending == Ending.FINISHED).where(
+    query = select(runs.c.started_at, runs.c.broken, runs.c.ending == FinishReason.FINISHED).where(
         runs.c.site == run.site, runs.c.id < run.id, runs.c.broken.is_not(None)
     )
     with database.transaction() as connection:
-        return list(map(EarlierRun._make, connection.execute(query.order_by(runs.c.id.desc()).limit(most))))[
+        return list(map(TrendPoint._make, connection.execute(query.order_by(runs.c.id.desc()).limit(most))))[
             ::-1
         ]

@@ -14,28 +14,28 @@ from sqlalchemy.dialects import sqlite
 
 from linkspider.store.backend import Row
 
-_SECONDS_TO_WAIT_FOR_OTHER_WRITERS = 120
+_BUSY_TIMEOUT = 120
 
 
-class Sqlite:
-    error: type[Exception] = sqlite3.Error
+class SqliteBackend:
+    driver_error: type[Exception] = sqlite3.Error
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._locks: dict[str, BaseFileLock] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         url = URL.create("sqlite", database=str(path))
-        waiting = {"timeout": _SECONDS_TO_WAIT_FOR_OTHER_WRITERS}
+        waiting = {"timeout": _BUSY_TIMEOUT}
         self.connection = create_engine(url, connect_args=waiting, json_deserializer=orjson.loads).connect()
 
-    def tune(self) -> None:
+    def configure(self) -> None:
         self.connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         self.connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
 
-    def create_own_tables(self) -> None:
+    def create_backend_tables(self) -> None:
         pass
 
-    def exclude_others(self) -> None:
+    def lock_exclusively(self) -> None:
         """Python's sqlite3 would begin only at the first change."""
         self.connection.exec_driver_sql("BEGIN IMMEDIATE")
 
@@ -57,25 +57,25 @@ class Sqlite:
                 Path(lock.lock_file).unlink()
         lock.release()
 
-    def sign_as(self, worker: str) -> None:
+    def set_worker_name(self, worker: str) -> None:
         pass
 
-    def cut_off(self, worker: str) -> None:
+    def disconnect_worker(self, worker: str) -> None:
         """A file's locks end only with their process."""
 
     def insert(self, table: Table) -> sqlite.Insert:
         return sqlite.insert(table)
 
-    def prepare(self, statement: ClauseElement) -> "_Prepared":
-        return _Prepared(self.connection, str(statement.compile(dialect=self.connection.dialect)))
+    def prepare(self, statement: ClauseElement) -> "_SqliteStatement":
+        return _SqliteStatement(self.connection, str(statement.compile(dialect=self.connection.dialect)))
 
     def contains(self, column: ColumnElement[str], text: str) -> ColumnElement[bool]:
         return column.contains(text, autoescape=True)
 
-    def note_growth(self, tables: Sequence[Table]) -> None:
+    def analyze(self, tables: Sequence[Table]) -> None:
         pass
 
-    def continue_numbering(self, table: Table) -> None:
+    def sync_id_sequence(self, table: Table) -> None:
         pass
 
     def close(self) -> None:
@@ -85,7 +85,7 @@ class Sqlite:
         self.connection.engine.dispose()
 
 
-class _Prepared:
+class _SqliteStatement:
     def __init__(self, connection: Connection, sql: str) -> None:
         self._driver: Any = connection.connection.driver_connection
         self._sql = sql

@@ -9,16 +9,16 @@ from typing import Any
 import psycopg
 from psycopg.pq import TransactionStatus
 
-_SECONDS_PER_LOOK = 5
+_CHECK_INTERVAL = 5
 
 
-class Watchdog:
+class ConnectionWatchdog:
     """A statement may take hours. It is given up only if the server takes no new connection either."""
 
     def __init__(self, connect: Callable[[], psycopg.Connection[Any]]) -> None:
         self._connect = connect
         self._watched: list[tuple[psycopg.Connection[Any], socket.socket]] = []
-        self._is_over = Event()
+        self._closed = Event()
 
     def connect(self) -> psycopg.Connection[Any]:
         """A connection that is watched until `close`."""
@@ -29,13 +29,13 @@ class Watchdog:
         return driver
 
     def close(self) -> None:
-        self._is_over.set()
+        self._closed.set()
         for _, line in self._watched:
             line.close()
 
     def _watch(self) -> None:
-        while not self._is_over.wait(_SECONDS_PER_LOOK):
-            if self._is_waiting() and self._server_is_silent() and self._is_waiting():
+        while not self._closed.wait(_CHECK_INTERVAL):
+            if self._is_waiting() and self._is_server_unresponsive() and self._is_waiting():
                 for _, line in self._watched:
                     with suppress(OSError):
                         line.shutdown(socket.SHUT_RDWR)
@@ -45,7 +45,7 @@ class Watchdog:
             driver.pgconn.transaction_status == TransactionStatus.ACTIVE for driver, _ in self._watched
         )
 
-    def _server_is_silent(self) -> bool:
+    def _is_server_unresponsive(self) -> bool:
         try:
             self._connect().close()
         except psycopg.Error as error:

@@ -8,7 +8,7 @@ from linkspider.store.database import Database
 from linkspider.store.schema import paywalls, wiki_links, wikis
 
 
-class Cursor(NamedTuple):
+class WikiCursor(NamedTuple):
     run_id: int
     kind: str  # a pass goes on only from one of its own kind: a dry run has made no edits
     namespace: int
@@ -18,7 +18,7 @@ class Cursor(NamedTuple):
 class StoredWiki(NamedTuple):
     options: dict[str, Any]
     is_on: bool
-    cursor: Cursor | None
+    cursor: WikiCursor | None
     intent: dict[str, Any] | None  # the edit that was under way
     profile: dict[str, Any] | None = None
     citations: list[dict[str, Any]] | None = None
@@ -34,7 +34,7 @@ class WikiStore:
             row = connection.execute(select(wikis).where(wikis.c.site == self._site)).first()
         if row is None:
             return StoredWiki({}, True, None, None)
-        cursor = Cursor._make(row.cursor) if row.cursor else None
+        cursor = WikiCursor._make(row.cursor) if row.cursor else None
         return StoredWiki(row.options, row.is_on, cursor, row.intent, row.profile, row.citations)
 
     def update(self, **columns: object) -> None:
@@ -53,24 +53,24 @@ class WikiStore:
         with self._database.transaction() as connection:
             connection.execute(new.on_conflict_do_nothing())
 
-    def drop_paywall(self, host: str) -> bool:
+    def remove_paywall(self, host: str) -> bool:
         this = delete(paywalls).where(paywalls.c.site == self._site, paywalls.c.host == host)
         with self._database.transaction() as connection:
             return connection.execute(this).rowcount > 0
 
-    def about_link(self, title: str, url: str) -> dict[str, Any]:
+    def load_link_times(self, title: str, url: str) -> dict[str, Any]:
         """When it `entered` the article, and when it was `posted` about."""
         key = {"site": self._site, "title": title, "url": url}
         with self._database.transaction() as connection:
             row = connection.execute(select(wiki_links).filter_by(**key)).mappings().first()
         return dict(row) if row else key | {"entered": None, "posted": None}
 
-    def note_link(self, title: str, url: str, **times: float) -> None:
-        row = self.about_link(title, url) | times
+    def record_link_times(self, title: str, url: str, **times: float) -> None:
+        row = self.load_link_times(title, url) | times
         with self._database.transaction() as connection:
             connection.execute(self._database.upsert(wiki_links), row)
 
 
-def known_wikis(database: Database) -> list[str]:
+def list_wikis(database: Database) -> list[str]:
     with database.transaction() as connection:
         return list(connection.scalars(select(wikis.c.site).order_by(wikis.c.site)))

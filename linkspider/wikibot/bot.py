@@ -6,158 +6,168 @@ from dataclasses import dataclass, field
 
 from linkspider import urls
 from linkspider.errors import SettingsError
-from linkspider.extract.document import Document, Gist, Link, Links
-from linkspider.items import PageRead
-from linkspider.mediawiki.pages import Page, read_pages, real_titles, titles_after
-from linkspider.store.edits import Edit, Fate, store_edit
-from linkspider.store.journal import Journal
-from linkspider.store.wikis import Cursor
-from linkspider.text import shortened, squeezed
-from linkspider.wikibot.context import Context
-from linkspider.wikibot.evidence import Evidence
-from linkspider.wikibot.pen import Pen
-from linkspider.wikibot.repairs import Repairs
-from linkspider.wikibot.settings import options_of, pass_kind, with_citations
-from linkspider.wikitext.dialect import Dialect, templates_named_in
-from linkspider.wikitext.layout import UnparsableError
-from linkspider.wikitext.planning import Life, Needs
+from linkspider.extract.document import Document, Link, PackedLinks, PageText
+from linkspider.items import CrawledPage
+from linkspider.mediawiki.pages import WikiPage, fetch_pages, list_titles, resolve_titles
+from linkspider.store.edits import Edit, EditStatus, save_edit
+from linkspider.store.journal import BatchWriter
+from linkspider.store.wikis import WikiCursor
+from linkspider.text import collapse_whitespace, truncate
+from linkspider.wikibot.context import BotContext
+from linkspider.wikibot.evidence import FactProvider
+from linkspider.wikibot.pen import WikiEditor
+from linkspider.wikibot.repairs import ArticleRepairer
+from linkspider.wikibot.settings import apply_stored_citations, pass_kind, resolve_bot_options
+from linkspider.wikitext.dialect import WikiDialect, profile_template_names
+from linkspider.wikitext.layout import WikitextParseError
+from linkspider.wikitext.planning import EditTriggers, LinkStatus
 from linkspider.wikitext.references import Reference
 
 _PAGES_PER_COMMIT = 200
 
 
 @dataclass
-class _Batch:
+class _ArticleBatch:
     """No article's text is kept: the few that need an edit are read again."""
 
     links: dict[str, None] = field(default_factory=dict)
-    needs: dict[str, Needs] = field(default_factory=dict)  # by title
+    triggers: dict[str, EditTriggers] = field(default_factory=dict)  # by title
 
 
-class Bot:
+class WikiBot:
     def __init__(
         self,
-        context: Context,
+        context: BotContext,
         run_id: int,
-        journal: Journal,
+        journal: BatchWriter,
         scan: Callable[[list[str], bool], Awaitable[bool]],  # gives whether it got through all
         say: Callable[[str], None],
     ) -> None:
         self._context = context
         self._profile = context.dialect.profile
         self._run_id = run_id
-        self._journal = journal
-        self._paywalls = context.paywalls
+        self._writer = journal
+        self._paywall_hosts = context.paywall_hosts
         self._scan = scan
-        self._say = say
-        self._evidence = Evidence(context)
-        self._pen = Pen(context)
-        self._repairs = Repairs(context, self._evidence, self._pen)
+        self._show_progress = say
+        self._fact_provider = FactProvider(context)
+        self._editor = WikiEditor(context)
+        self._repairer = ArticleRepairer(context, self._fact_provider, self._editor)
 
-    async def run(self, cursor: Cursor | None) -> bool:
+    async def run(self, cursor: WikiCursor | None) -> bool:
         """Gives whether the pass is finished."""
         context = self._context
-        options = options_of(self._profile, context.config, {})
+        options = resolve_bot_options(self._profile, context.config, {})
         context.store.update(
             profile=self._profile.model_copy(update={"options": options}).model_dump(mode="json")
         )
-        await self._read_settings()
-        self._record(await self._pen.finish_last_edit())
-        async for namespace, titles in self._batches(cursor):
-            await self._read_settings()
-            batch = await self._read(titles)
-            self._say("")
+        await self._reload_settings()
+        self._record_edit(await self._editor.recover_interrupted_edit())
+        async for namespace, titles in self._title_batches(cursor):
+            await self._reload_settings()
+            batch = await self._read_batch(titles)
+            self._show_progress("")
             is_scanned = await self._scan(list(batch.links), context.options.scan)
-            wanting = [title for title in titles if title in batch.needs and self._wants(batch.needs[title])]
+            wanting = [
+                title
+                for title in titles
+                if title in batch.triggers and self._needs_edit(batch.triggers[title])
+            ]
             for n, title in enumerate(wanting):
-                self._say(f"repairing article {n + 1:,} of {len(wanting):,}: {title}")
-                self._record(await self._repairs.repair(title))
-                self._note_done(namespace if is_scanned else None, title)
+                self._show_progress(f"repairing article {n + 1:,} of {len(wanting):,}: {title}")
+                self._record_edit(await self._repairer.repair(title))
+                self._save_cursor(namespace if is_scanned else None, title)
             if not is_scanned:
                 return False
-            self._note_done(namespace, titles[-1])
+            self._save_cursor(namespace, titles[-1])
         if not context.config.titles:
             context.store.update(cursor=None)
         return True
 
-    async def _read_settings(self) -> None:
+    async def _reload_settings(self) -> None:
         context = self._context
         stored = context.store.load()
-        context.read_pins()
-        context.options = options_of(self._profile, context.config, stored.options)
-        if (profile := with_citations(self._profile, stored.citations)) != context.dialect.profile:
-            installation = await context.site.installation(context.api, templates_named_in(profile))
-            context.dialect = Dialect(profile, installation, context.desk.services)
+        context.reload_pins()
+        context.options = resolve_bot_options(self._profile, context.config, stored.options)
+        if (profile := apply_stored_citations(self._profile, stored.citations)) != context.dialect.profile:
+            installation = await context.site.fetch_installation(context.api, profile_template_names(profile))
+            context.dialect = WikiDialect(profile, installation, context.archive_client.url_parser)
 
-    def _record(self, edit: Edit | None) -> None:
+    def _record_edit(self, edit: Edit | None) -> None:
         context = self._context
         if edit:
-            store_edit(context.database, self._run_id, edit)
+            save_edit(context.database, self._run_id, edit)
             if context.config.apply:
                 context.store.update(intent=None)
 
-    async def _batches(self, cursor: Cursor | None) -> AsyncIterator[tuple[int | None, list[str]]]:
+    async def _title_batches(self, cursor: WikiCursor | None) -> AsyncIterator[tuple[int | None, list[str]]]:
         """The namespace is None for `titles`, which are no part of a pass."""
         api, config = self._context.api, self._context.config
         if config.titles:
-            titles, missing = await real_titles(api, config.titles)
+            titles, missing = await resolve_titles(api, config.titles)
             if not titles:
                 raise SettingsError(f"the wiki has none of the titles: {', '.join(missing)}")
             self._context.notes += [f"The wiki has no page {title}" for title in missing]
             for start in range(0, len(titles), config.batch_size):
                 yield None, titles[start : start + config.batch_size]
             return
-        for namespace in self._context.site.namespace_numbers(config.namespaces):
+        for namespace in self._context.site.resolve_namespaces(config.namespaces):
             if cursor and namespace < cursor.namespace:
                 continue
             last = cursor.title if cursor and namespace == cursor.namespace else ""
-            while titles := await titles_after(api, namespace, last, config.batch_size):
+            while titles := await list_titles(api, namespace, last, config.batch_size):
                 yield namespace, titles
                 last = titles[-1]
 
-    def _note_done(self, namespace: int | None, title: str) -> None:
+    def _save_cursor(self, namespace: int | None, title: str) -> None:
         context = self._context
         if namespace is not None:
-            context.store.update(cursor=Cursor(self._run_id, pass_kind(context.config), namespace, title))
+            context.store.update(cursor=WikiCursor(self._run_id, pass_kind(context.config), namespace, title))
 
-    async def _read(self, titles: list[str]) -> _Batch:
-        context, batch, count = self._context, _Batch(), 0
-        planner = context.planner()
-        self._paywalls.clear()
-        self._paywalls |= context.store.paywalls()
-        async for page in read_pages(context.api, titles):
+    async def _read_batch(self, titles: list[str]) -> _ArticleBatch:
+        context, batch, count = self._context, _ArticleBatch(), 0
+        planner = context.make_planner()
+        self._paywall_hosts.clear()
+        self._paywall_hosts |= context.store.paywalls()
+        async for page in fetch_pages(context.api, titles):
             count += 1
-            self._say(f"reading article {count:,} of {len(titles):,}")
+            self._show_progress(f"reading article {count:,} of {len(titles):,}")
             try:
-                article = context.read(page.text)
-            except UnparsableError as error:
+                article = context.parse_article(page.text)
+            except WikitextParseError as error:
                 notes = [f"The page cannot be parsed: {error}."]
-                skipped = Edit(page.title, context.site.url_of(page.title), Fate.SKIPPED, "", notes, [])
-                store_edit(context.database, self._run_id, skipped)
+                skipped = Edit(
+                    page.title, context.site.page_url(page.title), EditStatus.SKIPPED, "", notes, []
+                )
+                save_edit(context.database, self._run_id, skipped)
                 continue
-            self._keep(page, article.references, batch)
-            batch.needs[page.title] = planner.needs(article)
+            self._record_links(page, article.references, batch)
+            batch.triggers[page.title] = planner.edit_triggers(article)
             if count % _PAGES_PER_COMMIT == 0:
-                self._journal.flush()
+                self._writer.flush()
         return batch
 
-    def _keep(self, page: Page, references: list[Reference], batch: _Batch) -> None:
+    def _record_links(self, page: WikiPage, references: list[Reference], batch: _ArticleBatch) -> None:
         links: dict[str, Link] = {}
         for reference in references:
             url = reference.url = sys.intern(reference.url)
-            kind = "archived" if reference.copy else "link"
-            links.setdefault(url, Link(url, text=shortened(squeezed(reference.label), 120), kind=kind))
-            if reference.is_paywalled and urls.host_of(url) not in self._paywalls:
-                self._paywalls.add(urls.host_of(url))
-                self._context.store.add_paywall(urls.host_of(url))
+            kind = "archived" if reference.archive_link else "link"
+            links.setdefault(
+                url, Link(url, text=truncate(collapse_whitespace(reference.label), 120), kind=kind)
+            )
+            if reference.is_paywalled and urls.get_host(url) not in self._paywall_hosts:
+                self._paywall_hosts.add(urls.get_host(url))
+                self._context.store.add_paywall(urls.get_host(url))
         batch.links |= dict.fromkeys(links)
-        document = Document("html", Links.of(links.values()), Gist(page.title))
-        self._journal.add_pages([PageRead(self._context.site.url_of(page.title), document, 0, followed=True)])
+        document = Document("html", PackedLinks.from_links(links.values()), PageText(page.title))
+        self._writer.add_pages(
+            [CrawledPage(self._context.site.page_url(page.title), document, 0, followed=True)]
+        )
 
-    def _wants(self, needs: Needs) -> bool:
-        life_of = self._evidence.life_of
+    def _needs_edit(self, needs: EditTriggers) -> bool:
+        life_of = self._fact_provider.link_status
         return (
-            needs.anyway
-            or any(life_of(url) is Life.DEAD for url in needs.if_dead)
-            or any(life_of(url) is Life.ALIVE for url in needs.if_alive)
+            needs.always
+            or any(life_of(url) is LinkStatus.DEAD for url in needs.if_dead)
+            or any(life_of(url) is LinkStatus.ALIVE for url in needs.if_alive)
         )

@@ -6,57 +6,57 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from linkspider import urls
-from linkspider.archives.desk import Desk
+from linkspider.archives.desk import ArchiveClient
 from linkspider.config import Config
 from linkspider.judge.outcome import Reason
-from linkspider.judge.policy import Policy
-from linkspider.mediawiki.api import Api
-from linkspider.mediawiki.session import Session
-from linkspider.mediawiki.site import Site
+from linkspider.judge.policy import CrawlPolicy
+from linkspider.mediawiki.api import WikiApiClient
+from linkspider.mediawiki.session import WikiSession
+from linkspider.mediawiki.site import SiteInfo
 from linkspider.store.database import Database
 from linkspider.store.pins import load_pins
 from linkspider.store.wikis import WikiStore
-from linkspider.wikitext.dialect import Dialect
-from linkspider.wikitext.planning import Planner
-from linkspider.wikitext.profile import Options
-from linkspider.wikitext.reading import bars_bot, read_article
+from linkspider.wikitext.dialect import WikiDialect
+from linkspider.wikitext.planning import EditPlanner
+from linkspider.wikitext.profile import BotOptions
+from linkspider.wikitext.reading import excludes_bot, parse_article
 from linkspider.wikitext.references import Article
 
 
 @dataclass
-class Context:
+class BotContext:
     config: Config
-    policy: Policy
+    policy: CrawlPolicy
     database: Database
     store: WikiStore
-    api: Api
-    session: Session
-    site: Site
-    desk: Desk
+    api: WikiApiClient
+    session: WikiSession
+    site: SiteInfo
+    archive_client: ArchiveClient
     profile_name: str
-    dialect: Dialect  # this and the options are made anew when their stored settings change
-    options: Options = field(default_factory=Options)
+    dialect: WikiDialect  # this and the options are made anew when their stored settings change
+    options: BotOptions = field(default_factory=BotOptions)
     notes: list[str] = field(default_factory=list)  # for the report
-    scan_again: Callable[[str], Awaitable[None]] | None = None
-    paywalls: set[str] = field(default_factory=set)  # hosts
+    recheck: Callable[[str], Awaitable[None]] | None = None
+    paywall_hosts: set[str] = field(default_factory=set)  # hosts
     is_preview: bool = False  # it stores nothing
 
-    def read_pins(self) -> None:
-        by_hand, hosts = load_pins(self.database, self.config).reason_for, self.paywalls
-        self.policy.pinned = lambda url: (
-            by_hand(url) or (Reason.SUBSCRIPTION if hosts and urls.host_of(url) in hosts else None)
+    def reload_pins(self) -> None:
+        by_hand, hosts = load_pins(self.database, self.config).find_reason, self.paywall_hosts
+        self.policy.pin_reason = lambda url: (
+            by_hand(url) or (Reason.SUBSCRIPTION if hosts and urls.get_host(url) in hosts else None)
         )
 
-    def read(self, text: str) -> Article:
-        return read_article(text, self.dialect, self._bot)
+    def parse_article(self, text: str) -> Article:
+        return parse_article(text, self.dialect, self._bot_name)
 
-    def bars_bot(self, text: str) -> bool:
-        return bars_bot(text, self.dialect, self._bot)
+    def excludes_bot(self, text: str) -> bool:
+        return excludes_bot(text, self.dialect, self._bot_name)
 
     @property
-    def _bot(self) -> str:
+    def _bot_name(self) -> str:
         return self.config.bot_name or "linkspider"
 
-    def planner(self) -> Planner:
+    def make_planner(self) -> EditPlanner:
         now = datetime.fromtimestamp(time.time(), UTC)
-        return Planner(self.dialect, self.options, self._bot, now)
+        return EditPlanner(self.dialect, self.options, self._bot_name, now)

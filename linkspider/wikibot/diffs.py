@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from difflib import SequenceMatcher, unified_diff
 
-from linkspider.wikitext.planning import Change
+from linkspider.wikitext.planning import ReferenceChange
 
-_CONTEXT = 120
-_PASSAGES_KEPT = 10
+_CONTEXT_CHARS = 120
+_MAX_HUNKS = 10
 
 
-def unified(title: str, old: str, new: str) -> str:
+def page_diff(title: str, old: str, new: str) -> str:
     lines = unified_diff(old.split("\n"), new.split("\n"), f"a/{title}", f"b/{title}", n=1, lineterm="")
     return "".join(f"{line}\n" for line in lines)
 
 
-def lines_about(url: str, old: str, new: str) -> list[tuple[str, str]]:
+def find_url_hunks(url: str, old: str, new: str) -> list[tuple[str, str]]:
     """The passages that differ, before and after. If some name the link, only those."""
     before, after = old.split("\n"), new.split("\n")
     passages = [
@@ -23,16 +23,16 @@ def lines_about(url: str, old: str, new: str) -> list[tuple[str, str]]:
         if kind != "equal"
     ]
     naming = [each for each in passages if url.partition("//")[2].rstrip("/") in each[1]]
-    return (naming or passages)[:_PASSAGES_KEPT]
+    return (naming or passages)[:_MAX_HUNKS]
 
 
-def pieces_of(text: str, changes: Iterable[Change]) -> list[tuple[str, str, str]]:
+def change_excerpts(text: str, changes: Iterable[ReferenceChange]) -> list[tuple[str, str, str]]:
     """For each splice, what leads up to the difference, and the old and the new text from there."""
     pieces = []
     for span, new in sorted(splice for change in changes for splice in change.splices):
-        line_start = text.rfind("\n", max(0, span.start - _CONTEXT), span.start) + 1
-        start = line_start or max(0, span.start - _CONTEXT)
+        line_start = text.rfind("\n", max(0, span.start - _CONTEXT_CHARS), span.start) + 1
+        start = line_start or max(0, span.start - _CONTEXT_CHARS)
         pieces.append(
-            (("…" if start and not line_start else "") + text[start : span.start], span.of(text), new)
+            (("…" if start and not line_start else "") + text[start : span.start], span.slice(text), new)
         )
     return pieces

@@ -4,81 +4,85 @@ import time
 from collections.abc import Set
 from typing import NamedTuple
 
-from linkspider.history.health import State
+from linkspider.history.health import HealthState
 from linkspider.mediawiki.revisions import PageHistory, Revision
-from linkspider.store.history import History
-from linkspider.store.pins import stored_pins_on
-from linkspider.store.reviews import Review, Standing, find_reviews, save_review
-from linkspider.wikibot.context import Context
-from linkspider.wikibot.diffs import lines_about
-from linkspider.wikitext.layout import UnparsableError
-from linkspider.wikitext.treatment import LINKED, Trait, Treatment, treatment_of, undone_traits
+from linkspider.store.history import HistoryStore
+from linkspider.store.pins import find_stored_pins
+from linkspider.store.reviews import Review, ReviewStatus, find_reviews, save_review
+from linkspider.wikibot.context import BotContext
+from linkspider.wikibot.diffs import find_url_hunks
+from linkspider.wikitext.layout import WikitextParseError
+from linkspider.wikitext.treatment import LINKED, LinkTrait, TraitCounts, count_traits, find_reverted_traits
 
-_OWN_EDITS_SEARCHED = 20
+_MAX_BOT_EDITS = 20
 
 
-class _Undone(NamedTuple):
+class _RevertedChange(NamedTuple):
     edit: Revision
-    trait: Trait
-    left: Treatment  # as the edit left the page
-    now: int  # such references
+    trait: LinkTrait
+    traits_after_edit: TraitCounts  # as the edit left the page
+    current_count: int  # such references
 
 
-class Reverts:
-    def __init__(self, context: Context, title: str, revisions: PageHistory) -> None:
+class RevertGuard:
+    def __init__(self, context: BotContext, title: str, revisions: PageHistory) -> None:
         self._context = context
         self._title = title
         self._revisions = revisions
 
-    async def holds(self, changed: Set[str], now: Treatment, planned: Treatment) -> dict[str, Review]:
+    async def blocking_reviews(
+        self, changed: Set[str], now: TraitCounts, planned: TraitCounts
+    ) -> dict[str, Review]:
         """Of the URLs that are to be `changed`, those that must wait, each with the report that says so."""
-        undone = await self._undone(now, planned)
+        undone = await self._find_reverted_changes(now, planned)
         held = {}
         for url in sorted(changed):
             calls_it_dead = any(
                 planned[url, trait] > now[url, trait] for trait in ("dead", "tagged", "archived")
             )
-            review = await self._hold_on(url, undone.get(url))
+            review = await self._find_blocking_review(url, undone.get(url))
             if review := review or (
-                self._vouching_for(url) if calls_it_dead and planned[url, "dead"] else None
+                self._find_accepted_review(url) if calls_it_dead and planned[url, "dead"] else None
             ):
                 held[url] = review
         return held
 
-    async def _hold_on(self, url: str, undone: _Undone | None) -> Review | None:
+    async def _find_blocking_review(self, url: str, undone: _RevertedChange | None) -> Review | None:
         context = self._context
         reviews = find_reviews(context.database, site=context.config.site_name, url=url)
         waiting = [
-            each for each in reviews if each.standing is Standing.OPEN and each.title in ("", self._title)
+            each for each in reviews if each.standing is ReviewStatus.OPEN and each.title in ("", self._title)
         ]
         if undone is None:
             return next(iter(waiting), None)
         filed = next((each for each in reviews if each.bot_revision == undone.edit.id), None)
         if filed is None:
-            undo = await self._revisions.first_where(
-                lambda text: self._treatment_in(text)[undone.trait] != undone.left[undone.trait],
+            undo = await self._revisions.find_first_revision(
+                lambda text: self._parse_traits(text)[undone.trait] != undone.traits_after_edit[undone.trait],
                 after=undone.edit.id,
             )
-            if undo and await self._only_deleted(undo, undone):
+            if undo and await self._is_reference_deletion(undo, undone):
                 return next(iter(waiting), None)
-            return await self._file(url, undone, undo, waiting)
-        if filed.standing is Standing.DECLINED or (
-            filed.standing is Standing.ACCEPTED and self._died_since(filed)
+            return await self._create_review(url, undone, undo, waiting)
+        if filed.standing is ReviewStatus.DECLINED or (
+            filed.standing is ReviewStatus.ACCEPTED and self._died_since(filed)
         ):
             return next(iter(waiting), None)
         return filed
 
-    def _vouching_for(self, url: str) -> Review | None:
+    def _find_accepted_review(self, url: str) -> Review | None:
         """A filed report that was accepted outweighs a tag, or a pin, that was there before."""
         context = self._context
         accepted = find_reviews(
             context.database,
             site=context.config.site_name,
             url=url,
-            standing=Standing.ACCEPTED,
+            standing=ReviewStatus.ACCEPTED,
             bot_revision=None,
         )
-        pins = (pin for pin in stored_pins_on(context.database, [url]) if pin.state is State.PERMADEAD)
+        pins = (
+            pin for pin in find_stored_pins(context.database, [url]) if pin.state is HealthState.PERMADEAD
+        )
         pinned_at = max((pin.at or 0 for pin in pins), default=0)
         holding = (
             each for each in accepted if (each.reviewed_at or 0) > pinned_at and not self._died_since(each)
@@ -86,29 +90,31 @@ class Reverts:
         return next(holding, None)
 
     def _died_since(self, review: Review) -> bool:
-        known = History(self._context.database).recall(review.url)
+        known = HistoryStore(self._context.database).get(review.url)
         return bool(
             known
-            and known.health.state is State.DEAD
+            and known.health.state is HealthState.DEAD
             and known.health.first_failure > (review.reviewed_at or 0)
         )
 
-    async def _only_deleted(self, undo: Revision, undone: _Undone) -> bool:
+    async def _is_reference_deletion(self, undo: Revision, undone: _RevertedChange) -> bool:
         """Whoever deletes a whole reference says nothing about its link."""
         then, linked = (
-            self._treatment_in(await self._revisions.text_of(undo.id) or ""),
+            self._parse_traits(await self._revisions.fetch_text(undo.id) or ""),
             (undone.trait[0], LINKED),
         )
-        lost = undone.left - then
-        return 0 < lost[undone.trait] <= lost[linked] and then[undone.trait] == undone.now
+        lost = undone.traits_after_edit - then
+        return 0 < lost[undone.trait] <= lost[linked] and then[undone.trait] == undone.current_count
 
-    async def _file(self, url: str, undone: _Undone, undo: Revision | None, waiting: list[Review]) -> Review:
+    async def _create_review(
+        self, url: str, undone: _RevertedChange, undo: Revision | None, waiting: list[Review]
+    ) -> Review:
         context = self._context
         user = undo.user if undo else "unknown"
-        if context.options.scan and context.scan_again:
-            await context.scan_again(url)
-        known = History(context.database).recall(url)
-        evidence = context.policy.pinned(url) or (known.outcome.reason if known else "")
+        if context.options.scan and context.recheck:
+            await context.recheck(url)
+        known = HistoryStore(context.database).get(url)
+        evidence = context.policy.pin_reason(url) or (known.outcome.reason if known else "")
         # Whoever has reported the link already need not be named in a second report.
         own = next((each for each in waiting if each.user == user and each.bot_revision is None), None)
         review = own or Review(
@@ -120,28 +126,32 @@ class Reverts:
         if context.is_preview:
             return facts
         before, after = [
-            await self._revisions.text_of(each) or "" for each in (undone.edit.parent, undone.edit.id)
+            await self._revisions.fetch_text(each) or "" for each in (undone.edit.parent_id, undone.edit.id)
         ]
-        return save_review(context.database, facts._replace(undone=lines_about(url, before, after)))
+        return save_review(context.database, facts._replace(undone=find_url_hunks(url, before, after)))
 
-    async def _undone(self, now: Treatment, planned: Treatment) -> dict[str, _Undone]:
+    async def _find_reverted_changes(
+        self, now: TraitCounts, planned: TraitCounts
+    ) -> dict[str, _RevertedChange]:
         """For each URL, the bot's latest edit that the planned one would repeat."""
-        found: dict[str, _Undone] = {}
-        moved_since: set[Trait] = set()  # by the bot itself, which may rightly take back its own change
+        found: dict[str, _RevertedChange] = {}
+        moved_since: set[LinkTrait] = set()  # by the bot itself, which may rightly take back its own change
         bot = self._context.config.bot_name
-        for edit in await self._revisions.by(bot, _OWN_EDITS_SEARCHED) if bot and self._title else ():
-            if (text := await self._revisions.text_of(edit.id)) is None:
+        for edit in (
+            await self._revisions.revisions_by_user(bot, _MAX_BOT_EDITS) if bot and self._title else ()
+        ):
+            if (text := await self._revisions.fetch_text(edit.id)) is None:
                 continue
             # If the revision before is hidden, all that the page had then counts as the bot's work.
-            before = self._treatment_in(await self._revisions.text_of(edit.parent) or "")
-            after = self._treatment_in(text)
-            for trait in sorted(undone_traits(before, after, now, planned) - moved_since):
-                found.setdefault(trait[0], _Undone(edit, trait, after, now[trait]))
+            before = self._parse_traits(await self._revisions.fetch_text(edit.parent_id) or "")
+            after = self._parse_traits(text)
+            for trait in sorted(find_reverted_traits(before, after, now, planned) - moved_since):
+                found.setdefault(trait[0], _RevertedChange(edit, trait, after, now[trait]))
             moved_since.update(before - after, after - before)
         return found
 
-    def _treatment_in(self, text: str) -> Treatment:
+    def _parse_traits(self, text: str) -> TraitCounts:
         try:
-            return treatment_of(self._context.read(text).references)
-        except UnparsableError:
-            return Treatment()
+            return count_traits(self._context.parse_article(text).references)
+        except WikitextParseError:
+            return TraitCounts()

@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import date
 from string import Template
 
-from linkspider.wikitext.profile import Dates
+from linkspider.wikitext.profile import DateSettings
 
 
-class Calendar:
-    def __init__(self, dates: Dates) -> None:
+class DateFormatter:
+    def __init__(self, dates: DateSettings) -> None:
         self._dates = dates
         lower = [month.lower() for month in dates.months]
         self._months = {name[:length]: n for n, name in enumerate(lower, 1) for length in (3, 4, None)}
@@ -22,11 +22,11 @@ class Calendar:
             "year": r"(?P<year>\d{4})",
         }
         self._patterns = {
-            name: re.compile(rf"(?<!\d){_pattern_of(form, parts)}(?!\d)", re.IGNORECASE)
+            name: re.compile(rf"(?<!\d){_format_to_regex(form, parts)}(?!\d)", re.IGNORECASE)
             for name, form in dates.formats.items()
         }
 
-    def write(self, day: date, form: str) -> str:
+    def format(self, day: date, form: str) -> str:
         """`form` is a format, or the name of one."""
         return Template(self._dates.formats.get(form, form)).substitute(
             day=day.day,
@@ -36,7 +36,7 @@ class Calendar:
             year=day.year,
         )
 
-    def read(self, text: str) -> date | None:
+    def parse(self, text: str) -> date | None:
         for pattern in self._patterns.values():
             if found := pattern.search(text):
                 parts = found.groupdict()
@@ -45,12 +45,12 @@ class Calendar:
                     return date(int(parts["year"]), month, int(parts["day"]))
         return None
 
-    def formats_in(self, text: str) -> Iterator[str]:
+    def detect_formats(self, text: str) -> Iterator[str]:
         """The name of each date's format."""
         return (name for name, pattern in self._patterns.items() for _ in pattern.finditer(text))
 
 
-def _pattern_of(form: str, parts: dict[str, str]) -> str:
+def _format_to_regex(form: str, parts: dict[str, str]) -> str:
     pieces = re.split(r"\$\{?(\w+)\}?", form)
     between = (re.escape(piece).replace(",", ",?").replace(r"\ ", r"(?:\s|&nbsp;)+") for piece in pieces[::2])
     return "".join(

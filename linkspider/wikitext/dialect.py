@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from linkspider.archives.addresses import KnownServices
-from linkspider.wikitext.dates import Calendar
-from linkspider.wikitext.profile import ArchiveTemplate, Citation, Profile
+from linkspider.archives.addresses import ArchiveUrlParser
+from linkspider.wikitext.dates import DateFormatter
+from linkspider.wikitext.profile import ArchiveTemplate, CitationTemplate, Profile
 
 
-class Mark(Enum):
+class Marker(Enum):
     DEAD = auto()
     PERMANENTLY_DEAD = auto()
     PAYWALL = auto()
@@ -23,66 +23,68 @@ class Mark(Enum):
     NOBOTS = auto()
 
 
-Role = Citation | ArchiveTemplate | Mark | str  # a text names a date format
+TemplateRole = CitationTemplate | ArchiveTemplate | Marker | str  # a text names a date format
 
 
 @dataclass(frozen=True)
-class Installation:
+class WikiInstallation:
     """What a wiki has."""
 
     templates: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each with all its other names
-    namespace_names: frozenset[str] = frozenset({"Template"})
+    template_namespace_names: frozenset[str] = frozenset({"Template"})
     extension_tags: frozenset[str] = frozenset()
     is_case_sensitive: bool = False  # in the first letter of a title too
-    own_urls: tuple[str, ...] = ()  # how links to itself start, after the scheme
+    internal_url_prefixes: tuple[str, ...] = ()  # how links to itself start, after the scheme
 
 
-def normal_name(name: str) -> str:
+def normalize_title(name: str) -> str:
     spaced = " ".join(name.replace("_", " ").split())
     return spaced[:1].upper() + spaced[1:]
 
 
-def templates_in(wikitext: str) -> list[str]:
-    return [normal_name(name) for name in re.findall(r"\{\{\s*([^|{}#!=][^|{}]*)", wikitext)]
+def find_template_names(wikitext: str) -> list[str]:
+    return [normalize_title(name) for name in re.findall(r"\{\{\s*([^|{}#!=][^|{}]*)", wikitext)]
 
 
-def roles_in(profile: Profile) -> dict[str, Role]:
-    roles: dict[str, Role] = {"Bots": Mark.BOTS, "Nobots": Mark.NOBOTS, **profile.dates.templates}
-    for mark in Mark:
+def template_roles(profile: Profile) -> dict[str, TemplateRole]:
+    roles: dict[str, TemplateRole] = {"Bots": Marker.BOTS, "Nobots": Marker.NOBOTS, **profile.dates.templates}
+    for mark in Marker:
         roles |= dict.fromkeys(getattr(profile.marks, mark.name.lower(), ()), mark)
-    kinds: Iterable[Citation | ArchiveTemplate] = (*profile.citations, *profile.archive_templates)
+    kinds: Iterable[CitationTemplate | ArchiveTemplate] = (*profile.citations, *profile.archive_templates)
     roles |= {name: kind for kind in kinds for name in kind.names}
-    return {normal_name(name): role for name, role in roles.items()}
+    return {normalize_title(name): role for name, role in roles.items()}
 
 
-def templates_named_in(profile: Profile) -> set[str]:
-    written = (name for form in profile.write.all() for name in templates_in(form))
-    return {*roles_in(profile), *map(normal_name, profile.typical), *written}
+def profile_template_names(profile: Profile) -> set[str]:
+    written = (name for form in profile.write.all() for name in find_template_names(form))
+    return {*template_roles(profile), *map(normalize_title, profile.typical), *written}
 
 
-class Dialect:
-    def __init__(self, profile: Profile, installation: Installation, services: KnownServices) -> None:
+class WikiDialect:
+    def __init__(self, profile: Profile, installation: WikiInstallation, services: ArchiveUrlParser) -> None:
         self.profile = profile
         self.installation = installation
         self.services = services
-        self.calendar = Calendar(profile.dates)
-        self._prefixes = {name.lower() for name in installation.namespace_names}
-        named = roles_in(profile)
+        self.date_formatter = DateFormatter(profile.dates)
+        self._template_prefixes = {name.lower() for name in installation.template_namespace_names}
+        named = template_roles(profile)
         # Where a deprecated name redirects to the preferred template, the other redirects are that one's.
         by_rank = sorted(named.items(), key=lambda entry: not getattr(entry[1], "deprecated", False))
         aliases = {alias: role for name, role in by_rank for alias in installation.templates.get(name, ())}
         self._roles = aliases | named
 
-    def role_of(self, written_name: str) -> Role | None:
+    def template_role(self, written_name: str) -> TemplateRole | None:
         prefix, colon, rest = written_name.partition(":")
-        name = normal_name(rest if colon and prefix.strip().lower() in self._prefixes else written_name)
+        name = normalize_title(
+            rest if colon and prefix.strip().lower() in self._template_prefixes else written_name
+        )
         # Whoever writes {{NoBots}} means it, whether or not the wiki knows that spelling.
-        return self._roles.get(name) or {"bots": Mark.BOTS, "nobots": Mark.NOBOTS}.get(name.lower())
+        return self._roles.get(name) or {"bots": Marker.BOTS, "nobots": Marker.NOBOTS}.get(name.lower())
 
-    def can_write(self, form: str) -> bool:
-        return all(name in self.installation.templates for name in templates_in(form))
+    def has_templates(self, form: str) -> bool:
+        return all(name in self.installation.templates for name in find_template_names(form))
 
-    def spelled_for_wiki(self, form: str) -> str:
+    def fix_template_case(self, form: str) -> str:
         if not self.installation.is_case_sensitive:
             return form
         return re.sub(r"\{\{\s*\w", lambda start: start[0].upper(), form)

@@ -10,114 +10,121 @@ from mwparserfromhell.nodes import Argument, ExternalLink, Heading, Tag, Templat
 from mwparserfromhell.parser import ParserError
 from mwparserfromhell.wikicode import Wikicode
 
-from linkspider.wikitext.calls import COMMENT, OPAQUE, TEMPLATE, Call, Parameter, Span
-from linkspider.wikitext.dialect import Dialect, Mark
+from linkspider.wikitext.calls import (
+    COMMENT_MASK,
+    OPAQUE_MASK,
+    TEMPLATE_MASK,
+    Span,
+    TemplateCall,
+    TemplateParameter,
+)
+from linkspider.wikitext.dialect import Marker, WikiDialect
 
-_LEFT_ALONE = frozenset(
+_OPAQUE_TAGS = frozenset(
     {"nowiki", "pre", "code", "syntaxhighlight", "source", "includeonly", "gallery", "math", "templatedata"}
 )
-_READ_INSIDE = frozenset({"ref", "references", "poem"})
+_PARSED_EXTENSION_TAGS = frozenset({"ref", "references", "poem"})
 _HTML_TAG = re.compile(
     r"</?(?:abbr|b|bd[io]|big|blockquote|br|caption|center|cite|data|d[dlt]|del|dfn|div|em|font|h[1-6r]|i|ins|kbd|li"
     r"|mark|[ou]l|p|q|r[bpt]|ruby|s|samp|small|span|strike|strong|su[bp]|table|t[dhrt]|time|u|var|wbr|poem|references"
     r"|noinclude|onlyinclude)(?:[\s/][^<>]{0,2000})?>",
     re.IGNORECASE,
 )
-_PLAIN_WIKI_LINK = re.compile(r"\[\[\w[^\[\]{}<>/:\n]*\]\]")
+_PLAIN_WIKILINK = re.compile(r"\[\[\w[^\[\]{}<>/:\n]*\]\]")
 _BRACES = re.compile(r"\{\{|\}\}")
-_MOST_UNCLOSED = 100  # the parser's time grows with their square
+_MAX_UNCLOSED_BRACKETS = 100  # the parser's time grows with their square
 
 
-class UnparsableError(Exception):
+class WikitextParseError(Exception):
     """Says why."""
 
 
-class Ref(NamedTuple):
+class RefTag(NamedTuple):
     span: Span
     content: Span
     name: str
 
 
 @dataclass
-class Layout:
+class ParsedWikitext:
     text: str
-    source: str  # the text, with comments and what is left alone masked
+    masked_text: str  # the text, with comments and what is left alone masked
     prose: str = ""  # with templates, wiki links and headings masked too
-    calls: list[Call] = field(default_factory=list)
-    refs: list[Ref] = field(default_factory=list)
+    calls: list[TemplateCall] = field(default_factory=list)
+    refs: list[RefTag] = field(default_factory=list)
     tables: list[Span] = field(default_factory=list)
 
 
-def layout_of(text: str, dialect: Dialect) -> Layout:
-    source = source_of(text, dialect)
+def parse_wikitext(text: str, dialect: WikiDialect) -> ParsedWikitext:
+    source = mask_comments_and_tags(text, dialect)
     unclosed = (source.count(start) - source.count(end) for start, end in (("{{", "}}"), ("[[", "]]")))
-    if max(unclosed) > _MOST_UNCLOSED:
-        raise UnparsableError(f"it has over {_MOST_UNCLOSED} brackets that are never closed")
-    simplified = _PLAIN_WIKI_LINK.sub(
-        lambda found: OPAQUE * len(found[0]), source
+    if max(unclosed) > _MAX_UNCLOSED_BRACKETS:
+        raise WikitextParseError(f"it has over {_MAX_UNCLOSED_BRACKETS} brackets that are never closed")
+    simplified = _PLAIN_WIKILINK.sub(
+        lambda found: OPAQUE_MASK * len(found[0]), source
     )  # the parser is slow on them
-    walker = _Walker(Layout(text, source), simplified, dialect)
+    walker = _NodeWalker(ParsedWikitext(text, source), simplified, dialect)
     try:
         walker.walk(mwparserfromhell.parse(simplified, skip_style_tags=True), 0)
     except (ParserError, RecursionError):
-        raise UnparsableError("its markup is nested too deeply") from None
-    walker.layout.prose = _without_unread_templates(walker.prose())
-    return walker.layout
+        raise WikitextParseError("its markup is nested too deeply") from None
+    walker.result.prose = _mask_unparsed_templates(walker.prose())
+    return walker.result
 
 
-def source_of(text: str, dialect: Dialect) -> str:
+def mask_comments_and_tags(text: str, dialect: WikiDialect) -> str:
     # MediaWiki cuts these out before it reads anything else, whatever they hold.
-    hiding = _hiding(dialect.installation.extension_tags)
-    source = hiding.sub(lambda found: (OPAQUE if found["tag"] else COMMENT) * len(found[0]), text)
-    return _HTML_TAG.sub(lambda found: OPAQUE * len(found[0]), source)
+    hiding = _comment_or_opaque_tag_regex(dialect.installation.extension_tags)
+    source = hiding.sub(lambda found: (OPAQUE_MASK if found["tag"] else COMMENT_MASK) * len(found[0]), text)
+    return _HTML_TAG.sub(lambda found: OPAQUE_MASK * len(found[0]), source)
 
 
 @cache
-def _hiding(extension_tags: frozenset[str]) -> re.Pattern[str]:
-    names = "|".join(map(re.escape, sorted(_LEFT_ALONE | extension_tags - _READ_INSIDE)))
+def _comment_or_opaque_tag_regex(extension_tags: frozenset[str]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, sorted(_OPAQUE_TAGS | extension_tags - _PARSED_EXTENSION_TAGS)))
     return re.compile(
         rf"<!--.*?(?:-->|\Z)|<(?P<tag>{names})(?:\s[^>]{{0,2000}}?)?(?:/>|>.*?(?:</(?P=tag)\s*>|\Z))",
         re.IGNORECASE | re.DOTALL,
     )
 
 
-class _Walker:
-    def __init__(self, layout: Layout, parsed: str, dialect: Dialect) -> None:
-        self.layout = layout
-        self._parsed = parsed
+class _NodeWalker:
+    def __init__(self, layout: ParsedWikitext, parsed: str, dialect: WikiDialect) -> None:
+        self.result = layout
+        self._text = parsed
         self._dialect = dialect
         self._pieces: list[str] = []
-        self._done = 0
+        self._position = 0
 
     def prose(self) -> str:
-        return "".join(self._pieces) + self._parsed[self._done :]
+        return "".join(self._pieces) + self._text[self._position :]
 
     def walk(self, code: Wikicode, start: int) -> None:
         for node in code.nodes:
             span = Span(start, start + len(node.value if isinstance(node, Text) else str(node)))
             start = span.end
             if isinstance(node, Template):
-                self._template(node, span)
+                self._visit_template(node, span)
             elif isinstance(node, Tag):
-                self._tag(node, span)
+                self._visit_tag(node, span)
             elif isinstance(node, ExternalLink):
                 self.walk(node.url, span.start + node.brackets)
                 if node.title is not None:
                     self.walk(node.title, span.end - 1 - len(str(node.title)))
             elif isinstance(node, Wikilink | Heading | Argument):
-                self._mask(span.start, span.end, TEMPLATE if isinstance(node, Argument) else OPAQUE)
+                self._mask(span.start, span.end, TEMPLATE_MASK if isinstance(node, Argument) else OPAQUE_MASK)
 
     def _mask(self, start: int, end: int, filler: str) -> None:
-        self._pieces += [self._parsed[self._done : start], filler * (end - start)]
-        self._done = end
+        self._pieces += [self._text[self._position : start], filler * (end - start)]
+        self._position = end
 
-    def _template(self, node: Template, span: Span) -> None:
+    def _visit_template(self, node: Template, span: Span) -> None:
         name = str(node.name)
-        role = self._dialect.role_of(name.replace(COMMENT, ""))
-        parameters = self._parameters(node, span.start + 2 + len(name)) if role else ()
-        if role is not Mark.REFERENCE_LISTS:
-            self.layout.calls.append(Call(span, role, parameters))
-            self._mask(span.start, span.end, TEMPLATE)
+        role = self._dialect.template_role(name.replace(COMMENT_MASK, ""))
+        parameters = self._parse_parameters(node, span.start + 2 + len(name)) if role else ()
+        if role is not Marker.REFERENCE_LISTS:
+            self.result.calls.append(TemplateCall(span, role, parameters))
+            self._mask(span.start, span.end, TEMPLATE_MASK)
             return
         self._mask(span.start, span.start, "\n")
         for written, parameter in zip(node.params, parameters, strict=True):
@@ -125,51 +132,53 @@ class _Walker:
             for inner in written.value.nodes:
                 start += (length := len(str(inner)))
                 if isinstance(inner, Tag) and str(inner.tag).lower() == "ref":
-                    self._mask(self._done, start - length, "\n")
-                    self._tag(inner, Span(start - length, start))
-        self._mask(self._done, span.end, "\n")
+                    self._mask(self._position, start - length, "\n")
+                    self._visit_tag(inner, Span(start - length, start))
+        self._mask(self._position, span.end, "\n")
 
-    def _parameters(self, node: Template, start: int) -> tuple[Parameter, ...]:
+    def _parse_parameters(self, node: Template, start: int) -> tuple[TemplateParameter, ...]:
         parameters = []
         for each in node.params:
             name, value = str(each.name), str(each.value)
             equals = start + 1 + len(name) if each.showkey else None
             span = Span(start + 1, (equals or start) + 1 + len(value))
-            value = self.layout.source[span.end - len(value) : span.end]
-            cleaned = (part.replace(COMMENT, "").strip() for part in (name, value))
-            parameters.append(Parameter(next(cleaned), next(cleaned), span, equals, COMMENT in value))
+            value = self.result.masked_text[span.end - len(value) : span.end]
+            cleaned = (part.replace(COMMENT_MASK, "").strip() for part in (name, value))
+            parameters.append(
+                TemplateParameter(next(cleaned), next(cleaned), span, equals, COMMENT_MASK in value)
+            )
             start = span.end
         return tuple(parameters)
 
-    def _tag(self, node: Tag, span: Span) -> None:
+    def _visit_tag(self, node: Tag, span: Span) -> None:
         name = str(node.tag).lower()
         if node.self_closing:
-            self._mask(span.start, span.end, "\n" if name == "ref" else OPAQUE)
+            self._mask(span.start, span.end, "\n" if name == "ref" else OPAQUE_MASK)
             return
         if not node.wiki_markup and name != "ref":
-            self._mask(span.start, span.end, OPAQUE)
+            self._mask(span.start, span.end, OPAQUE_MASK)
             return
         closing = (node.closing_wiki_markup or "") if node.wiki_markup else f"</{node.closing_tag}>"
         end = span.end - len(closing)
         content = Span(end - len(str(node.contents)), end)
         if name == "ref":
-            self.layout.refs.append(
-                Ref(span, content, ref_name(self.layout.source[span.start : content.start]))
+            self.result.refs.append(
+                RefTag(span, content, parse_ref_name(self.result.masked_text[span.start : content.start]))
             )
         elif name == "table":
-            self.layout.tables.append(span)
+            self.result.tables.append(span)
         # A reference or a cell is as apart from its neighbours as a line is.
         self._mask(span.start, content.start, "\n")
         self.walk(node.contents, content.start)
         self._mask(content.end, span.end, "\n")
 
 
-def ref_name(opening_tag: str) -> str:
+def parse_ref_name(opening_tag: str) -> str:
     found = re.search(r"""\bname\s*=\s*(?:"([^"]*)|'([^']*)|([^\s>]+))""", opening_tag, re.IGNORECASE)
     return " ".join((found[1] or found[2] or found[3] or "").replace("_", " ").split()) if found else ""
 
 
-def _without_unread_templates(prose: str) -> str:
+def _mask_unparsed_templates(prose: str) -> str:
     """Braces that the parser took for text, but that pair up, are a template to MediaWiki."""
     opened: list[int] = []
     pairs: list[Span] = []
@@ -178,11 +187,11 @@ def _without_unread_templates(prose: str) -> str:
             opened.append(brace.start())
         elif opened:
             pair = Span(opened.pop(), brace.end())
-            while pairs and pair.holds(pairs[-1]):
+            while pairs and pair.contains(pairs[-1]):
                 pairs.pop()
             pairs.append(pair)
     pieces, done = [], 0
     for start, end in pairs:
-        pieces += [prose[done:start], TEMPLATE * (end - start)]
+        pieces += [prose[done:start], TEMPLATE_MASK * (end - start)]
         done = end
     return "".join(pieces) + prose[done:]

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from linkspider.errors import SettingsError
 from linkspider.wikitext.profile import Profile
 
-SHIPPED = ("plain", "en", "de")
+BUILTIN_PROFILES = ("plain", "en", "de")
 
 
 def load_profile(name: str) -> Profile:
     try:
-        return Profile.model_validate(_table_of(name))
+        return Profile.model_validate(_read_profile_toml(name))
     except ValidationError as error:
         problem = error.errors()[0]
         where = "".join(f"{part}: " for part in [".".join(map(str, problem["loc"]))] if part)
@@ -23,27 +23,31 @@ def load_profile(name: str) -> Profile:
         raise SettingsError(f"{name}: {where}{cause.removeprefix('Value error, ')}") from None
 
 
-def _table_of(name: str) -> dict[str, Any]:
-    file = files(__package__) / "profiles" / f"{name}.toml" if name in SHIPPED else Path(name).expanduser()
+def _read_profile_toml(name: str) -> dict[str, Any]:
+    file = (
+        files(__package__) / "profiles" / f"{name}.toml"
+        if name in BUILTIN_PROFILES
+        else Path(name).expanduser()
+    )
     try:
         table = tomllib.loads(file.read_text("utf-8-sig"))
     except OSError as error:
         raise SettingsError(
-            f"profile: expected {', '.join(SHIPPED)} or a file; {name}: {error.strerror}"
+            f"profile: expected {', '.join(BUILTIN_PROFILES)} or a file; {name}: {error.strerror}"
         ) from None
     except UnicodeDecodeError:
         raise SettingsError(f"{name}: the file is not in UTF-8; save it with that encoding") from None
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{name}: not valid TOML: {error}") from None
     base = table.pop("extends", "plain")
-    if base not in SHIPPED:
-        raise SettingsError(f"{name}: extends: expected one of {', '.join(SHIPPED)}")
-    return table if name == "plain" else _merged(_table_of(base), table)
+    if base not in BUILTIN_PROFILES:
+        raise SettingsError(f"{name}: extends: expected one of {', '.join(BUILTIN_PROFILES)}")
+    return table if name == "plain" else _deep_merge(_read_profile_toml(base), table)
 
 
-def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def _deep_merge(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Tables are merged key by key. A list takes the other's place."""
     tables = (
         key for key in base.keys() & own.keys() if isinstance(base[key], dict) and isinstance(own[key], dict)
     )
-    return base | own | {key: _merged(base[key], own[key]) for key in tables}
+    return base | own | {key: _deep_merge(base[key], own[key]) for key in tables}

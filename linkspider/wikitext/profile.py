@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 Names = tuple[str, ...]
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     """What a change does to a link."""
 
     ARCHIVED = "archived"
@@ -21,7 +21,7 @@ class Kind(StrEnum):
     TIDIED = "tidied"
 
 
-def _using(*placeholders: str) -> AfterValidator:
+def _placeholder_validator(*placeholders: str) -> AfterValidator:
     def checked(text: str) -> str:
         if not Template(text).is_valid() or set(Template(text).get_identifiers()) - set(placeholders):
             raise ValueError(f"it can use ${', $'.join(placeholders)}; write $$ for a dollar sign")
@@ -30,18 +30,18 @@ def _using(*placeholders: str) -> AfterValidator:
     return AfterValidator(checked)
 
 
-_OF_A_LINK = ("url", "label", "bot", "mark", "month")
-_OF_A_COPY = ("archive_url", "archive_date", "iso_date", "wayback", "status")
-DateFormat = Annotated[str, _using("day", "dd", "month", "mm", "year")]
-Form = Annotated[str, _using(*_OF_A_LINK, *_OF_A_COPY)]
-Message = Annotated[str, _using("page", "revision", "month")]
+_LINK_PLACEHOLDERS = ("url", "label", "bot", "mark", "month")
+_ARCHIVE_PLACEHOLDERS = ("archive_url", "archive_date", "iso_date", "wayback", "status")
+DateFormat = Annotated[str, _placeholder_validator("day", "dd", "month", "mm", "year")]
+Snippet = Annotated[str, _placeholder_validator(*_LINK_PLACEHOLDERS, *_ARCHIVE_PLACEHOLDERS)]
+MessageFormat = Annotated[str, _placeholder_validator("page", "revision", "month")]
 
 
-class _Part(BaseModel):
+class _ProfileModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Options(_Part):
+class BotOptions(_ProfileModel):
     """The settings that a profile gives defaults for, and that can be changed while the bot runs."""
 
     scan: bool = True
@@ -53,7 +53,7 @@ class Options(_Part):
     edit_delay: float = Field(10, ge=0, allow_inf_nan=False)
 
 
-class Dates(_Part):
+class DateSettings(_ProfileModel):
     months: Names = Field(min_length=12, max_length=12)
     formats: dict[str, DateFormat]
     default: str
@@ -62,7 +62,7 @@ class Dates(_Part):
     templates: dict[str, str] = {}  # that set a page's format
 
 
-class Status(_Part):
+class StatusParameter(_ProfileModel):
     """A parameter that says whether a link is dead, and its values."""
 
     names: Names = Field(min_length=1)
@@ -72,15 +72,15 @@ class Status(_Part):
     dead_too: Names = ()  # values that are read, not written; "*" is any other
     live_too: Names = ()
 
-    def says_live(self, value: str) -> bool:
+    def means_live(self, value: str) -> bool:
         return bool(value) and value.lower() in map(str.lower, (self.live, *self.live_too))
 
-    def says_dead(self, value: str) -> bool:
+    def means_dead(self, value: str) -> bool:
         is_named = "*" in self.dead_too or value.lower() in map(str.lower, (self.dead, *self.dead_too))
-        return bool(value) and is_named and not self.says_live(value)
+        return bool(value) and is_named and not self.means_live(value)
 
 
-class Citation(_Part):
+class CitationTemplate(_ProfileModel):
     names: Names
     url: Names = Field(min_length=1)
     archive_url: Names = Field(min_length=1)
@@ -90,13 +90,13 @@ class Citation(_Part):
     access_date: Names = ()
     paywall: Names = ()
     paywall_values: Names = ()
-    status: tuple[Status, ...] = ()
+    status: tuple[StatusParameter, ...] = ()
     status_is_tag: bool = False  # with no copy, the status is set in place of a tag
     bot_mark: str = ""
     date_format: str = ""
 
 
-class ArchiveTemplate(_Part):
+class ArchiveTemplate(_ProfileModel):
     names: Names
     archive_url: Names = ()
     original: Names = ()
@@ -108,7 +108,7 @@ class ArchiveTemplate(_Part):
     stands_alone: bool = False  # it takes a link's place, and does not follow one
 
 
-class Marks(_Part):
+class MarkerTemplates(_ProfileModel):
     dead: Names = ()
     permanently_dead: Names = ()
     permanent: dict[str, str] = {}  # parameters of a dead tag that say "no copy was found"
@@ -121,14 +121,14 @@ class Marks(_Part):
     reference_lists: Names = ()  # the <ref> elements inside these are read
 
 
-class Forms(_Part):
+class WikitextSnippets(_ProfileModel):
     """Of each list, the first is written whose templates the wiki has, and whose values are at hand."""
 
-    citation: tuple[Form, ...] = ()
-    instead_of_link: tuple[Form, ...] = ()
-    after_link: tuple[Form, ...] = ()
-    archive_template: tuple[Form, ...] = ()
-    dead_tag: tuple[Annotated[str, _using(*_OF_A_LINK)], ...] = ()
+    citation: tuple[Snippet, ...] = ()
+    instead_of_link: tuple[Snippet, ...] = ()
+    after_link: tuple[Snippet, ...] = ()
+    archive_template: tuple[Snippet, ...] = ()
+    dead_tag: tuple[Annotated[str, _placeholder_validator(*_LINK_PLACEHOLDERS)], ...] = ()
     no_label: str = ""
 
     def all(self) -> Iterator[str]:
@@ -141,33 +141,37 @@ class Forms(_Part):
         )
 
 
-class Messages(_Part):
-    summary: Annotated[str, _using("changes")]
+class BotMessages(_ProfileModel):
+    summary: Annotated[str, _placeholder_validator("changes")]
     talk_summary: str
-    done_title: Message
-    done_text: Message
-    done_end: Message
-    proposed_title: Message
-    proposed_text: Message
-    proposed_end: Message
-    counts: dict[Kind, Annotated[str, _using("count")]] = Field(min_length=len(Kind))
-    lines: dict[Kind, Annotated[str, _using("url", "archive_url")]] = Field(min_length=len(Kind))
+    done_title: MessageFormat
+    done_text: MessageFormat
+    done_end: MessageFormat
+    proposed_title: MessageFormat
+    proposed_text: MessageFormat
+    proposed_end: MessageFormat
+    counts: dict[ChangeKind, Annotated[str, _placeholder_validator("count")]] = Field(
+        min_length=len(ChangeKind)
+    )
+    lines: dict[ChangeKind, Annotated[str, _placeholder_validator("url", "archive_url")]] = Field(
+        min_length=len(ChangeKind)
+    )
 
 
-class Profile(_Part):
+class Profile(_ProfileModel):
     language: str
     typical: Names = ()  # templates by which a wiki is known to follow it
     archives_on_live_links: bool = True
-    options: Options = Options()
-    dates: Dates
-    citations: tuple[Citation, ...] = ()
+    options: BotOptions = BotOptions()
+    dates: DateSettings
+    citations: tuple[CitationTemplate, ...] = ()
     archive_templates: tuple[ArchiveTemplate, ...] = ()
-    marks: Marks
-    write: Forms
-    messages: Messages
+    marks: MarkerTemplates
+    write: WikitextSnippets
+    messages: BotMessages
 
     @model_validator(mode="after")
-    def _names_known_formats(self) -> Self:
+    def _check_date_formats(self) -> Self:
         named = {
             self.dates.default,
             *self.dates.templates.values(),

@@ -4,24 +4,24 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from linkspider.wikitext.calls import Call, Parameter, Span
-from linkspider.wikitext.layout import Layout, Ref
-from linkspider.wikitext.profile import Citation, Status
+from linkspider.wikitext.calls import Span, TemplateCall, TemplateParameter
+from linkspider.wikitext.layout import ParsedWikitext, RefTag
+from linkspider.wikitext.profile import CitationTemplate, StatusParameter
 
 
-class Copy(NamedTuple):
+class ArchiveLink(NamedTuple):
     """An archive link that a reference has already."""
 
     url: str | None  # None if it cannot be made out
-    written: str = ""
-    day: date | None = None
-    holder: Call | None = None  # the citation or archive template that it is a parameter of
+    raw_url: str = ""
+    archive_date: date | None = None
+    call: TemplateCall | None = None  # the citation or archive template that it is a parameter of
     span: Span | None = None  # where it is, if it is in prose
 
 
-class Tag(NamedTuple):
+class DeadLinkTag(NamedTuple):
     span: Span
-    call: Call | None  # None for a tag that is plain text
+    call: TemplateCall | None  # None for a tag that is plain text
     is_permanent: bool
 
 
@@ -29,54 +29,56 @@ class Tag(NamedTuple):
 class Reference:
     span: Span
     url: str  # the original, as a browser would send it, without its fragment
-    written: str
+    raw_url: str
     fragment: str = ""
     label: str = ""
     label_span: Span | None = None
-    call: Call | None = None  # its citation or archive template
-    ref: Ref | None = None
+    call: TemplateCall | None = None  # its citation or archive template
+    ref: RefTag | None = None
     access_date: date | None = None
-    copy: Copy | None = None
-    is_recovered: bool = False  # only the copy is written, and `url` was read from that
-    tags: list[Tag] = field(default_factory=list)
+    archive_link: ArchiveLink | None = None
+    is_archive_only: bool = False  # only the copy is written, and `url` was read from that
+    tags: list[DeadLinkTag] = field(default_factory=list)
     is_paywalled: bool = False
     is_ignored: bool = False
-    flaw: str = ""  # why it is not safe to edit
+    unsafe_reason: str = ""  # why it is not safe to edit
     is_convertible: bool = False
     date_format: str = ""
 
     @property
-    def citation(self) -> Citation | None:
-        return self.call.role if self.call and isinstance(self.call.role, Citation) else None
+    def citation(self) -> CitationTemplate | None:
+        return self.call.role if self.call and isinstance(self.call.role, CitationTemplate) else None
 
     @property
-    def status(self) -> tuple[Status, Parameter] | None:
+    def status_parameter(self) -> tuple[StatusParameter, TemplateParameter] | None:
         if self.call is None or self.citation is None:
             return None
-        present = [(kind, found) for kind in self.citation.status for found in self.call.named(kind.names)]
+        present = [
+            (kind, found) for kind in self.citation.status for found in self.call.find_parameters(kind.names)
+        ]
         return max(present, key=lambda entry: bool(entry[1].value), default=None)
 
     @property
     def is_declared_live(self) -> bool:
-        status = self.status
-        return bool(status and status[0].says_live(status[1].value))
+        status = self.status_parameter
+        return bool(status and status[0].means_live(status[1].value))
 
     @property
     def is_tagged(self) -> bool:
         """A status says so too, unless it only explains an archive."""
-        status = self.status
-        says_dead = bool(status and status[0].says_dead(status[1].value))
-        return bool(self.tags) or (says_dead and self.copy is None)
+        status = self.status_parameter
+        says_dead = bool(status and status[0].means_dead(status[1].value))
+        return bool(self.tags) or (says_dead and self.archive_link is None)
 
     @property
     def is_treated_as_dead(self) -> bool:
-        return self.is_tagged or (self.copy is not None and not self.is_declared_live)
+        return self.is_tagged or (self.archive_link is not None and not self.is_declared_live)
 
 
 @dataclass
 class Article:
-    layout: Layout
+    parsed: ParsedWikitext
     references: list[Reference]
-    bars_bot: bool
+    excludes_bot: bool
     wants_talk_only: bool
     wants_no_talk: bool

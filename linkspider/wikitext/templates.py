@@ -4,78 +4,88 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from linkspider.wikitext.calls import OPAQUE, Call, Span
-from linkspider.wikitext.dialect import Dialect, Mark, templates_in
-from linkspider.wikitext.links import is_one_url, target_of
-from linkspider.wikitext.profile import ArchiveTemplate, Citation
-from linkspider.wikitext.references import Copy, Reference
+from linkspider.wikitext.calls import OPAQUE_MASK, Span, TemplateCall
+from linkspider.wikitext.dialect import Marker, WikiDialect, find_template_names
+from linkspider.wikitext.links import is_single_url, url_from_wikitext
+from linkspider.wikitext.profile import ArchiveTemplate, CitationTemplate
+from linkspider.wikitext.references import ArchiveLink, Reference
 
 
-def reference_to(written: str, span: Span, dialect: Dialect) -> Reference | None:
+def make_reference(written: str, span: Span, dialect: WikiDialect) -> Reference | None:
     """None for what is no web address, or leads into the wiki itself."""
-    target = target_of(written)
-    if target is None or target.partition("//")[2].startswith(dialect.installation.own_urls):
+    target = url_from_wikitext(written)
+    if target is None or target.partition("//")[2].startswith(dialect.installation.internal_url_prefixes):
         return None
     url, mark, fragment = target.partition("#")
     reference = Reference(span, url, written, mark + fragment)
-    if archived := dialect.services.read(target):
-        reference.copy, reference.is_recovered = Copy(target, written), True
+    if archived := dialect.services.parse(target):
+        reference.archive_link, reference.is_archive_only = ArchiveLink(target, written), True
         reference.url = archived.original or ""
     return reference
 
 
-def _url_in(value: str) -> str:
+def _parameter_url(value: str) -> str:
     """Empty unless the value is one URL, which needs no template expanded."""
     url = value.replace("{{!}}", "%7C").replace("{{=}}", "=")
-    return url if is_one_url(url) else ""
+    return url if is_single_url(url) else ""
 
 
-def citation_references(call: Call, citation: Citation, dialect: Dialect) -> Iterator[Reference]:
+def parse_citation(
+    call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect
+) -> Iterator[Reference]:
     """The one that the archive parameters belong to comes first."""
     values = [
-        parameter.value for parameter in call.named((*citation.url, *citation.other_urls)) if parameter.value
+        parameter.value
+        for parameter in call.find_parameters((*citation.url, *citation.other_urls))
+        if parameter.value
     ]
     for n, value in enumerate(values):
-        reference = reference_to(_url_in(value), call.span, dialect)
+        reference = make_reference(_parameter_url(value), call.span, dialect)
         if reference is None:
             continue
         reference.call = call
-        reference.label = call.value(citation.title).replace(OPAQUE, "")
-        reference.access_date = dialect.calendar.read(call.value(citation.access_date))
+        reference.label = call.value(citation.title).replace(OPAQUE_MASK, "")
+        reference.access_date = dialect.date_formatter.parse(call.value(citation.access_date))
         reference.is_paywalled = n == 0 and call.value(citation.paywall).lower() in citation.paywall_values
         if n or not call.value(citation.url):
-            reference.flaw = "the citation's archive belongs to another of its links"
+            reference.unsafe_reason = "the citation's archive belongs to another of its links"
         else:
-            _add_archive(reference, call, citation, dialect)
-            reference.flaw = reference.flaw or _flaw_of(call, citation, dialect)
+            _attach_archive_link(reference, call, citation, dialect)
+            reference.unsafe_reason = reference.unsafe_reason or _unsafe_reason(call, citation, dialect)
         yield reference
 
 
-def _add_archive(reference: Reference, call: Call, citation: Citation, dialect: Dialect) -> None:
+def _attach_archive_link(
+    reference: Reference, call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect
+) -> None:
     value = call.value(citation.archive_url)
-    if value and reference.is_recovered:
-        reference.flaw = "its URL is an archive's, and it has another archive too"
+    if value and reference.is_archive_only:
+        reference.unsafe_reason = "its URL is an archive's, and it has another archive too"
     elif value:
-        day = dialect.calendar.read(call.value(citation.archive_date))
-        reference.copy = Copy(target_of(_url_in(value)), value, day, call)
+        day = dialect.date_formatter.parse(call.value(citation.archive_date))
+        reference.archive_link = ArchiveLink(url_from_wikitext(_parameter_url(value)), value, day, call)
 
 
-def _flaw_of(call: Call, citation: Citation, dialect: Dialect) -> str:
+def _unsafe_reason(call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect) -> str:
     statuses = [name for status in citation.status for name in status.names]
     ours = (citation.archive_url, citation.archive_date, statuses)
     repeated = Counter(parameter.name for parameter in call.parameters).most_common(1)[0][1] > 1
-    if repeated or any(sum(bool(each.value) for each in call.named(names)) > 1 for names in ours):
+    if repeated or any(sum(bool(each.value) for each in call.find_parameters(names)) > 1 for names in ours):
         return "it has a parameter twice"
-    if any(each.has_comment or OPAQUE in each.value for names in ours for each in call.named(names)):
+    if any(
+        each.has_comment or OPAQUE_MASK in each.value
+        for names in ours
+        for each in call.find_parameters(names)
+    ):
         return "someone has left a note in its archive parameters"
     inner = (
-        dialect.role_of(name)
+        dialect.template_role(name)
         for each in call.parameters
         if "{{" in each.value
-        for name in templates_in(each.value)
+        for name in find_template_names(each.value)
     )
     if any(
-        isinstance(role, ArchiveTemplate) or role in (Mark.DEAD, Mark.PERMANENTLY_DEAD, Mark.IGNORE)
+        isinstance(role, ArchiveTemplate) or role in (Marker.DEAD, Marker.PERMANENTLY_DEAD, Marker.IGNORE)
         for role in inner
     ):
         return "it has a tag inside"
@@ -84,23 +94,25 @@ def _flaw_of(call: Call, citation: Citation, dialect: Dialect) -> str:
     return ""
 
 
-def archive_reference(call: Call, template: ArchiveTemplate, dialect: Dialect) -> Reference:
+def parse_archive_template(call: TemplateCall, template: ArchiveTemplate, dialect: WikiDialect) -> Reference:
     """Its `url` is empty if the template does not tell what it is a copy of."""
-    original, stamp = _url_in(call.value(template.original)), call.value(template.wayback)
+    original, stamp = _parameter_url(call.value(template.original)), call.value(template.wayback)
     written = call.value(template.archive_url)
     if original and re.fullmatch(r"\d{8}(\d{6})?", stamp):
         written = f"https://web.archive.org/web/{stamp}/{original}"
-    archive_url = target_of(_url_in(written))
-    archived = dialect.services.read(archive_url) if archive_url else None
-    url = (target_of(original) or (archived and archived.original) or "").partition("#")[0]
-    copy = Copy(archive_url, written, dialect.calendar.read(call.value(template.date)), call)
+    archive_url = url_from_wikitext(_parameter_url(written))
+    archived = dialect.services.parse(archive_url) if archive_url else None
+    url = (url_from_wikitext(original) or (archived and archived.original) or "").partition("#")[0]
+    copy = ArchiveLink(archive_url, written, dialect.date_formatter.parse(call.value(template.date)), call)
     label = call.value(template.title)
-    reference = Reference(call.span, url, original, label=label, call=call, copy=copy, is_recovered=True)
+    reference = Reference(
+        call.span, url, original, label=label, call=call, archive_link=copy, is_archive_only=True
+    )
     known = {*template.archive_url, *template.original, *template.wayback, *template.date, *template.title}
     known |= {dialect.profile.dates.parameter, *template.remarks}
     if any(
-        each.has_comment or OPAQUE in each.value or (each.value and each.name not in known)
+        each.has_comment or OPAQUE_MASK in each.value or (each.value and each.name not in known)
         for each in call.parameters
     ):
-        reference.flaw = "its archive template holds more than one link and its date"
+        reference.unsafe_reason = "its archive template holds more than one link and its date"
     return reference

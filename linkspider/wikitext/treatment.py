@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator
 
 from linkspider.wikitext.references import Reference
 
-Trait = tuple[str, str]  # a URL, and something that is so of a reference to it
-Treatment = Counter[Trait]
+LinkTrait = tuple[str, str]  # a URL, and something that is so of a reference to it
+TraitCounts = Counter[LinkTrait]
 LINKED = "linked"
 
 
-def treatment_of(references: Iterable[Reference]) -> Treatment:
-    return Counter((reference.url, trait) for reference in references for trait in _traits(reference))
+def count_traits(references: Iterable[Reference]) -> TraitCounts:
+    return Counter(
+        (reference.url, trait) for reference in references for trait in _reference_traits(reference)
+    )
 
 
-def _traits(reference: Reference) -> Iterator[str]:
+def _reference_traits(reference: Reference) -> Iterator[str]:
     yield LINKED
     if reference.is_treated_as_dead:
         yield "dead"
@@ -22,14 +24,16 @@ def _traits(reference: Reference) -> Iterator[str]:
         yield "tagged"
     if any(tag.is_permanent for tag in reference.tags):
         yield "permanently"
-    if copy := reference.copy:
+    if copy := reference.archive_link:
         yield "archived"
-        yield f"archived at {copy.written}"
-        if copy.holder:
-            yield f"archived in {getattr(copy.holder.role, 'names', [''])[0]}"
+        yield f"archived at {copy.raw_url}"
+        if copy.call:
+            yield f"archived in {getattr(copy.call.role, 'names', [''])[0]}"
 
 
-def undone_traits(before: Treatment, after: Treatment, now: Treatment, planned: Treatment) -> set[Trait]:
+def find_reverted_traits(
+    before: TraitCounts, after: TraitCounts, now: TraitCounts, planned: TraitCounts
+) -> set[LinkTrait]:
     """Those that an earlier edit moved one way, that have moved back since, and that would be moved again."""
     raised = (after - before).keys() & (after - now).keys() & (planned - now).keys()
     lowered = (before - after).keys() & (now - after).keys() & (now - planned).keys()

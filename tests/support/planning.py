@@ -4,12 +4,19 @@ import re
 from datetime import UTC, datetime
 from functools import cache
 
-from linkspider.archives.addresses import KnownServices
+from linkspider.archives.addresses import ArchiveUrlParser
 from linkspider.archives.lookup import Snapshot
-from linkspider.wikitext.dialect import Dialect, Installation, templates_named_in
+from linkspider.wikitext.dialect import WikiDialect, WikiInstallation, profile_template_names
 from linkspider.wikitext.loading import load_profile
-from linkspider.wikitext.planning import CopyWanted, Facts, Life, NoCopy, Planner, applied
-from linkspider.wikitext.reading import read_article
+from linkspider.wikitext.planning import (
+    EditPlanner,
+    LinkFacts,
+    LinkStatus,
+    NoSnapshot,
+    SnapshotQuery,
+    apply_changes,
+)
+from linkspider.wikitext.reading import parse_article
 
 WAYBACK = "https://web.archive.org/web/20150304050607/"
 CAPTURED = datetime(2015, 3, 4, 5, 6, 7, tzinfo=UTC).timestamp()
@@ -29,28 +36,28 @@ def spelled_out(text):
 @cache
 def dialect(name="en", lacking=()):
     profile = load_profile(name)
-    templates = {each: frozenset({each}) for each in templates_named_in(profile) - set(lacking)}
+    templates = {each: frozenset({each}) for each in profile_template_names(profile) - set(lacking)}
     templates |= {"Dead link": frozenset({"Dead link", "Dl"})} if "Dead link" in templates else {}
-    return Dialect(profile, Installation(templates), KnownServices())
+    return WikiDialect(profile, WikiInstallation(templates), ArchiveUrlParser())
 
 
 def references(text, profile="en"):
-    return read_article(text, dialect(profile), "Bot").references
+    return parse_article(text, dialect(profile), "Bot").references
 
 
 def repaired(text, life="DEAD", copy=True, is_copy=None, profile="en", lacking=(), **options):
     """`life` is that of every link but V, which is alive."""
     wiki = dialect(profile, lacking)
-    planner = Planner(wiki, wiki.profile.options.model_copy(update=options), "Bot", NOW)
-    article = read_article(text, wiki, "Bot")
-    facts = Facts(lambda url: Life.ALIVE if url == _SHORT["V"] else Life[life])
-    changes = planner.changes(article, facts)
-    while facts.questions:
-        question, _ = facts.questions.popitem()
-        if isinstance(question, CopyWanted):
+    planner = EditPlanner(wiki, wiki.profile.options.model_copy(update=options), "Bot", NOW)
+    article = parse_article(text, wiki, "Bot")
+    facts = LinkFacts(lambda url: LinkStatus.ALIVE if url == _SHORT["V"] else LinkStatus[life])
+    changes = planner.plan_changes(article, facts)
+    while facts.pending_queries:
+        question, _ = facts.pending_queries.popitem()
+        if isinstance(question, SnapshotQuery):
             found = Snapshot(WAYBACK + question.url, CAPTURED)
-            facts.copies[question] = found if copy is True else NoCopy[copy]
+            facts.snapshots[question] = found if copy is True else NoSnapshot[copy]
         else:
-            facts.doubts[question] = is_copy
-        changes = planner.changes(article, facts)
-    return applied(text, changes)
+            facts.archive_matches[question] = is_copy
+        changes = planner.plan_changes(article, facts)
+    return apply_changes(text, changes)

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from linkspider.config.servers import database_place
+from linkspider.config.servers import parse_database_location
 from linkspider.store.database import Database
 from support import forking
 
@@ -31,7 +31,7 @@ class Terminal:
 
     def __init__(self, folder, db=None):
         self.folder = folder
-        self.db = database_place(db or folder / "reports/linkspider.db")
+        self.db = parse_database_location(db or folder / "reports/linkspider.db")
         self._violations = folder / "left-loopback.txt"
         own = {name: value for name, value in os.environ.items() if not _steers_the_crawl(name)}
         self.env = own | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
