@@ -15,11 +15,11 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
 
 from linkspider.config import Config
-from linkspider.steering.accounts import add_account
+from linkspider.console.admin.accounts import add_account
 from linkspider.store.database import Database
 from linkspider.store.reports import save_report
 from linkspider.store.wikis import WikiStore
-from linkspider.wikitext.loading import load_profile
+from linkspider.wiki.wikitext.profile import load_profile
 
 _URLS, _HOSTS, _SITES, _RUNS = 1_000_000, 5000, 200, 365
 _ROUNDS = 7

@@ -7,7 +7,7 @@ from linkspider.cli import main
 
 # Each trick, and the attribute whose new value does without it.
 TRICKS: dict[str, tuple[str, str, object]] = {
-    "the-second-process": ("linkspider.fetch.parsing", "_BYTES_BEFORE_STARTING", float("inf")),
+    "the-second-process": ("linkspider.net.parser", "_BYTES_BEFORE_STARTING", float("inf")),
     "shared-items": ("linkspider.spiders.base", "_SECONDS_PER_ITEM", 0),
     "its-own-downloader": ("linkspider.settings", "DOWNLOADER", "scrapy.core.downloader.Downloader"),
     "uvloop": ("linkspider.settings", "ASYNCIO_EVENT_LOOP", None),

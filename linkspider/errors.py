@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from linkspider.text import make_printable
+from linkspider.core.text import make_printable
 
 EXIT_ERROR = 2  # the exit status
 

@@ -6,17 +6,17 @@ BOT_NAME = "linkspider"
 SPIDER_MODULES = ["linkspider.spiders.site", "linkspider.spiders.wiki"]
 COMMANDS_MODULE = "linkspider.commands"
 
-DOWNLOADER = "linkspider.fetch.downloader.Downloader"
-SCHEDULER = "linkspider.fetch.scheduler.Scheduler"
+DOWNLOADER = "linkspider.net.downloader.Downloader"
+SCHEDULER = "linkspider.net.scheduler.Scheduler"
 DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
-DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "linkspider.fetch.handler.DownloadHandler")
+DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "linkspider.net.handler.DownloadHandler")
 
 # To a link checker, redirects, retries and error statuses are evidence: the stock middlewares would hide it.
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES = {
-    "linkspider.fetch.headers.HeadersMiddleware": 400,
-    "linkspider.fetch.conditions.ConditionalRequestMiddleware": 500,
+    "linkspider.middlewares.HeadersMiddleware": 400,
+    "linkspider.middlewares.ConditionalRequestMiddleware": 500,
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
 }
 

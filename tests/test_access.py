@@ -7,8 +7,8 @@ from threading import Thread
 
 import pytest
 
-from linkspider.judge.actions import is_action_url
-from linkspider.urls import is_private_address
+from linkspider.core.checks.action_urls import is_action_url
+from linkspider.core.urls import is_private_address
 from support.web import closed_port, html, redirect
 
 LOGIN_FORM = html('<h1>Log in</h1><input type="password">', "Log in")

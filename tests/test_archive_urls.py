@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from linkspider.archives.addresses import ArchiveUrlParser
+from linkspider.archives.archive_urls import ArchiveUrlParser
 from linkspider.archives.services import SERVICES
 
 ORIGINAL, STAMP = "http://example.org/a", "20150304050607"

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from linkspider.config import Config
-from linkspider.packing import pack
+from linkspider.core.packing import pack
 from linkspider.store import schema
 from linkspider.store.database import Database
 from linkspider.store.migrations import upgrade

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkspider import urls
-from linkspider.extract.css import parse_css
-from linkspider.extract.sitemap import parse_sitemap
+from linkspider.core import urls
+from linkspider.core.extract.css import parse_css
+from linkspider.core.extract.sitemap import parse_sitemap
 from support.pages import read_html
 
 SITE = "https://site.test"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkspider.history.health import (
+from linkspider.core.history.health import (
     DAY,
     HOUR,
     HealthState,
@@ -17,8 +17,8 @@ from linkspider.history.health import (
     earliest_dead_time,
     is_due,
 )
-from linkspider.history.pins import Pin, PinMatcher, PinScope
-from linkspider.history.telling import failed_on_two_days
+from linkspider.core.history.notifications import failed_on_two_days
+from linkspider.core.history.pins import Pin, PinMatcher, PinScope
 
 START = 20_000 * DAY + 3 * HOUR
 FAILURES, DOUBTS = ["http-404", "timeout", "parked"], ["bot-wall", "forbidden", "rate-limited"]

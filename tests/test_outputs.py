@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import pytest
 
-from linkspider.judge.outcome import Outcome, Reason
-from linkspider.render.folder import require_writable, staging_folder
-from linkspider.render.wording import describe_outcome
+from linkspider.core.checks.outcome import Outcome, Reason
+from linkspider.report.folder import require_writable, staging_folder
+from linkspider.report.wording.reasons import describe_outcome
 from support.running import PROJECT, text_of
 from support.web import Reply, redirect
 

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linkspider.config import Config
-from linkspider.crawl.memory import HistoryLookup
-from linkspider.crawl.site import SiteCrawl
-from linkspider.extract.document import Document, Link, PackedLinks
-from linkspider.judge.policy import CrawlPolicy
-from linkspider.judge.steps import FetchResult, ReadMode
-from linkspider.render.log_lines import LogLine, parse_line
+from linkspider.core.checks.policy import CrawlPolicy
+from linkspider.core.checks.steps import FetchResult, ReadMode
+from linkspider.core.crawl.history_aware import HistoryLookup
+from linkspider.core.crawl.site import SiteCrawl
+from linkspider.core.extract.document import Document, Link, PackedLinks
+from linkspider.report.formats.log_lines import LogLine, parse_line
 
 awkward = st.text(st.sampled_from("\\;|nr\n\r@ \u2028") | st.characters(codec="utf-8"), min_size=1)
 

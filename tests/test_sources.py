@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from linkspider.judge.moves import describe_suspicious_move, move_risk
-from linkspider.judge.outcome import Outcome
+from linkspider.core.checks.moves import describe_suspicious_move, move_risk
+from linkspider.core.checks.outcome import Outcome
 from linkspider.repair.advice import Finding
-from linkspider.repair.editing import replace_hrefs
+from linkspider.repair.files import replace_hrefs
 from linkspider.repair.matching import FindingMatcher, build_href
 from linkspider.repair.sources import SourceFile
 

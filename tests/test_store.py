@@ -7,17 +7,17 @@ import pytest
 
 from linkspider.archives.lookup import ArchiveLookup, LookupStatus
 from linkspider.config import Config
-from linkspider.crawl.ending import FinishReason
-from linkspider.history.health import DAY, HealthState
-from linkspider.history.pins import Pin, PinScope
-from linkspider.judge.outcome import Outcome
-from linkspider.store import accounts, audit, edits, letters, pins, reports, reviews, runs, snapshots
-from linkspider.store.findings import ResultReader
+from linkspider.core.checks.outcome import Outcome
+from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.history.health import DAY, HealthState
+from linkspider.core.history.pins import Pin, PinScope
+from linkspider.store import accounts, audit, notifications, pins, reports, reviews, runs, snapshots, wikis
 from linkspider.store.history import HistoryStore
-from linkspider.store.journal import BatchWriter
-from linkspider.store.pruning import prune_old_data
+from linkspider.store.maintenance import prune_old_data
+from linkspider.store.results import ResultReader
 from linkspider.store.search import SearchQuery, search_links
 from linkspider.store.wikis import WikiCursor, WikiStore, list_wikis
+from linkspider.store.writer import BatchWriter
 
 pytestmark = pytest.mark.both_databases
 
@@ -119,21 +119,21 @@ def test_runs_keep_their_times_and_settings(database):
 
 def test_what_the_wiki_bot_keeps(database):
     wiki, run_id = WikiStore(database, "wiki"), run_with(database, [])
-    edit = edits.Edit(
-        "Æ" * 255, LONG, edits.EditStatus.EDITED, "sum", ["a\0b"], [["", "old", "new"]], "diff", 2**40
+    edit = wikis.Edit(
+        "Æ" * 255, LONG, wikis.EditStatus.EDITED, "sum", ["a\0b"], [["", "old", "new"]], "diff", 2**40
     )
     wiki.update(cursor=WikiCursor(run_id, "edit", 0, "Z"))
     wiki.update(is_on=False, options={"mode": "talk"})
     wiki.record_link_times(edit.title, LONG, entered=NOW)
     for _ in range(2):
         wiki.add_paywall("a.test")
-        edits.save_edit(database, run_id, edit)
+        wikis.save_edit(database, run_id, edit)
     filed = reviews.save_review(database, reviews.Review("wiki", LONG, "Editor", NOW, undo_revision=2**40))
 
     assert wiki.load()[:4] == ({"mode": "talk"}, False, (run_id, "edit", 0, "Z"), None)
     assert (wiki.paywalls(), list_wikis(database)) == ({"a.test"}, ["wiki"])
     assert wiki.load_link_times(edit.title, LONG)["entered"] == NOW
-    assert edits.load_edits(database, run_id) == [edit]
+    assert wikis.load_edits(database, run_id) == [edit]
     assert reviews.find_reviews(database, url=LONG) == [filed] and reviews.count_open_reviews(database) == 1
 
 
@@ -148,12 +148,12 @@ def test_a_new_password_ends_the_logins(database):
 
 
 def test_only_an_accepted_mail_counts_as_told(database, tmp_path):
-    told, untold = (letters.Notification(f"{name}@site.test", LONG, LONG) for name in "ab")
-    written = [letters.PendingMail("<a>", [told]), letters.PendingMail("<b>", [untold])]
-    letters.replace_pending_mails(database, "site", tmp_path, written, NOW)
+    told, untold = (notifications.Notification(f"{name}@site.test", LONG, LONG) for name in "ab")
+    written = [notifications.PendingMail("<a>", [told]), notifications.PendingMail("<b>", [untold])]
+    notifications.replace_pending_mails(database, "site", tmp_path, written, NOW)
     (tmp_path / "mail").mkdir()
     (tmp_path / "mail/sent.txt").write_text("<a> 1800000000\n")
 
-    letters.record_sent_mails(database, tmp_path)
+    notifications.record_sent_mails(database, tmp_path)
 
-    assert letters.load_notified(database, "site") == {told: 1_800_000_000}
+    assert notifications.load_notified(database, "site") == {told: 1_800_000_000}

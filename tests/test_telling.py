@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from linkspider.render.folder import lock_folder
+from linkspider.report.folder import lock_folder
 from support.running import text_of, wait_until
 from support.smtp import mail_server
 from support.web import html

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linkspider.archives.addresses import ArchiveUrlParser
+from linkspider.archives.archive_urls import ArchiveUrlParser
 from linkspider.errors import SettingsError
-from linkspider.wikitext.dialect import WikiDialect, WikiInstallation
-from linkspider.wikitext.layout import WikitextParseError
-from linkspider.wikitext.loading import load_profile
-from linkspider.wikitext.reading import parse_article
+from linkspider.wiki.wikitext.article import parse_article
+from linkspider.wiki.wikitext.dialect import WikiDialect, WikiInstallation
+from linkspider.wiki.wikitext.parser import WikitextParseError
+from linkspider.wiki.wikitext.profile import load_profile
 from support.planning import dialect, references, repaired, spelled_out
 
 COPY = "|archive-url=A |archive-date=4 March 2015"

@@ -4,7 +4,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linkspider.wikitext.links import url_from_wikitext
+from linkspider.wiki.wikitext.external_links import url_from_wikitext
 from support.planning import references, repaired, spelled_out
 
 ENDINGS = [

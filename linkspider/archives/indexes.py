@@ -5,15 +5,15 @@ import re
 from typing import NamedTuple, Protocol
 from urllib.parse import urlencode
 
-from linkspider import urls
-from linkspider.archives import times
-from linkspider.archives.calls import (
+from linkspider.archives import timestamps
+from linkspider.archives.requester import (
     ArchiveRequester,
     ArchiveUnavailableError,
     DelayFactor,
     describe_archive_error,
 )
-from linkspider.judge.steps import ApiRequest
+from linkspider.core import urls
+from linkspider.core.checks.steps import ApiRequest
 
 _MAX_CDX_ROWS = 1000
 BLOCKED_BY_ARCHIVE = re.compile(rb"AccessControlException|Blocked Site Error|URL has been excluded")
@@ -46,7 +46,7 @@ class CdxIndex:
             "output": "json",
             "fl": "timestamp,original,statuscode,digest",
             "filter": "statuscode:200",
-            "to" if before else "from": times.format_timestamp(time),
+            "to" if before else "from": timestamps.format_timestamp(time),
             "limit": -_MAX_CDX_ROWS if before else _MAX_CDX_ROWS,
         }
         answer = await self._requester.get(
@@ -62,7 +62,7 @@ class CdxIndex:
                 at, f"{self.base}/web/{row['timestamp']}/{row.get('original', url)}", row.get("digest", "")
             )
             for row in rows
-            if row.get("statuscode", "200") == "200" and (at := times.parse_timestamp(row["timestamp"]))
+            if row.get("statuscode", "200") == "200" and (at := timestamps.parse_timestamp(row["timestamp"]))
         ]
 
 
@@ -104,7 +104,7 @@ class TimeMapIndex:
             Capture(at, target)
             for href, parameters in entries
             if "memento" in parameters.get("rel", "").split()
-            and (at := times.parse_capture_time(parameters.get("datetime", "")))
+            and (at := timestamps.parse_capture_time(parameters.get("datetime", "")))
             and (target := urls.resolve(answer.url, href))
         ]
 

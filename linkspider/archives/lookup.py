@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from linkspider.history.health import DAY, has_elapsed
+from linkspider.core.history.health import DAY, has_elapsed
 
 MANUAL_SOURCE = "person"  # as the `sources` of a copy that somebody has set
 _NOT_FOUND_TTL = 30 * DAY

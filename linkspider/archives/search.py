@@ -3,21 +3,21 @@
 import re
 from collections.abc import Sequence
 
-from linkspider import urls
-from linkspider.archives import times
-from linkspider.archives.addresses import ArchiveUrlParser
-from linkspider.archives.calls import (
+from linkspider.archives import timestamps
+from linkspider.archives.archive_urls import ArchiveUrlParser
+from linkspider.archives.indexes import BLOCKED_BY_ARCHIVE, Capture, CaptureIndex
+from linkspider.archives.lookup import Snapshot
+from linkspider.archives.requester import (
     ArchiveRequester,
     ArchiveUnavailableError,
     DelayFactor,
     describe_archive_error,
 )
-from linkspider.archives.indexes import BLOCKED_BY_ARCHIVE, Capture, CaptureIndex
-from linkspider.archives.lookup import Snapshot
-from linkspider.judge.answers import REDIRECT_STATUSES
-from linkspider.judge.impostors import MAX_NOTICE_LENGTH
-from linkspider.judge.junk import is_error_page
-from linkspider.judge.steps import ApiRequest, FetchResult, ReadMode
+from linkspider.core import urls
+from linkspider.core.checks.error_pages import is_error_page
+from linkspider.core.checks.responses import REDIRECT_STATUSES
+from linkspider.core.checks.soft404 import MAX_NOTICE_LENGTH
+from linkspider.core.checks.steps import ApiRequest, FetchResult, ReadMode
 
 _TIME_IN_PATH = re.compile(r"/(\d{14})(?:[a-z]{2}_)?/")
 _MAX_PLAYBACK_ERRORS = 6
@@ -125,5 +125,5 @@ class SnapshotFinder:
         if known and known.long_form and known.time:
             return Snapshot(known.long_form, known.time)
         return Snapshot(
-            url, times.parse_capture_time(answer.headers.get("memento-datetime", "")) or capture.time
+            url, timestamps.parse_capture_time(answer.headers.get("memento-datetime", "")) or capture.time
         )

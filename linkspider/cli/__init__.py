@@ -7,8 +7,8 @@ from importlib import import_module
 from io import TextIOWrapper
 
 from linkspider.cli.arguments import parse_arguments
+from linkspider.core.gc_tuning import tune_gc
 from linkspider.errors import EXIT_ERROR, LinkspiderError, complain
-from linkspider.garbage import tune_gc
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -7,9 +7,9 @@ from contextlib import closing
 
 from linkspider.cli.state import get_username
 from linkspider.config import load_config
+from linkspider.console.admin import accounts
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.render.screen import show
-from linkspider.steering import accounts
+from linkspider.report.screen import show
 from linkspider.store.accounts import find_accounts
 from linkspider.store.database import Database, database_may_exist
 

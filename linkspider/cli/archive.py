@@ -4,21 +4,21 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 
-from linkspider.archives import times
-from linkspider.archives.addresses import ArchiveUrl
-from linkspider.archives.calls import ArchiveUnavailableError
-from linkspider.archives.desk import ArchiveClient
+from linkspider.archives import timestamps
+from linkspider.archives.archive_urls import ArchiveUrl
+from linkspider.archives.client import ArchiveClient
 from linkspider.archives.lookup import LookupStatus
+from linkspider.archives.requester import ArchiveUnavailableError
 from linkspider.config import Config, load_config
 from linkspider.config.values import parse_web_url
-from linkspider.crawl.checking import BaseCrawl
+from linkspider.core.checks.policy import CrawlPolicy
+from linkspider.core.crawl.base import BaseCrawl
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
-from linkspider.fetch.errands import ApiDownloader
-from linkspider.judge.policy import CrawlPolicy
-from linkspider.render.history import describe_lookup, format_date, format_time
-from linkspider.render.screen import Line, show
+from linkspider.jobs.launch import run_spider
+from linkspider.net.api_downloader import ApiDownloader
+from linkspider.report.screen import Line, show
+from linkspider.report.wording.history import describe_lookup, format_date, format_time
 from linkspider.spiders.base import BaseSpider
-from linkspider.spiders.launch import run_spider
 from linkspider.spiders.recheck import NO_SITE
 
 
@@ -35,7 +35,7 @@ def _validate_arguments(arguments: Namespace) -> Namespace:
         url, of = parse_web_url(arguments.target), arguments.of and parse_web_url(arguments.of)
     except ValueError as error:
         raise SettingsError(f"URL: {error}") from None
-    near = arguments.near and times.parse_capture_time(arguments.near)
+    near = arguments.near and timestamps.parse_capture_time(arguments.near)
     if arguments.near and not near:
         raise SettingsError(f"--near: expected a date, like 2015-03-04, got {arguments.near!r}")
     return Namespace(url=url, of=of, near=near)

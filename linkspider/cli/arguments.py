@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from linkspider import __version__
 from linkspider.config import Config
-from linkspider.config.sources import suggest_key
+from linkspider.config.loader import suggest_key
 from linkspider.config.values import split_list
 from linkspider.errors import SettingsError
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from linkspider.config import Config
-from linkspider.spiders.launch import run_spider
+from linkspider.jobs.launch import run_spider
 from linkspider.spiders.site import SiteSpider, load_site_config, prepare_site_job
 
 

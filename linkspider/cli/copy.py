@@ -5,11 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from linkspider.config import load_config
+from linkspider.core.text import pluralize
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.render.screen import show
-from linkspider.store.copying import copy_database
+from linkspider.report.screen import show
 from linkspider.store.database import Database
-from linkspider.text import pluralize
+from linkspider.store.maintenance import copy_database
 
 _NOUN_BY_TABLE = {
     "runs": "run",

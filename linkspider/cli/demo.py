@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from linkspider.cli.check import check_site
+from linkspider.cli.demo_site import serve_demo_site
 from linkspider.config import Config
-from linkspider.demo import serve_demo_site
 from linkspider.errors import EXIT_ERROR
 
 

@@ -5,36 +5,37 @@ from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
-from linkspider import urls
 from linkspider.archives.lookup import MANUAL_SOURCE
-from linkspider.cli.revisiting import load_recheck_config
+from linkspider.cli.recheck import load_recheck_config
 from linkspider.config import Config
-from linkspider.crawl.ending import FinishReason
-from linkspider.crawl.moves import MoveCheckCrawl
+from linkspider.core import urls
+from linkspider.core.checks.outcome import Verdict
+from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.crawl.recheck import MoveCheckCrawl
+from linkspider.core.history.health import HealthState
+from linkspider.core.text import pluralize
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError, complain
-from linkspider.history.health import HealthState
-from linkspider.judge.outcome import Verdict
-from linkspider.render.overview import format_iso_time
-from linkspider.render.repairs import format_totals, unfixed_lines, write_replacements_csv
+from linkspider.jobs.job import say
 from linkspider.repair.advice import (
     DESTINATION_UNCHECKED,
     Finding,
     RepairAdvice,
     apply_move_check,
     choose_replacement,
+    read_findings,
+    read_summary,
 )
-from linkspider.repair.diffs import make_diff, patch_root
-from linkspider.repair.findings import read_findings, read_summary
+from linkspider.repair.files import FileRepairer
 from linkspider.repair.matching import FindingMatcher
-from linkspider.repair.mending import FileRepairer
+from linkspider.repair.patch import make_diff, patch_root
 from linkspider.repair.sources import find_sources, replace_file
-from linkspider.spiders.job import say
+from linkspider.report.formats.repairs import format_totals, unfixed_lines, write_replacements_csv
+from linkspider.report.wording.overview import format_iso_time
 from linkspider.spiders.recheck import run_recheck
 from linkspider.store.database import open_existing_database
 from linkspider.store.history import HistoryStore
 from linkspider.store.pins import load_pins
 from linkspider.store.snapshots import load_lookups
-from linkspider.text import pluralize
 
 
 def run(arguments: Namespace) -> int:

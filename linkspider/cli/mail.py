@@ -4,11 +4,11 @@ from argparse import Namespace
 
 from linkspider.config import load_config
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
-from linkspider.mailing import send_mails
-from linkspider.render.screen import show
-from linkspider.render.terminal import delivery_lines
+from linkspider.report.formats.terminal import delivery_lines
+from linkspider.report.mail.smtp import send_mails
+from linkspider.report.screen import show
 from linkspider.store.database import open_existing_database
-from linkspider.store.letters import record_sent_mails
+from linkspider.store.notifications import record_sent_mails
 
 
 def run(arguments: Namespace) -> int:

@@ -1,21 +1,25 @@
-"""`linkspider recheck`."""
+"""`linkspider recheck`.
+
+The settings under which a report's links are requested again.
+"""
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Mapping
 
-from linkspider import urls
-from linkspider.cli.revisiting import load_recheck_config
-from linkspider.config import Config
-from linkspider.crawl.recheck import RecheckCrawl
-from linkspider.disk import require_folder
+from linkspider.config import Config, load_config
+from linkspider.core import urls
+from linkspider.core.checks.outcome import Outcome, Reason, Verdict
+from linkspider.core.checks.scope import SiteScope
+from linkspider.core.crawl.recheck import RecheckCrawl
+from linkspider.core.text import pluralize
 from linkspider.errors import EXIT_ERROR
-from linkspider.judge.outcome import Outcome, Reason, Verdict
-from linkspider.render.log_lines import FAILED_LOG, LogLine, find_start_url, read_logs
-from linkspider.render.screen import Line, show
-from linkspider.render.wording import describe_outcome
-from linkspider.repair.findings import read_summary
+from linkspider.net.folder.disk import require_folder
+from linkspider.repair.advice import read_summary
+from linkspider.report.formats.log_lines import FAILED_LOG, LogLine, find_start_url, read_logs
+from linkspider.report.screen import Line, show
+from linkspider.report.wording.reasons import describe_outcome
 from linkspider.spiders.recheck import run_recheck
-from linkspider.text import pluralize
 
 # The status said that these were fine, so only the page itself can show that they are mended.
 _REASONS_NEEDING_BODY = {
@@ -81,3 +85,24 @@ def _format_outcome(url: str, outcome: Outcome) -> Line:
     word, style = _VERDICT_LABELS[outcome.verdict]
     cause = "" if outcome.verdict is Verdict.OK else f"  {outcome.reason}: {describe_outcome(outcome).cause}"
     return f"{word:<13}{url}{cause}", style
+
+
+def load_recheck_config(start: str, flags: Mapping[str, object], summary: Mapping[str, object]) -> Config:
+    """`start` is the report's start page or folder."""
+    config = load_config(flags)
+    changes: dict[str, object] = {
+        "url": start,
+        "api": "",
+        "robots": False,
+        "sitemaps": False,
+        "max_links": None,
+    }
+    changes["base_url"] = summary.get("base_url") or ""
+    if config.allow_private is None:
+        changes["allow_private"] = summary.get("allow_private")
+    if config.url and not SiteScope(config).is_onsite(start):
+        # The settings at hand are another site's, and so is their login.
+        changes |= {key: "" for key in ("domains", "auth", "cookie", "headers") if key not in flags}
+    elif config.auth:
+        changes["auth"] = config.auth
+    return load_config({**flags, **changes})

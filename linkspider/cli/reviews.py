@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from linkspider.cli.state import get_username
 from linkspider.config import Config, load_config
 from linkspider.config.values import parse_web_url
+from linkspider.console.admin.reviews import accept_review, decline_review, file_review
+from linkspider.core.checks.outcome import Outcome
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.judge.outcome import Outcome
-from linkspider.render.history import format_date
-from linkspider.render.screen import Line, show
-from linkspider.render.wording import describe_outcome
-from linkspider.steering.reviews import accept_review, decline_review, file_review
+from linkspider.report.screen import Line, show
+from linkspider.report.wording.history import format_date
+from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.database import Database, open_existing_database
 from linkspider.store.reviews import Review, ReviewStatus, find_reviews
 from linkspider.store.wikis import list_wikis
-from linkspider.wikibot.settings import load_wiki_config
+from linkspider.wiki.bot.settings import load_wiki_config
 
 
 def run(arguments: Namespace) -> int:

@@ -7,14 +7,14 @@ from contextlib import closing
 
 from waitress.server import create_server
 
-from linkspider import urls
 from linkspider.config import Config, load_config
-from linkspider.console.access import first_account_command
 from linkspider.console.app import MAX_POST_BYTES, create_app
+from linkspider.console.auth import first_account_command
+from linkspider.core import urls
 from linkspider.errors import SettingsError
-from linkspider.render.screen import show
-from linkspider.report.assemble import build_report
-from linkspider.report.listing import register_report
+from linkspider.report.builder import build_report
+from linkspider.report.screen import show
+from linkspider.report.writer import register_report
 from linkspider.store.accounts import find_accounts
 from linkspider.store.database import Database
 from linkspider.store.reports import find_runs_with_unindexed_reports

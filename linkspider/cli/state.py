@@ -6,15 +6,15 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 
-from linkspider import urls
 from linkspider.config import Config, load_config
 from linkspider.config.values import parse_web_url
+from linkspider.console.admin import links
+from linkspider.core import urls
+from linkspider.core.history.health import HealthState, LinkHealth, is_due, next_scan_time
+from linkspider.core.history.pins import PinScope
 from linkspider.errors import SettingsError
-from linkspider.history.health import HealthState, LinkHealth, is_due, next_scan_time
-from linkspider.history.pins import PinScope
-from linkspider.render.history import describe_health, describe_lookup, describe_pin, format_time
-from linkspider.render.screen import Line, show
-from linkspider.steering import links
+from linkspider.report.screen import Line, show
+from linkspider.report.wording.history import describe_health, describe_lookup, describe_pin, format_time
 from linkspider.store.database import Database, open_existing_database
 from linkspider.store.history import HistoryStore
 from linkspider.store.pins import list_pins, load_pins
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> int:
                 ]
             )
         if arguments.check:
-            from linkspider.steering.checking import check_link_now
+            from linkspider.console.admin.link_check import check_link_now
 
             check_link_now(config, get_username(arguments), target)
         if not target:

@@ -4,8 +4,8 @@ import shutil
 import sys
 from argparse import Namespace
 
-from linkspider.render.log_lines import read_logs
-from linkspider.render.tree import LinkTree
+from linkspider.report.formats.log_lines import read_logs
+from linkspider.report.formats.tree import LinkTree
 
 
 def run(arguments: Namespace) -> int:

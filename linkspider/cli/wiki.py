@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from linkspider.errors import EXIT_ERROR
-from linkspider.spiders.launch import run_spider
+from linkspider.jobs.launch import run_spider
 from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
-from linkspider.wikibot.settings import load_wiki_config
+from linkspider.wiki.bot.settings import load_wiki_config
 
 
 def run(arguments: Namespace) -> int:

@@ -3,13 +3,13 @@
 from argparse import Namespace
 
 from linkspider.cli.state import get_username
+from linkspider.console.admin import wikis
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.render.screen import show
-from linkspider.steering import wikis
+from linkspider.report.screen import show
 from linkspider.store.database import open_existing_database
 from linkspider.store.wikis import WikiStore, list_wikis
-from linkspider.wikibot.settings import load_wiki_config
-from linkspider.wikitext.profile import BotOptions
+from linkspider.wiki.bot.settings import load_wiki_config
+from linkspider.wiki.wikitext.profile import BotOptions
 
 
 def run(arguments: Namespace) -> int:

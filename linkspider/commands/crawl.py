@@ -8,7 +8,7 @@ from linkspider.commands.job_log import begin_job_log, note
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError, complain
 from linkspider.spiders.site import SiteSpider, load_site_config, prepare_site_job
 from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
-from linkspider.wikibot.settings import load_wiki_config
+from linkspider.wiki.bot.settings import load_wiki_config
 
 
 class Command(crawl.Command):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import linkspider
-from linkspider.render.overview import format_iso_time
+from linkspider.report.wording.overview import format_iso_time
 
 
 def begin_job_log(path: str) -> None:

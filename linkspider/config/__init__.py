@@ -1,6 +1,6 @@
 """The settings: one typed model, and the places its values come from."""
 
+from linkspider.config.loader import load_config
 from linkspider.config.model import Config
-from linkspider.config.sources import load_config
 
 __all__ = ["Config", "load_config"]

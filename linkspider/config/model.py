@@ -8,10 +8,11 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from linkspider import __version__, urls
+from linkspider import __version__
 from linkspider.config import values as v
+from linkspider.core import urls
+from linkspider.core.folders import SiteFolder
 from linkspider.errors import SettingsError
-from linkspider.folders import SiteFolder
 
 DEFAULT_HOST_DELAY = 1.0
 HEAD_EXTENSIONS = (

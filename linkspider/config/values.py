@@ -12,11 +12,16 @@ from urllib.request import url2pathname
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, SecretStr
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-from linkspider import urls
-from linkspider.addresses import is_mail_address
-from linkspider.config.servers import ServerUrl, parse_database_location, parse_redis_url, parse_scrapyd_url
-from linkspider.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS
-from linkspider.patterns import is_pattern, validate_pattern
+from linkspider.config.server_urls import (
+    ServerUrl,
+    parse_database_location,
+    parse_redis_url,
+    parse_scrapyd_url,
+)
+from linkspider.core import urls
+from linkspider.core.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS
+from linkspider.core.mail_addresses import is_mail_address
+from linkspider.core.patterns import is_pattern, validate_pattern
 
 T = TypeVar("T")
 # A comma inside brackets belongs to its item, as in the selector ":is(nav, aside)" or the glob "*[,]*".

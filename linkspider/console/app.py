@@ -7,17 +7,19 @@ from flask import Flask, Response, g, render_template
 from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import HTTPException
 
-from linkspider import __version__, urls
+from linkspider import __version__
 from linkspider.config import Config
-from linkspider.console import access, audit, citations, jobs, links, reviews, sites, wikis
+from linkspider.console import audit, auth, citations, jobs, links, reviews, sites, wikis
 from linkspider.console.context import ConsoleState, get_database
 from linkspider.console.throttle import LoginThrottle
+from linkspider.core import urls
+from linkspider.core.text import pluralize, to_sentence, truncate
 from linkspider.errors import LinkspiderError, UnavailableError, complain
-from linkspider.render import history, trend
-from linkspider.render.templating import jinja_options, read_asset
-from linkspider.render.wording import describe_outcome
+from linkspider.report import trend
+from linkspider.report.templating import jinja_options, read_asset
+from linkspider.report.wording import history
+from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.reviews import count_open_reviews
-from linkspider.text import pluralize, to_sentence, truncate
 
 MAX_POST_BYTES = 4 * 1024 * 1024
 _SECURITY_HEADERS = {
@@ -43,7 +45,7 @@ def create_app(config: Config) -> Flask:
         MAX_FORM_MEMORY_SIZE=MAX_POST_BYTES,
     )
     _set_up_templates(app)
-    for part in (access, sites, links, reviews, wikis, citations, jobs, audit):
+    for part in (auth, sites, links, reviews, wikis, citations, jobs, audit):
         app.register_blueprint(part.blueprint)
     app.add_url_rule("/style.css", "style", lambda: _serve_stylesheet(app))
     app.after_request(_add_security_headers)
@@ -58,7 +60,7 @@ def create_app(config: Config) -> Flask:
 
 
 def _set_up_templates(app: Flask) -> None:
-    loader = ChoiceLoader([PackageLoader("linkspider.console"), PackageLoader("linkspider.render")])
+    loader = ChoiceLoader([PackageLoader("linkspider.console"), PackageLoader("linkspider.report")])
     app.jinja_options = jinja_options() | {"loader": loader, "trim_blocks": False}
     app.jinja_env.filters |= {"pluralize": pluralize, "number": "{:,}".format, "shorten": truncate}
     app.jinja_env.tests["web_url"] = urls.is_web_url
@@ -69,7 +71,7 @@ def _set_up_templates(app: Flask) -> None:
         "version": __version__,
     }
     app.jinja_env.globals |= {
-        "csrf_token": access.csrf_token,
+        "csrf_token": auth.csrf_token,
         "open_reviews": lambda: count_open_reviews(get_database()),
     }
 

@@ -6,14 +6,14 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from linkspider.console.admin.wikis import set_citations
 from linkspider.console.context import current_username, get_database, get_field, get_int_field
-from linkspider.console.previewing import WikiContext, build_preview, get_wiki_or_404
+from linkspider.console.wiki_preview import WikiContext, build_preview, get_wiki_or_404
+from linkspider.core.text import to_sentence
 from linkspider.errors import LinkspiderError
-from linkspider.steering.wikis import set_citations
-from linkspider.text import to_sentence
-from linkspider.wikibot.settings import apply_stored_citations
-from linkspider.wikitext.citations import PARAMETER_ROLES, validate_citation
-from linkspider.wikitext.profile import CitationTemplate, Profile, StatusParameter
+from linkspider.wiki.bot.settings import apply_stored_citations
+from linkspider.wiki.wikitext.citation_validation import PARAMETER_ROLES, validate_citation
+from linkspider.wiki.wikitext.profile import CitationTemplate, Profile, StatusParameter
 
 blueprint = Blueprint("citations", __name__)
 _LIST_FIELDS = ("names", *PARAMETER_ROLES, "paywall_values")

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from linkspider.console.admin import jobs
+from linkspider.console.admin.scrapyd import ScrapydClient, ScrapydJob
 from linkspider.console.context import (
     PAGE_SIZE,
     current_username,
@@ -13,10 +15,8 @@ from linkspider.console.context import (
     get_field,
     get_int_field,
 )
+from linkspider.core.text import to_sentence
 from linkspider.errors import LinkspiderError
-from linkspider.steering import jobs
-from linkspider.steering.scrapyd import ScrapydClient, ScrapydJob
-from linkspider.text import to_sentence
 
 blueprint = Blueprint("jobs", __name__)
 _MAX_LOG_LINES = 1000

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from linkspider import urls
 from linkspider.config.values import parse_web_url
+from linkspider.console.admin import links
+from linkspider.console.admin.link_check import check_link_now
 from linkspider.console.context import (
     PAGE_SIZE,
     current_username,
@@ -16,18 +17,17 @@ from linkspider.console.context import (
     get_int_field,
     run_in_subprocess,
 )
+from linkspider.core import urls
+from linkspider.core.history.health import HealthState, LinkHealth, next_scan_time
+from linkspider.core.history.pins import PINNED_STATES, PinScope, parse_config_pins
+from linkspider.core.text import to_sentence
 from linkspider.errors import LinkspiderError
-from linkspider.history.health import HealthState, LinkHealth, next_scan_time
-from linkspider.history.pins import PINNED_STATES, PinScope, parse_config_pins
-from linkspider.render.wording import describe_outcome
-from linkspider.steering import links
-from linkspider.steering.checking import check_link_now
+from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.history import HistoryStore
 from linkspider.store.pins import find_stored_pins, load_link_pins, search_pins
 from linkspider.store.reports import find_linking_sites, load_parents
 from linkspider.store.search import SearchQuery, search_links
 from linkspider.store.snapshots import load_lookups
-from linkspider.text import to_sentence
 
 blueprint = Blueprint("links", __name__)
 _SITES_PER_PAGE = 10

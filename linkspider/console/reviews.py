@@ -5,20 +5,20 @@ from functools import partial
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from linkspider import urls
+from linkspider.console.admin import reviews
 from linkspider.console.context import current_username, get_console, get_database, get_field, get_int_field
 from linkspider.console.links import get_url_field
+from linkspider.core import urls
+from linkspider.core.checks.outcome import Outcome
+from linkspider.core.text import to_sentence
 from linkspider.errors import LinkspiderError
-from linkspider.judge.outcome import Outcome
-from linkspider.render.edits import split_change
-from linkspider.render.wording import describe_outcome
-from linkspider.steering import reviews
+from linkspider.report.formats.wiki_diff import split_change
+from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.history import HistoryStore
 from linkspider.store.pins import load_link_pins
 from linkspider.store.reviews import Review, ReviewStatus, find_reviews
 from linkspider.store.runs import find_last_run
 from linkspider.store.wikis import list_wikis
-from linkspider.text import to_sentence
 
 blueprint = Blueprint("reviews", __name__)
 _REVIEWS_PER_PAGE = 20

@@ -8,12 +8,12 @@ from flask import Blueprint, abort, render_template, send_file
 from flask.typing import ResponseReturnValue
 
 from linkspider.console.context import get_database, get_field
-from linkspider.crawl.ending import FinishReason
+from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.errors import LinkspiderError
-from linkspider.render.overview import format_duration
-from linkspider.render.trend import TrendBar, build_bars
-from linkspider.repair.findings import read_summary
-from linkspider.report.past import MAX_TREND_RUNS
+from linkspider.repair.advice import read_summary
+from linkspider.report.comparison import MAX_TREND_RUNS
+from linkspider.report.trend import TrendBar, build_bars
+from linkspider.report.wording.overview import format_duration
 from linkspider.store.reports import StoredReport, find_report
 from linkspider.store.runs import Run, TrendPoint, find_last_run, list_sites, load_trend
 from linkspider.store.wikis import WikiStore

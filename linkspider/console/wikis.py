@@ -4,13 +4,13 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from linkspider.config import Config
+from linkspider.console.admin import wikis
 from linkspider.console.context import PAGE_SIZE, current_username, get_database, get_field, get_int_field
-from linkspider.console.previewing import WikiContext, build_preview, get_wiki_or_404
+from linkspider.console.wiki_preview import WikiContext, build_preview, get_wiki_or_404
+from linkspider.core.text import to_sentence
 from linkspider.errors import LinkspiderError
-from linkspider.steering import wikis
 from linkspider.store.wikis import WikiStore, list_wikis
-from linkspider.text import to_sentence
-from linkspider.wikitext.profile import BotOptions
+from linkspider.wiki.wikitext.profile import BotOptions
 
 blueprint = Blueprint("wikis", __name__)
 

@@ -4,7 +4,7 @@ from typing import Self, cast
 
 from scrapy.crawler import Crawler
 
-from linkspider.crawl.remembering import HistoryAwareCrawl
+from linkspider.core.crawl.history_aware import HistoryAwareCrawl
 from linkspider.spiders.recording import RecordingSpider
 
 

@@ -5,13 +5,13 @@ import time
 
 from scrapy.crawler import Crawler
 
-from linkspider.archives.desk import ArchiveClient
+from linkspider.archives.client import ArchiveClient
 from linkspider.archives.lookup import ArchiveLookup, LookupStatus, needs_lookup
-from linkspider.fetch.errands import ApiDownloader
-from linkspider.judge.outcome import Outcome, Verdict
+from linkspider.core.checks.outcome import Outcome, Verdict
+from linkspider.net.api_downloader import ApiDownloader
 from linkspider.pipelines import BasePipeline
-from linkspider.store.findings import ResultReader
 from linkspider.store.history import HistoryStore
+from linkspider.store.results import ResultReader
 from linkspider.store.snapshots import load_lookups, save_lookup
 
 

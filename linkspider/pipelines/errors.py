@@ -2,8 +2,8 @@
 
 import asyncio
 
+from linkspider.core.crawl.results import ResultBatch
 from linkspider.errors import LinkspiderError
-from linkspider.items import ResultBatch
 from linkspider.pipelines import BasePipeline
 
 _SECONDS_PER_BATCH = 0.4  # with the wait for an item, `kill -9` costs half a second's work

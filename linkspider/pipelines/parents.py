@@ -1,6 +1,6 @@
 """Records which pages hold which links."""
 
-from linkspider.items import ResultBatch
+from linkspider.core.crawl.results import ResultBatch
 from linkspider.pipelines import BasePipeline
 
 

@@ -6,26 +6,23 @@ from pathlib import Path
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from linkspider.crawl.ending import FinishReason
+from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.errors import EXIT_ERROR, LinkspiderError, UnavailableError, complain
-from linkspider.mailing import DeliveryResult, send_mails
 from linkspider.pipelines import BasePipeline
-from linkspider.render.failures import with_resume_hint
-from linkspider.render.folder import contains_report, lock_folder
-from linkspider.render.github import write_github_output
-from linkspider.render.outputs import write_report
-from linkspider.render.screen import show
-from linkspider.render.terminal import print_summary, report_location_message, superseded_message
-from linkspider.report.assemble import build_report
-from linkspider.report.failing import failing_records
-from linkspider.report.listing import register_report
-from linkspider.report.model import Report
-from linkspider.store.faults import replace_broken_links
-from linkspider.store.findings import ResultReader
-from linkspider.store.history import HistoryStore
-from linkspider.store.letters import record_sent_mails, replace_pending_mails
-from linkspider.store.pruning import prune_old_data
+from linkspider.report.builder import build_report
+from linkspider.report.folder import contains_report, lock_folder
+from linkspider.report.formats.github import write_github_output
+from linkspider.report.formats.terminal import print_summary, report_location_message, superseded_message
+from linkspider.report.mail.smtp import DeliveryResult, send_mails
+from linkspider.report.model import Report, failing_records
+from linkspider.report.screen import show
+from linkspider.report.wording.failures import with_resume_hint
+from linkspider.report.writer import register_report, write_report
+from linkspider.store.history import HistoryStore, replace_broken_links
+from linkspider.store.maintenance import prune_old_data
+from linkspider.store.notifications import record_sent_mails, replace_pending_mails
 from linkspider.store.reports import find_report
+from linkspider.store.results import ResultReader
 from linkspider.store.runs import finish_run, is_superseded, record_broken_count
 
 

@@ -1,13 +1,19 @@
-"""What a finding's URL should become."""
+"""What a finding's URL should become.
 
+Reads a report folder's findings.
+"""
+
+import json
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from linkspider import urls
-from linkspider.history.health import HealthState
-from linkspider.judge.moves import move_risk
-from linkspider.judge.outcome import NO_NAME_SERVER, Outcome, Reason, Verdict
+from linkspider.core import urls
+from linkspider.core.checks.moves import move_risk
+from linkspider.core.checks.outcome import NO_NAME_SERVER, Outcome, Reason, Verdict
+from linkspider.core.history.health import HealthState
+from linkspider.errors import LinkspiderError
 
 
 class Finding(NamedTuple):
@@ -94,3 +100,32 @@ def _assess_move(url: str, outcome: Outcome) -> RepairAdvice:
 def _is_definitely_gone(outcome: Outcome) -> bool:
     is_vanished = outcome.reason == Reason.DNS_FAILURE and outcome.detail != NO_NAME_SERVER
     return is_vanished or outcome.reason in ("http-404", "http-410")
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    path = folder / "summary.json"
+    try:
+        summary: dict[str, Any] = json.loads(path.read_bytes())
+        if summary["url"] and summary["ending"]:
+            return summary
+    except OSError as error:
+        raise LinkspiderError(f"cannot read {path}: {error.strerror}; is that a report folder?") from None
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise LinkspiderError(f"{path} is not as linkspider wrote it; run the check again")
+
+
+def read_findings(folder: Path) -> list[Finding]:
+    path, number = folder / "links.jsonl", 0
+    findings = []
+    try:
+        with path.open("rb") as file:
+            for line in file:
+                number += 1
+                if line.strip() and is_finding((finding := Finding.from_dict(json.loads(line))).outcome):
+                    findings.append(finding)
+    except OSError as error:
+        raise LinkspiderError(f"cannot read {path}: {error.strerror}; is that a report folder?") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise LinkspiderError(f"{path}, line {number}: this is not a record; run the check again") from None
+    return findings

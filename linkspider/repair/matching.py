@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from linkspider import urls
-from linkspider.folders import HTML_EXTENSIONS
+from linkspider.core import urls
+from linkspider.core.folders import HTML_EXTENSIONS
+from linkspider.core.markup.targets import LinkTarget, TargetRole
 from linkspider.repair.advice import Finding
 from linkspider.repair.sources import SourceFile
-from linkspider.sources.targets import LinkTarget, TargetRole
 
 # Generators escape these or not, as they see fit. An escaped "/", "&" or "=" means something else.
 _OPTIONAL_ESCAPES = re.compile(r"%(?:2[0-27-9A]|3[CE]|5[B-E]|60|7[B-E]|[89A-F][0-9A-F])", re.IGNORECASE)

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkstemp
 
-from linkspider.disk import FolderListing, FolderReader, PathParts
+from linkspider.core.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS
+from linkspider.core.markup.html import find_html_targets
+from linkspider.core.markup.markdown import MarkdownSource
+from linkspider.core.markup.rst import find_rst_targets
+from linkspider.core.markup.targets import LinkTarget
 from linkspider.errors import LinkspiderError
-from linkspider.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS
-from linkspider.sources.html import find_html_targets
-from linkspider.sources.markdown import MarkdownSource
-from linkspider.sources.rst import find_rst_targets
-from linkspider.sources.targets import LinkTarget
+from linkspider.net.folder.disk import FolderListing, FolderReader, PathParts
 
 _BOM = "\ufeff"
 _SCANNERS: dict[str, Callable[[str], list[LinkTarget]]] = {

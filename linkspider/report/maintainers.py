@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from linkspider.config import Config
-from linkspider.judge.scope import SiteScope
-from linkspider.patterns import UrlMatcher, specificity
+from linkspider.core.checks.scope import SiteScope
+from linkspider.core.patterns import UrlMatcher, specificity
 
 _MIN_PAGES_FOR_SITEWIDE = 20
 

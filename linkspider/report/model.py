@@ -1,4 +1,7 @@
-"""A report, before it has a format."""
+"""A report, before it has a format.
+
+Which broken links make a check fail: the setting `fail_on`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,16 +11,16 @@ from typing import NamedTuple
 
 from linkspider.archives.lookup import ArchiveLookup
 from linkspider.config import Config
-from linkspider.crawl.ending import FinishReason
-from linkspider.extract.document import Link
-from linkspider.history.faults import BrokenLink
-from linkspider.history.health import HealthState, LinkHealth
-from linkspider.history.pins import Pin
-from linkspider.history.telling import is_transient_outcome
-from linkspider.judge.outcome import Outcome, Verdict
-from linkspider.store.edits import Edit
-from linkspider.store.letters import Notification
+from linkspider.core.checks.outcome import Outcome, Verdict
+from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.extract.document import Link
+from linkspider.core.history.broken_links import BrokenLink
+from linkspider.core.history.health import HealthState, LinkHealth
+from linkspider.core.history.notifications import is_transient_outcome
+from linkspider.core.history.pins import Pin
+from linkspider.store.notifications import Notification
 from linkspider.store.runs import Run, TrendPoint
+from linkspider.store.wikis import Edit
 
 
 class ReportPage(NamedTuple):
@@ -154,3 +157,18 @@ class Report:
     def sort_by_impact(records: Iterable[LinkRecord]) -> list[LinkRecord]:
         """Those that affect the most pages first."""
         return sorted(records, key=lambda record: (-len(record.parents), not record.onsite, record.url))
+
+
+def fails_check(record: LinkRecord, report: Report) -> bool:
+    """For a broken link."""
+    match report.config.fail_on:
+        case "dead":
+            return not record.is_offsite or record.state in (HealthState.DEAD, HealthState.PERMADEAD)
+        case "new":
+            # Were nothing new in a first run, a job that loses its database could never fail.
+            return not report.comparison.earlier_runs or record.url in report.comparison.new
+    return True
+
+
+def failing_records(report: Report) -> list[LinkRecord]:
+    return [record for record in report.broken if fails_check(record, report)]

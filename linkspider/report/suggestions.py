@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from linkspider.judge.anchors import PageAnchors
-from linkspider.judge.outcome import Outcome, Reason, Verdict
+from linkspider.core.checks.anchors import PageAnchors
+from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.report.model import LinkRecord, Report
 
 _MAX_SUGGESTIONS = 1000

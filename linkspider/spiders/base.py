@@ -1,7 +1,6 @@
 """Lets Scrapy carry the requests of a `BaseCrawl`, and hands its findings to the pipelines."""
 
 import asyncio
-import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Self
@@ -12,38 +11,20 @@ from scrapy.exceptions import DontCloseSpider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from linkspider.config import Config
-from linkspider.crawl.checking import BaseCrawl
-from linkspider.crawl.ending import FinishReason
+from linkspider.core.checks.steps import FetchResult
+from linkspider.core.crawl.base import BaseCrawl
+from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.crawl.results import RequestLogEntry, ResultBatch
+from linkspider.core.gc_tuning import tune_gc
 from linkspider.errors import LinkspiderError
-from linkspider.fetch.chromium import launch_options
-from linkspider.fetch.faults import FetchError
-from linkspider.fetch.messages import build_request, parse_response
-from linkspider.fetch.parsing import PageParser
-from linkspider.fetch.resolver import is_private_host
-from linkspider.fetch.tls import tls_context
-from linkspider.fetch.wiring import crawl_halted
-from linkspider.garbage import tune_gc
-from linkspider.items import RequestLogEntry, ResultBatch
-from linkspider.judge.policy import CrawlPolicy
-from linkspider.judge.steps import FetchResult
-from linkspider.render.progress import Progress
+from linkspider.net.browser.launch import launch_options
+from linkspider.net.conversion import build_request, parse_response
+from linkspider.net.errors import FetchError
+from linkspider.net.parser import PageParser
+from linkspider.net.spider_protocol import crawl_halted
+from linkspider.report.progress import Progress
 
 _TICK_SECONDS = _SECONDS_PER_ITEM = 0.1
-
-
-def build_policy(config: Config) -> CrawlPolicy:
-    """Also finds out, before any request, whether the browser and the certificates are usable."""
-    if config.render != "never":
-        launch_options(config)
-    if config.ca_file:
-        tls_context(config.ca_file)
-    allow_private = config.allow_private
-    if allow_private is None:
-        # A folder with no offsite links to check needs no network at all.
-        host = config.public_host if config.offsite or not config.folder else None
-        allow_private = host is not None and is_private_host(host)
-    return CrawlPolicy(config, allow_private, nonce=secrets.randbits(64), now=time.time)
 
 
 class BaseSpider(Spider):

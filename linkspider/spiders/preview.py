@@ -5,22 +5,23 @@ from contextlib import closing
 from typing import NamedTuple
 
 from linkspider.config import Config
-from linkspider.crawl.checking import BaseCrawl
+from linkspider.core.checks.outcome import Reason
+from linkspider.core.crawl.base import BaseCrawl
 from linkspider.errors import LinkspiderError
-from linkspider.fetch.errands import ApiDownloader
-from linkspider.judge.outcome import Reason
-from linkspider.mediawiki.pages import WikiPage, fetch_page, resolve_titles
-from linkspider.spiders.base import BaseSpider, build_policy
-from linkspider.spiders.launch import run_spider
+from linkspider.jobs.job import build_policy
+from linkspider.jobs.launch import run_spider
+from linkspider.net.api_downloader import ApiDownloader
+from linkspider.spiders.base import BaseSpider
 from linkspider.store.database import Database
-from linkspider.store.edits import Edit
-from linkspider.wikibot.evidence import FactProvider
-from linkspider.wikibot.opening import create_bot_context
-from linkspider.wikibot.pen import WikiEditor
-from linkspider.wikibot.repairs import ArticleRepairer
-from linkspider.wikitext.dialect import normalize_title
-from linkspider.wikitext.layout import WikitextParseError
-from linkspider.wikitext.profile import Profile
+from linkspider.store.wikis import Edit
+from linkspider.wiki.api.pages import WikiPage, fetch_page, resolve_titles
+from linkspider.wiki.bot.context import create_bot_context
+from linkspider.wiki.bot.editor import WikiEditor
+from linkspider.wiki.bot.facts import FactProvider
+from linkspider.wiki.bot.repairer import ArticleRepairer
+from linkspider.wiki.wikitext.dialect import normalize_title
+from linkspider.wiki.wikitext.parser import WikitextParseError
+from linkspider.wiki.wikitext.profile import Profile
 
 
 class PreviewRequest(NamedTuple):

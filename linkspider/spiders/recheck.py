@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from linkspider.config import Config
-from linkspider.crawl.checking import BaseCrawl
+from linkspider.core.checks.policy import CrawlPolicy
+from linkspider.core.crawl.base import BaseCrawl
 from linkspider.errors import LinkspiderError
-from linkspider.judge.policy import CrawlPolicy
-from linkspider.spiders.base import BaseSpider, build_policy
-from linkspider.spiders.launch import run_spider
+from linkspider.jobs.job import build_policy
+from linkspider.jobs.launch import run_spider
+from linkspider.spiders.base import BaseSpider
 from linkspider.store.database import open_existing_database
 from linkspider.store.pins import load_pins
 

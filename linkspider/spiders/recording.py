@@ -2,11 +2,11 @@
 
 from typing import Generic
 
-from linkspider.crawl.ending import FinishReason, WorkerStop
+from linkspider.core.crawl.finish_reasons import FinishReason, WorkerStop
 from linkspider.errors import LinkspiderError
-from linkspider.render.failures import failure_message
+from linkspider.jobs.job import C, Job
+from linkspider.report.wording.failures import failure_message
 from linkspider.spiders.base import BaseSpider
-from linkspider.spiders.job import C, Job
 
 PIPELINES = {
     "linkspider.pipelines.parents.ParentsPipeline": 100,

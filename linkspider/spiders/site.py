@@ -4,16 +4,16 @@ import time
 from collections.abc import Mapping
 
 from linkspider.config import Config, load_config
-from linkspider.crawl.ending import FinishReason
-from linkspider.crawl.folder import FolderCrawl
-from linkspider.crawl.site import SiteCrawl
-from linkspider.disk import require_folder
+from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.crawl.site import SiteCrawl
 from linkspider.errors import SettingsError, require_extra
-from linkspider.spiders.job import Job
-from linkspider.spiders.opening import open_site_store, start_or_resume_run
+from linkspider.jobs.job import Job
+from linkspider.jobs.site import open_site_store, start_or_resume_run
+from linkspider.net.folder.crawl import FolderCrawl
+from linkspider.net.folder.disk import require_folder
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
-from linkspider.store.journal import BatchWriter
 from linkspider.store.runs import reopen_run
+from linkspider.store.writer import BatchWriter
 
 
 def load_site_config(arguments: Mapping[str, object]) -> Config:
@@ -31,7 +31,7 @@ def prepare_site_job(config: Config) -> Job[SiteCrawl]:
         require_folder(folder, config.report_folder)
     elif config.redis:
         with require_extra("redis", "redis"):
-            from linkspider.spiders.worker import prepare_worker_job
+            from linkspider.jobs.worker import prepare_worker_job
         return prepare_worker_job(config)
     policy, database, memory = open_site_store(config)
     arguments = (policy, time.monotonic, memory)

@@ -4,25 +4,24 @@ import asyncio
 import time
 
 from linkspider.config import Config
-from linkspider.crawl.batches import BatchScan
-from linkspider.crawl.ending import FinishReason
+from linkspider.core.checks.outcome import Outcome, Reason
+from linkspider.core.crawl.batch_scan import BatchScan
+from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.fetch.errands import ApiDownloader
-from linkspider.judge.outcome import Outcome, Reason
-from linkspider.render.failures import failure_message
-from linkspider.spiders.job import Job, open_store, say
+from linkspider.jobs.job import Job, open_store, say
+from linkspider.net.api_downloader import ApiDownloader
+from linkspider.report.wording.failures import failure_message
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
-from linkspider.store.findings import ResultReader
 from linkspider.store.history import HistoryStore
-from linkspider.store.journal import BatchWriter
+from linkspider.store.results import ResultReader
 from linkspider.store.runs import create_run, reopen_run
 from linkspider.store.wikis import WikiCursor, WikiStore
-from linkspider.wikibot.bot import WikiBot
-from linkspider.wikibot.context import BotContext
-from linkspider.wikibot.opening import create_bot_context
-from linkspider.wikibot.pen import bot_disabled_message
-from linkspider.wikibot.settings import load_wiki_config, pass_kind
-from linkspider.wikitext.loading import load_profile
+from linkspider.store.writer import BatchWriter
+from linkspider.wiki.bot.context import BotContext, create_bot_context
+from linkspider.wiki.bot.editor import bot_disabled_message
+from linkspider.wiki.bot.runner import WikiBot
+from linkspider.wiki.bot.settings import load_wiki_config, pass_kind
+from linkspider.wiki.wikitext.profile import load_profile
 
 _POLL_SECONDS = 0.05
 

@@ -9,13 +9,19 @@ from typing import TypeVarTuple
 from sqlalchemy import Connection, Result, Select, Table, insert, inspect, select, text
 from sqlalchemy.exc import DBAPIError
 
-from linkspider.config.servers import ServerUrl
+from linkspider.config.server_urls import ServerUrl
+from linkspider.core.text import collapse_whitespace
 from linkspider.errors import LinkspiderError, UnavailableError, require_extra
 from linkspider.store import schema
-from linkspider.store.backend import DatabaseBackend, Insert, PreparedStatement, Row
-from linkspider.store.direct import RawStatement, build_upsert
+from linkspider.store.backend import (
+    DatabaseBackend,
+    Insert,
+    PreparedStatement,
+    RawStatement,
+    Row,
+    build_upsert,
+)
 from linkspider.store.sqlite import SqliteBackend
-from linkspider.text import collapse_whitespace
 
 _MAX_VALUES_PER_QUERY = 900
 _PING = RawStatement(lambda _: select(text("1")))

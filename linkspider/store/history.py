@@ -1,15 +1,20 @@
-"""Each URL's health, shared by all sites."""
+"""Each URL's health, shared by all sites.
 
-from collections.abc import Iterable, Iterator, Sequence
+Each site's broken links over its runs.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from sys import intern
 from typing import Any
 
 import orjson
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, insert, select
 
-from linkspider import urls
-from linkspider.history.health import (
+from linkspider.core import urls
+from linkspider.core.checks.outcome import Outcome, Reason, Verdict
+from linkspider.core.history.broken_links import BrokenLink
+from linkspider.core.history.health import (
     HealthState,
     HistoryEntry,
     LinkHealth,
@@ -18,10 +23,9 @@ from linkspider.history.health import (
     counts_as_scan,
     is_new_scan,
 )
-from linkspider.judge.outcome import Outcome, Reason, Verdict
+from linkspider.store.backend import RawStatement, build_upsert, cast_json_to_text, to_json
 from linkspider.store.database import Database, split_into_batches, stream_rows
-from linkspider.store.direct import RawStatement, build_upsert, cast_json_to_text, to_json
-from linkspider.store.schema import history, links, pages, runs
+from linkspider.store.schema import faults, history, links, pages, runs, told
 
 _LARGE_RUN_LINKS = 5000  # links
 _SELECT_ONE = RawStatement(
@@ -130,3 +134,19 @@ def _to_row(url: str, health: LinkHealth, outcome: Outcome) -> tuple[object, ...
 def _serialize_outcome(outcome: Outcome) -> str:
     defaults = Outcome._field_defaults
     return to_json({name: value for name, value in outcome._asdict().items() if value != defaults.get(name)})
+
+
+def load_broken_links(database: Database, site: str) -> list[BrokenLink]:
+    query = select(*(faults.c[name] for name in BrokenLink._fields)).where(faults.c.site == site)
+    with database.transaction() as connection:
+        return list(map(BrokenLink._make, connection.execute(query.order_by(faults.c.url))))
+
+
+def replace_broken_links(database: Database, site: str, current: Collection[BrokenLink]) -> None:
+    """A link that was mended and breaks again is news, so who was told of it is forgotten."""
+    unmended = select(faults.c.url).where(faults.c.site == site, faults.c.mended_run.is_(None))
+    with database.transaction() as connection:
+        connection.execute(delete(faults).where(faults.c.site == site))
+        if current:
+            connection.execute(insert(faults), [{"site": site, **fault._asdict()} for fault in current])
+        connection.execute(delete(told).where(told.c.site == site, told.c.url.not_in(unmended)))

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Select, delete, or_, select
 
-from linkspider import urls
 from linkspider.config import Config
-from linkspider.history.health import HealthState
-from linkspider.history.pins import Pin, PinMatcher, PinScope, parse_config_pins
+from linkspider.core import urls
+from linkspider.core.history.health import HealthState
+from linkspider.core.history.pins import Pin, PinMatcher, PinScope, parse_config_pins
 from linkspider.store.database import Database
 from linkspider.store.schema import pins
 from linkspider.store.search import SearchQuery, url_contains

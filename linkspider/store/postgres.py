@@ -21,7 +21,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from linkspider.config.servers import ServerUrl
+from linkspider.config.server_urls import ServerUrl
 from linkspider.errors import LinkspiderError, SettingsError
 from linkspider.store import long_keys
 from linkspider.store.backend import Row

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, func, select
 
-from linkspider.packing import pack, unpack
+from linkspider.core.packing import pack, unpack
 from linkspider.store.database import Database
 from linkspider.store.schema import links, parents, reports, runs
 from linkspider.store.search import MAX_CHAR

@@ -9,7 +9,7 @@ from sqlalchemy import func, insert, select, update
 from linkspider import __version__
 from linkspider.config import Config
 from linkspider.config.model import PROCESS_KEYS
-from linkspider.crawl.ending import FinishReason
+from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.store.database import Database
 from linkspider.store.schema import runs
 

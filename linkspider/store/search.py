@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, literal_column, or_, select
 
-from linkspider.history.health import HealthState
+from linkspider.core.history.health import HealthState
 from linkspider.store.database import Database
 from linkspider.store.schema import history
 

@@ -1,6 +1,6 @@
 """Reads a page's text the way a crawl reads its bytes."""
 
-from linkspider.extract.html import RawPage, parse_page
+from linkspider.core.extract.html import RawPage, parse_page
 
 
 def read_html(text, url, encoding="utf-8", ignore_selectors=()):

@@ -4,11 +4,11 @@ import re
 from datetime import UTC, datetime
 from functools import cache
 
-from linkspider.archives.addresses import ArchiveUrlParser
+from linkspider.archives.archive_urls import ArchiveUrlParser
 from linkspider.archives.lookup import Snapshot
-from linkspider.wikitext.dialect import WikiDialect, WikiInstallation, profile_template_names
-from linkspider.wikitext.loading import load_profile
-from linkspider.wikitext.planning import (
+from linkspider.wiki.wikitext.article import parse_article
+from linkspider.wiki.wikitext.dialect import WikiDialect, WikiInstallation, profile_template_names
+from linkspider.wiki.wikitext.planner import (
     EditPlanner,
     LinkFacts,
     LinkStatus,
@@ -16,7 +16,7 @@ from linkspider.wikitext.planning import (
     SnapshotQuery,
     apply_changes,
 )
-from linkspider.wikitext.reading import parse_article
+from linkspider.wiki.wikitext.profile import load_profile
 
 WAYBACK = "https://web.archive.org/web/20150304050607/"
 CAPTURED = datetime(2015, 3, 4, 5, 6, 7, tzinfo=UTC).timestamp()

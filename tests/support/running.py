@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from linkspider.config.servers import parse_database_location
+from linkspider.config.server_urls import parse_database_location
 from linkspider.store.database import Database
 from support import forking
 

@@ -1,0 +1,109 @@
+"""Logging in, and what guards every other page."""
+
+import math
+import re
+import secrets
+import shlex
+import time
+from hashlib import sha256
+from pathlib import Path
+
+from flask import Blueprint, abort, g, make_response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+
+from linkspider.config import Config
+from linkspider.console.admin.accounts import authenticate
+from linkspider.console.context import get_console, get_database, get_field
+from linkspider.core.text import pluralize
+from linkspider.store.accounts import create_login, delete_login, find_accounts, find_logged_in_account
+
+blueprint = Blueprint("access", __name__)
+_LOGIN_COOKIE = "linkspider_login"
+_LOGIN_LIFETIME = 12 * 3600
+_MAX_NAME_LENGTH = 100
+_PUBLIC_ENDPOINTS = ("access.login", "style")
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+
+def csrf_token() -> str:
+    """Only whoever has the cookie can work it out. A visitor who is not logged in has one too."""
+    return sha256(f"csrf {g.token}".encode()).hexdigest()
+
+
+@blueprint.before_app_request
+def _check_access() -> ResponseReturnValue | None:
+    g.token = request.cookies.get(_LOGIN_COOKIE) or secrets.token_urlsafe()
+    g.account = find_logged_in_account(get_database(), g.token, time.time())
+    if not (g.account or request.endpoint in _PUBLIC_ENDPOINTS):
+        wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
+        return redirect(url_for("access.login", next=wanted))
+    if request.method not in ("GET", "HEAD"):
+        # Cookies do not keep to a port, so another server on this host could set one that it knows.
+        is_own_page = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+        if not (
+            is_own_page
+            and secrets.compare_digest(request.form.get("csrf", "").encode(), csrf_token().encode())
+        ):
+            abort(
+                403,
+                "The form has expired, or came from another site. Go back, reload the page and try again.",
+            )
+        if request.blueprint != blueprint.name and not (g.account and g.account.is_admin):
+            abort(403, "Your account may view, but not change anything.")
+    return None
+
+
+@blueprint.route("/login", methods=["GET", "POST"])
+def login() -> ResponseReturnValue:
+    if request.method != "POST":
+        return _redirect_to_next() if g.account else _render_login()
+    name, address, throttle = (
+        get_field("name")[:_MAX_NAME_LENGTH],
+        request.remote_addr or "",
+        get_console().throttle,
+    )
+    if wait := math.ceil(throttle.begin_attempt(name, address, time.monotonic())):
+        page = _render_login(f"Too many logins have failed. Try again in {pluralize(wait, 'second')}.", 429)
+        page.headers["Retry-After"] = str(wait)
+        return page
+    account = authenticate(get_database(), name, request.form.get("password", ""))
+    if account is None:
+        return _render_login("The name or the password is wrong.", 403)
+    throttle.record_success(name, address)
+    g.token = secrets.token_urlsafe()
+    create_login(get_database(), g.token, account.name, time.time(), _LOGIN_LIFETIME)
+    return _set_login_cookie(_redirect_to_next())
+
+
+@blueprint.post("/logout")
+def logout() -> ResponseReturnValue:
+    delete_login(get_database(), g.token)
+    response = redirect(url_for(".login"), 303)
+    response.delete_cookie(_LOGIN_COOKIE)
+    return response
+
+
+def first_account_command(config: Config) -> str:
+    place = shlex.quote(str(config.db)) if isinstance(config.db, Path) else "URL"
+    return f"linkspider account add NAME --role admin --db {place}"
+
+
+def _redirect_to_next() -> Response:
+    return redirect(get_field("next") if _LOCAL_PATH.fullmatch(get_field("next")) else "/", 303)
+
+
+def _render_login(problem: str = "", status: int = 200) -> Response:
+    first_step = "" if find_accounts(get_database()) else first_account_command(get_console().config)
+    page = render_template(
+        "login.html", problem=problem, first_step=first_step, name=get_field("name"), next=get_field("next")
+    )
+    return _set_login_cookie(make_response(page, status))
+
+
+def _set_login_cookie(response: Response) -> Response:
+    # Behind a proxy, only the browser knows that it uses TLS.
+    is_secure = request.headers.get("Origin", "").startswith("https:")
+    if g.token != request.cookies.get(_LOGIN_COOKIE):
+        response.set_cookie(_LOGIN_COOKIE, g.token, httponly=True, samesite="Lax", secure=is_secure)
+    return response

@@ -1,0 +1,91 @@
+"""A wiki as its pages need it, and the preview that they share."""
+
+from typing import NamedTuple
+
+from flask import abort, request
+from pydantic import ValidationError
+
+from linkspider.config import Config
+from linkspider.config.model import SECRET_KEYS
+from linkspider.console.context import get_console, get_database, get_field, run_in_subprocess
+from linkspider.errors import LinkspiderError
+from linkspider.report.formats.wiki_diff import split_change
+from linkspider.spiders.preview import PreviewRequest, preview
+from linkspider.store.runs import find_last_run
+from linkspider.store.wikis import StoredWiki, WikiStore, list_wikis
+from linkspider.wiki.bot.settings import apply_stored_citations
+from linkspider.wiki.wikitext.profile import BotOptions, Profile
+
+_MAX_WIKITEXT_LENGTH = 400_000
+_PREVIEW_TIMEOUT = 90
+
+
+class WikiContext(NamedTuple):
+    site: str
+    stored: StoredWiki
+    profile: Profile | None  # with the stored citations; None until a run has noted it
+
+    @property
+    def defaults(self) -> BotOptions:
+        return self.profile.options if self.profile else BotOptions()
+
+
+def get_wiki_or_404() -> WikiContext:
+    site = get_field("site")
+    if site not in list_wikis(get_database()):
+        abort(404, "The bot has not run on such a wiki.")
+    stored = WikiStore(get_database(), site).load()
+    profile = (
+        apply_stored_citations(Profile.model_validate(stored.profile), stored.citations)
+        if stored.profile
+        else None
+    )
+    return WikiContext(site, stored, profile)
+
+
+def build_preview(site: str, profile: Profile | None, options: dict[str, object]) -> dict[str, object]:
+    """What the template needs to show it."""
+    text, title = request.form.get("text", "").replace("\r\n", "\n"), get_field("article")
+    if profile is None:
+        raise LinkspiderError(
+            "run the bot on this wiki once, so that its profile is known; a dry run will do"
+        )
+    if bool(text.strip()) == bool(title):
+        raise LinkspiderError(
+            "nothing was saved. For a preview, give either an article's title or some wikitext"
+        )
+    if len(text) > _MAX_WIKITEXT_LENGTH or "|" in title:
+        raise LinkspiderError(f"a preview takes one title, or up to {_MAX_WIKITEXT_LENGTH:,} characters")
+    profile = profile.model_copy(update={"options": profile.options.model_copy(update=options)})
+    result = run_in_subprocess(
+        preview,
+        _build_preview_config(site),
+        PreviewRequest(profile, title, text, bool(get_field("all_dead"))),
+    )
+    pieces = [split_change(*piece) for piece in result.edit.pieces] if result.edit else []
+    return {"result": result, "pieces": pieces, "mode": profile.options.mode}
+
+
+def _build_preview_config(site: str) -> Config:
+    """That of the wiki's last run. No secret is stored, so those come from the console's own settings."""
+    run, own = find_last_run(get_database(), site), get_console().config
+    if run is None or not run.settings.get("api"):
+        raise LinkspiderError("the last run under this name was not on a wiki")
+    try:
+        config = Config.model_validate(run.settings)
+    except ValidationError as error:
+        raise LinkspiderError(
+            f"the settings of the wiki's last run no longer hold: {error.errors()[0]['msg']}"
+        ) from None
+    changes: dict[str, object] = {
+        "db": own.db,
+        "apply": False,
+        "max_time": _PREVIEW_TIMEOUT,
+        "archive_time": _PREVIEW_TIMEOUT / 2,
+    }
+    if run.was_logged_in and not config.archive:
+        changes["archive"] = "off"
+    if own.api == config.api:
+        # With a site in the same settings, the other logins are that site's.
+        changes |= {key: getattr(own, key) for key in (("wiki_password",) if own.url else SECRET_KEYS)}
+    return config.model_copy(update=changes)

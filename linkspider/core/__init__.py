@@ -1,0 +1,1 @@
+"""The rules of link checking. Nothing here uses Scrapy, the network or the database."""

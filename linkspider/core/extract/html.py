@@ -1,0 +1,202 @@
+"""Reads an HTML page."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from zlib import crc32
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
+
+from linkspider.core import urls
+from linkspider.core.extract.css import extract_css_urls
+from linkspider.core.extract.document import Document
+from linkspider.core.extract.hrefs import LinkCollector, parse_srcset
+from linkspider.core.extract.link_text import (
+    accessible_label,
+    adjacent_words_before,
+    nearest_words_before,
+    visible_text,
+)
+from linkspider.core.extract.metadata import extract_contacts, extract_date
+from linkspider.core.extract.page_text import extract_page_text
+
+_URL_ELEMENT_SELECTOR = (
+    ":is([href], [src], [srcset], [imagesrcset], [poster], object[data], style, meta[http-equiv],"
+    ' [style*="(" ])'
+)
+_LINK_KIND_BY_TAG = {
+    **dict.fromkeys(("img", "input"), "image"),
+    **dict.fromkeys(("audio", "video", "source", "track", "embed"), "media"),
+    **dict.fromkeys(("iframe", "frame"), "frame"),
+    "script": "script",
+}
+# These name a server or an endpoint for programs, not something that a GET should find.
+_IGNORED_RELS = frozenset(
+    {"preconnect", "dns-prefetch", "pingback", "webmention", "micropub", "hub", "edituri"}
+    | {"authorization_endpoint", "token_endpoint"}
+)
+_META_REFRESH = re.compile(
+    r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.DOTALL
+)
+_SELF_CLOSING_TAG = re.compile(
+    r"<(script|title|style|textarea|iframe|noscript|template|select|a)(\s[^<>]*)?/>"
+)
+_ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{1,100})""")
+
+
+class RawPage(NamedTuple):
+    """A page as it came."""
+
+    url: str
+    body: bytes
+    encoding: str
+    is_xhtml: bool = False
+    query_encoding: str = ""  # if that is not `encoding`, as for a page that a browser has read
+
+    def text(self) -> str:
+        return html_to_unicode(f"charset={self.encoding}", self.body)[1]
+
+
+def parse_page(page: RawPage, ignore_selectors: Sequence[str]) -> Document:
+    text = page.text()
+    data = (expand_self_closing_tags(text) if page.is_xhtml else text).encode(errors="ignore")
+    del text  # it is up to four times the page's size
+    return parse_html(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
+
+
+def parse_html(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
+    tree = LexborHTMLParser(data)
+    base, anchors = _find_base_url(tree, url), _extract_anchors(tree)
+    reader = _LinkExtractor(
+        LinkCollector(url, base, encoding), anchors if base in (None, url) else frozenset()
+    )
+    ignored = _select_subtree_ids(tree, ignore_selectors)
+    for node in tree.css(_URL_ELEMENT_SELECTOR):
+        if not ignored or node.mem_id not in ignored:
+            reader.visit(node)
+    scripts = tree.tags("script")
+    script_anchors = frozenset(name for script in scripts for name in _ID_IN_SCRIPT.findall(script.text()))
+    contacts, dated = extract_contacts(tree), extract_date(tree, scripts)
+    gist = extract_page_text(tree, scripts)
+    return Document(
+        kind="html",
+        links=reader.collector.links,
+        page_text=gist,
+        anchors=anchors,
+        script_anchors=script_anchors,
+        scripted=gist.is_js_shell or gist.has_empty_mount_point,
+        contacts=contacts,
+        refresh=reader.refresh,
+        fingerprint=len(data) << 32 | crc32(data),
+        dated=dated,
+    )
+
+
+def expand_self_closing_tags(text: str) -> str:
+    """To an HTML parser, `<script/>` and its like only open, and swallow the rest of the page."""
+    return _SELF_CLOSING_TAG.sub(r"<\1\2></\1>", text)
+
+
+def parse_meta_refresh(content: str) -> str:
+    found = _META_REFRESH.match(content)
+    return (found[1] or found[2] or found[3] or "").strip() if found else ""
+
+
+def _find_base_url(tree: LexborHTMLParser, url: str) -> str | None:
+    element = tree.css_first("base[href]")
+    base = urls.resolve(url, element.attributes["href"] or "") if element else None
+    return None if base is None or urls.has_other_scheme(base) else base
+
+
+def _select_subtree_ids(tree: LexborHTMLParser, selectors: Sequence[str]) -> set[int]:
+    if not selectors:
+        return set()
+    any_of = f":is({', '.join(selectors)})"
+    return {node.mem_id for node in tree.css(f"{any_of}, {any_of} *")}
+
+
+def _extract_anchors(tree: LexborHTMLParser) -> frozenset[str]:
+    ids = (node.id for node in tree.css("[id]"))
+    names = (node.attributes.get("name") for node in tree.css("a[name]"))
+    return frozenset(filter(None, (*ids, *names)))
+
+
+class _LinkExtractor:
+    """Gathers the links of one page, element by element."""
+
+    def __init__(self, collector: LinkCollector, own_anchors: frozenset[str]) -> None:
+        self.collector = collector
+        self._own_anchors = own_anchors
+        self.refresh: str | None = None
+        self._seen_texts: set[str] = set()
+
+    def visit(self, node: LexborNode) -> None:
+        tag, attributes = node.tag, node.attributes
+        href = attributes.get("href") or attributes.get("xlink:href")
+        if tag == "a":
+            self._visit_hyperlink(node, href)
+        elif tag == "link":
+            self._visit_link_tag(href, attributes)
+        elif tag == "meta":
+            self._visit_meta_refresh(attributes)
+        elif tag == "style":
+            for url in extract_css_urls(node.text()):
+                self.collector.add(url, "style")
+        else:
+            for source, kind in _embedded_urls(tag, href, attributes):
+                self._add_without_text(node, source, kind)
+        if style := attributes.get("style"):
+            for url in extract_css_urls(style):
+                self._add_without_text(node, url, "style")
+
+    def _visit_hyperlink(self, node: LexborNode, href: str | None) -> None:
+        if not href or href in self.collector.hrefs:
+            return
+        # A good link within the page gets no record, and manuals have thousands.
+        if href[0] == "#" and href[1:] in self._own_anchors:
+            return
+        text = visible_text(node)
+        if not text:
+            self._add_without_text(node, href, "image-link")
+            return
+        # The second "Read more" of a page needs the words before it, however far up they stand.
+        before = nearest_words_before(node) if text in self._seen_texts else adjacent_words_before(node)
+        self._seen_texts.add(text)
+        self.collector.add(href, "link", text, before)
+
+    def _add_without_text(self, node: LexborNode, href: str | None, kind: str) -> None:
+        if href and href.strip() and href not in self.collector.hrefs:
+            self.collector.add(href, kind, accessible_label(node), nearest_words_before(node))
+
+    def _visit_link_tag(self, href: str | None, attributes: dict[str, str | None]) -> None:
+        relations = set((attributes.get("rel") or "").lower().split())
+        if href and (not relations or relations - _IGNORED_RELS):
+            self.collector.add(href, next(iter(relations & {"stylesheet", "sitemap"}), "relation"))
+        for url in parse_srcset(attributes.get("imagesrcset") or ""):
+            self.collector.add(url, "image")
+
+    def _visit_meta_refresh(self, attributes: dict[str, str | None]) -> None:
+        if (attributes.get("http-equiv") or "").strip().lower() != "refresh":
+            return
+        if href := parse_meta_refresh(attributes.get("content") or ""):
+            self.collector.add(href, "refresh")
+            self.refresh = self.refresh or self.collector.resolve(href)[0] or None
+
+
+def _embedded_urls(
+    tag: str | None, href: str | None, attributes: dict[str, str | None]
+) -> list[tuple[str | None, str]]:
+    found: list[tuple[str | None, str]] = []
+    if tag == "area":
+        found.append((href, "image-link"))
+    elif tag in ("image", "use") and href:
+        # An SVG's fragment names a shape, often one that a script adds.
+        found.append((href.partition("#")[0], "image"))
+    elif tag == "object":
+        found.append((attributes.get("data"), "media"))
+    elif tag in _LINK_KIND_BY_TAG:
+        found.append((attributes.get("src"), _LINK_KIND_BY_TAG[tag]))
+        found.append((attributes.get("poster"), "image"))
+        found += [(url, "image") for url in parse_srcset(attributes.get("srcset") or "")]
+    return found

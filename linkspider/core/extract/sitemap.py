@@ -1,0 +1,52 @@
+"""The URLs of a sitemap or a sitemap index, in XML or as plain lines."""
+
+import re
+from collections.abc import Iterator
+from io import BytesIO
+
+from lxml import etree
+
+from linkspider.core.extract.document import Document
+from linkspider.core.extract.hrefs import LinkCollector
+
+_ROOT_ELEMENT = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
+_LINK_KIND_BY_TAG = {"url": "listed", "sitemap": "sitemap", "image": "image"}
+
+
+def looks_like_sitemap(start_of_body: bytes) -> bool:
+    return bool(_ROOT_ELEMENT.search(start_of_body))
+
+
+def parse_sitemap(body: bytes, url: str) -> Document:
+    collector = LinkCollector(url)
+    for href, kind in _xml_entries(body) if looks_like_sitemap(body) else _text_entries(body):
+        collector.add(href, kind)
+    return Document("sitemap", collector.links)
+
+
+def _xml_entries(body: bytes) -> Iterator[tuple[str, str]]:
+    # Templates often leave a blank line before the XML declaration, or an "&" unescaped.
+    mended = re.sub(
+        rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", _escape_ampersand, body.lstrip(), flags=re.DOTALL
+    )
+    tags = ("{*}loc", "{*}url", "{*}sitemap")
+    for _, element in etree.iterparse(BytesIO(mended), tag=tags, recover=True, resolve_entities=False):
+        entry = element.getparent()
+        if _local_name(element) != "loc":
+            element.clear()
+        elif entry is not None and element.text and (kind := _LINK_KIND_BY_TAG.get(_local_name(entry))):
+            yield element.text.strip(), kind
+
+
+def _escape_ampersand(cdata_or_ampersand: re.Match[bytes]) -> bytes:
+    return cdata_or_ampersand[1] or b"&amp;"
+
+
+def _local_name(element: etree._Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _text_entries(body: bytes) -> Iterator[tuple[str, str]]:
+    for line in body.decode("utf-8-sig", "replace").splitlines():
+        if line.strip().startswith(("http://", "https://")):
+            yield line, "listed"

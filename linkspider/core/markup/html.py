@@ -1,0 +1,133 @@
+"""The link targets of HTML. The parser that builds the tree tells no positions, so this finds the tags."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from linkspider.core.extract.css import extract_css_urls
+from linkspider.core.extract.hrefs import parse_srcset
+from linkspider.core.extract.html import parse_meta_refresh
+from linkspider.core.markup.targets import LinkTarget, TargetRole, TargetSyntax, mark_uneditable
+
+# As in a browser, whatever is left open runs to the end; so no match is ever tried twice.
+_MARKUP = re.compile(
+    r"""<!--(?:-?>|.*?(?:--!?>|\Z))|<\?php.*?(?:\?>|\Z)|<[?!][^>]*+"""
+    r"""|<(/?)([a-zA-Z][^\s/>]*+)((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+)>?""",
+    re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""")
+_TARGET_HINT = re.compile(r"href|src|poster|data\s*=|refresh|url\(", re.IGNORECASE)
+_RAW_TEXT_TAGS = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
+_RAW_TEXT_END = {name: re.compile(rf"</{name}[\s/>]|\Z", re.IGNORECASE) for name in _RAW_TEXT_TAGS}
+_CODE_TAGS = frozenset({"pre", "code", "samp"})
+_MEDIA_TAGS = ("img", "input", "audio", "video", "source", "track")
+_ROLE_BY_ATTRIBUTE = {
+    **dict.fromkeys((("a", "href"), ("a", "xlink:href"), ("area", "href")), TargetRole.LINK),
+    **{(tag, name): TargetRole.MEDIA for tag in _MEDIA_TAGS for name in ("src", "srcset", "poster")},
+    **{(tag, name): TargetRole.MEDIA for tag in ("image", "use") for name in ("href", "xlink:href")},
+    **{(tag, "src"): TargetRole.SUBRESOURCE for tag in ("script", "iframe", "frame", "embed")},
+    **dict.fromkeys((("link", "href"), ("link", "imagesrcset"), ("object", "data")), TargetRole.SUBRESOURCE),
+    ("base", "href"): TargetRole.BASE,
+}
+_CSS_STRING = re.compile(
+    r"""/\*.*?(?:\*/|\Z)|"([^"\n]*+)"|'([^'\n]*+)'|url\(\s*+([^\s"')]++)""", re.I | re.DOTALL
+)
+_REASON_IN_STYLE = "it stands in a style"
+_REASON_IN_REFRESH = "it stands in a meta refresh"
+
+
+class HtmlScan(NamedTuple):
+    targets: list[LinkTarget]
+    code_spans: list[tuple[int, int]]  # the spans of code blocks, comments and scripts
+
+
+def find_html_targets(text: str) -> list[LinkTarget]:
+    return mark_uneditable(text, *scan_html(text))
+
+
+def scan_html(text: str) -> HtmlScan:
+    scan, position = HtmlScan([], []), 0
+    open_code: tuple[str, int] | None = None
+    while markup := _MARKUP.search(text, position):
+        position, tag = markup.end(), (markup[2] or "").lower()
+        if not tag:
+            scan.code_spans.append(markup.span())
+        elif markup[1]:
+            if open_code and open_code[0] == tag:
+                scan.code_spans.append((open_code[1], position))
+                open_code = None
+        else:
+            if _TARGET_HINT.search(markup[3]):
+                scan.targets.extend(_tag_targets(text, tag, *markup.span(3)))
+            if tag in _CODE_TAGS:
+                open_code = open_code or (tag, position)
+            elif tag in _RAW_TEXT_END and not markup[3].endswith(('"/', " /")):
+                position = _skip_raw_text(text, tag, position, scan)
+    if open_code:
+        scan.code_spans.append((open_code[1], len(text)))
+    return scan
+
+
+def _skip_raw_text(text: str, tag: str, start: int, scan: HtmlScan) -> int:
+    closing = _RAW_TEXT_END[tag].search(text, start)
+    assert closing
+    if tag == "style":
+        scan.targets.extend(find_css_targets(text[start : closing.start()], start))
+    else:
+        scan.code_spans.append((start, closing.start()))
+    return closing.start()
+
+
+def find_css_targets(css: str, offset: int = 0) -> Iterator[LinkTarget]:
+    """Only their lines are of use, so any string that spells one will do."""
+    fetched = set(extract_css_urls(css))
+    for found in _CSS_STRING.finditer(css) if fetched else ():
+        if (url := found[found.lastindex or 0]) in fetched:
+            yield LinkTarget(
+                offset + found.start(),
+                offset + found.end(),
+                url,
+                TargetSyntax.QUOTED,
+                TargetRole.SUBRESOURCE,
+                _REASON_IN_STYLE,
+            )
+
+
+def _tag_targets(text: str, tag: str, start: int, end: int) -> Iterator[LinkTarget]:
+    seen = set()
+    for attribute in _ATTRIBUTE.finditer(text, start, end):
+        name, group = attribute[1].lower(), attribute.lastindex or 1
+        if group > 1 and name not in seen:
+            syntax = TargetSyntax.UNQUOTED if group == 4 else TargetSyntax.QUOTED
+            yield from _attribute_targets(tag, name, attribute[group], attribute.start(group), syntax)
+        seen.add(name)
+
+
+def _attribute_targets(
+    tag: str, name: str, value: str, offset: int, syntax: TargetSyntax
+) -> Iterator[LinkTarget]:
+    if name == "style":
+        for url in extract_css_urls(_unescape_attribute(value)):
+            yield LinkTarget(
+                offset, offset + len(value), url, syntax, TargetRole.SUBRESOURCE, _REASON_IN_STYLE
+            )
+    elif (tag, name) == ("meta", "content") and (href := parse_meta_refresh(_unescape_attribute(value))):
+        yield LinkTarget(
+            offset, offset + len(value), href, syntax, TargetRole.SUBRESOURCE, _REASON_IN_REFRESH
+        )
+    elif role := _ROLE_BY_ATTRIBUTE.get((tag, name)):
+        position = 0
+        for written in parse_srcset(value) if name.endswith("srcset") else [value.strip()]:
+            start = value.index(written, position)
+            position = start + len(written)
+            yield LinkTarget(offset + start, offset + position, _unescape_attribute(written), syntax, role)
+
+
+def _unescape_attribute(value: str) -> str:
+    """In an attribute, "&copy=1" is no character reference."""
+    if "&" not in value:
+        return value
+    quoted = value.replace('"', "&quot;")
+    return LexborHTMLParser(f'<a href="{quoted}">').tags("a")[0].attributes["href"] or ""

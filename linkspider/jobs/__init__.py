@@ -1,0 +1,1 @@
+"""Prepares a run, and starts Scrapy for it."""

@@ -1,0 +1,82 @@
+"""Prepares a job that shares its run with other workers."""
+
+import time
+from contextlib import suppress
+
+from linkspider.config import Config
+from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.crawl.site import SiteCrawl
+from linkspider.errors import LinkspiderError, RunFinishedError
+from linkspider.jobs.job import Job, say
+from linkspider.jobs.site import open_site_store, start_or_resume_run
+from linkspider.net.distributed.crawl import DistributedCrawl
+from linkspider.net.distributed.redis_queue import RedisQueue
+from linkspider.net.distributed.workers import (
+    WorkerGroup,
+    join_or_open_run,
+    parse_worker_result,
+    require_same_database,
+)
+from linkspider.report.wording.overview import format_iso_time
+from linkspider.store.database import Database
+from linkspider.store.runs import find_run_by_name, load_run, reopen_run
+from linkspider.store.writer import BatchWriter
+
+
+def prepare_worker_job(config: Config) -> Job[SiteCrawl]:
+    assert config.redis
+    board = RedisQueue(config.redis, config.site_name, config.worker_timeout)
+    policy, database, memory = open_site_store(config)
+    role, run = join_or_open_run(board, config)
+    if role == "over":
+        status, message = parse_worker_result(run)
+        raise RunFinishedError(f"The run {config.run_id} has ended already. {message}", status)
+    database.set_worker_name(board.worker)
+    board.start_heartbeat(database.disconnect_worker)
+    crawl = DistributedCrawl(policy, time.monotonic, memory, board)
+    try:
+        if role == "opened":
+            run |= _start_shared_run(config, database, crawl, board)
+        else:
+            require_same_database(database, run)
+            say(f"Joining the workers that are checking {config.url}")
+        crawl.sync()
+    except BaseException:
+        with suppress(LinkspiderError):
+            board.call("leave")
+        raise
+    run_id = int(run["number"])
+    journal = BatchWriter(database, run_id, on_stored=crawl.record_stored)
+    return Job(config, crawl, database, run_id, journal, group=WorkerGroup(board, crawl, database, run))
+
+
+def _start_shared_run(
+    config: Config, database: Database, crawl: DistributedCrawl, board: RedisQueue
+) -> dict[str, str]:
+    now, earlier = time.time(), _run_to_resume(config, database)
+    run_id = start_or_resume_run(config, database, crawl, earlier)
+    fields = {
+        "number": str(run_id),
+        "started_at": repr(load_run(database, run_id).started_at),
+        "resumed_at": str(now if earlier else 0),
+    }
+    board.call("describe", fields=fields)
+    return fields
+
+
+def _run_to_resume(config: Config, database: Database) -> int | None:
+    """A name stands for one run. If all its workers were killed, it goes on without being asked to."""
+    named = find_run_by_name(database, config.site_name, config.run_id) if config.run_id else None
+    if named is None:
+        return reopen_run(database, config) if config.resume else None
+    can_resume = named.ending != FinishReason.FINISHED
+    if can_resume and (config.resume or not named.ending) and reopen_run(database, config, named.id):
+        return named.id
+    if not named.ending and not database.try_lock_run(named.id):
+        raise LinkspiderError(
+            f"run_id: {config.run_id} is held by a process that does not answer; end that first"
+        )
+    how = " or go on with it by resume=true" if can_resume and named.ending and not config.resume else ""
+    raise LinkspiderError(
+        f"run_id: {config.run_id} is taken by the run of {format_iso_time(named.started_at)}; choose another name{how}"
+    )

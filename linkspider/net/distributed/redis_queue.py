@@ -1,0 +1,129 @@
+"""One worker's line to Redis. Only JSON and plain text pass over it, and each call is atomic."""
+
+import math
+import os
+import secrets
+import socket
+import time
+from base64 import b64encode
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from importlib.resources import files
+from threading import Thread
+from typing import Any
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from linkspider.config.server_urls import ServerUrl
+from linkspider.errors import SettingsError, UnavailableError
+
+_REDIS_TIMEOUT = 10
+_HEARTBEATS_PER_LEASE = 5
+_LUA_SCRIPT = "".join(
+    (files(__package__) / f"{name}.lua").read_text("utf-8") for name in ("state", "queue", "team")
+)
+
+
+def url_digest(text: str) -> str:
+    return b64encode(blake2b(text.encode(), digest_size=15).digest()).decode()
+
+
+def to_milliseconds(seconds: float) -> int:
+    return math.ceil(seconds * 1000)
+
+
+def parse_redis_json(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        raise UnavailableError("redis: something else has written into this run's keys") from None
+
+
+def pairs_to_dict(pairs: list[str]) -> dict[str, str]:
+    return dict(zip(pairs[::2], pairs[1::2], strict=True))
+
+
+class RedisQueue:
+    def __init__(self, url: ServerUrl, site: str, lease: float) -> None:
+        self.worker = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
+        self.instance = secrets.token_hex(8)  # of the run in Redis; replaced if there is one to join
+        self._url, self._lease = url, lease
+        # The number changes with the layout, so that workers of different versions never mix.
+        self._key_prefix = f"linkspider:1:{blake2b(site.encode(), digest_size=8).hexdigest()}"
+        self._fatal_error: UnavailableError | None = None
+        try:
+            self._client = self._connect()
+            self._script = self._client.register_script(_LUA_SCRIPT)
+            self._require_no_eviction()
+        except redis.RedisError as error:
+            raise UnavailableError(f"redis: cannot use {url}: {error}") from None
+        except (TypeError, ValueError):
+            raise SettingsError("redis: its driver does not take the options in this URL") from None
+
+    def call(self, operation: str, **given: object) -> Any:
+        """Once a call has failed, nobody can tell what Redis has, so all later ones fail too."""
+        if self._fatal_error is None:
+            try:
+                return self._run_script(self._client, operation, given)
+            except redis.RedisError as error:
+                self._fatal_error = UnavailableError(self._describe_error(error))
+        raise self._fatal_error
+
+    def start_heartbeat(self, cut_off: Callable[[str], None]) -> None:
+        """From a thread: a large page or a report may keep the worker busy for longer than its lease.
+
+        `cut_off` is given each worker that was dismissed. This one may be waiting for its locks.
+        """
+        self._disconnect_once = cache(cut_off)
+        for worker in self.call("beat"):
+            self._disconnect_once(worker)
+        Thread(target=self._heartbeat_loop, daemon=True).start()
+
+    def _heartbeat_loop(self) -> None:
+        while True:
+            with suppress(redis.RedisError, UnavailableError), self._connect() as client:
+                while True:
+                    for worker in self._run_script(client, "beat", {}):
+                        self._disconnect_once(worker)
+                    time.sleep(self._lease / _HEARTBEATS_PER_LEASE)
+            time.sleep(self._lease / _HEARTBEATS_PER_LEASE)
+
+    def _run_script(self, client: redis.Redis, operation: str, given: dict[str, object]) -> Any:
+        own = {"instance": self.instance, "lease": to_milliseconds(self._lease)}
+        return self._script(
+            args=[self._key_prefix, operation, self.worker, orjson.dumps(given | own)], client=client
+        )
+
+    def _connect(self) -> redis.Redis:
+        """It never sends a call twice."""
+        pool = redis.ConnectionPool.from_url(
+            self._url.with_credentials,
+            decode_responses=True,
+            socket_timeout=_REDIS_TIMEOUT,
+            socket_connect_timeout=_REDIS_TIMEOUT,
+            retry=Retry(NoBackoff(), 0),
+        )
+        return redis.Redis(connection_pool=pool, single_connection_client=True)
+
+    def _require_no_eviction(self) -> None:
+        with suppress(redis.ResponseError):  # some hosts do not tell
+            memory: Any = self._client.info("memory")
+            if memory.get("maxmemory") and memory.get("maxmemory_policy", "noeviction") != "noeviction":
+                raise SettingsError(
+                    f"redis: {self._url} drops keys when it is full, and would lose links;"
+                    " set its maxmemory-policy to noeviction"
+                )
+
+    def _describe_error(self, error: redis.RedisError) -> str:
+        if str(error).endswith("DISMISSED"):
+            return (
+                f"this worker was silent for over {self._lease:g} seconds (worker_timeout),"
+                " and the others have taken over its work"
+            )
+        cause = "it no longer holds this run" if str(error).endswith("LOST") else str(error).rstrip(".")
+        return f"redis: cannot use {self._url}: {cause}"

@@ -1,0 +1,91 @@
+"""Names the cause of a request that got no response."""
+
+import errno
+import socket
+import ssl
+
+import aiohttp
+
+from linkspider.core.checks.outcome import NO_NAME_SERVER, Reason
+from linkspider.net.resolver import PrivateAddressError
+
+# OpenSSL's X509_V_ERR_* codes. Any other is a chain that a browser may be able to complete.
+_REASON_BY_VERIFY_CODE = {
+    9: Reason.TLS_EXPIRED,  # not yet valid
+    10: Reason.TLS_EXPIRED,
+    18: Reason.TLS_SELF_SIGNED,
+    62: Reason.TLS_WRONG_NAME,
+    64: Reason.TLS_WRONG_NAME,  # for an IP address
+}
+# Handshakes that OpenSSL turns down, or is turned down in, where a browser may get through.
+_TLS_NEGOTIATION_ERRORS = (
+    "LEGACY",
+    "TOO_SMALL",
+    "HANDSHAKE_FAILURE",
+    "CERTIFICATE_REQUIRED",
+    "SIGNATURE",
+    "PROTOCOL",
+)
+_LOCAL_ERRORS = frozenset(
+    {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT}
+    | {errno.ENETUNREACH, errno.ENETDOWN, errno.EACCES, errno.EPERM}
+)
+_REASON_BY_CONNECT_ERROR = {
+    errno.ECONNREFUSED: Reason.CONNECTION_REFUSED,
+    errno.ETIMEDOUT: Reason.CONNECT_TIMEOUT,
+    errno.ECONNRESET: Reason.CONNECTION_RESET,
+}
+
+
+class FetchError(Exception):
+    def __init__(self, reason: Reason, detail: str = "", status: int | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.detail, self.status = reason, detail, status
+
+
+def classify_error(error: Exception) -> tuple[Reason, str]:
+    """The detail never quotes the error whole: that may hold a proxy's password."""
+    match error:
+        case aiohttp.ClientProxyConnectionError():
+            return Reason.PROXY_FAILURE, "no connection to the proxy"
+        case aiohttp.ClientHttpProxyError():
+            return Reason.PROXY_FAILURE, f"the proxy answered {error.status}"
+        case aiohttp.ClientConnectorCertificateError():
+            return _classify_tls_error(error.certificate_error)
+        case aiohttp.ClientConnectorError():
+            return _classify_connect_error(error.os_error)
+        case aiohttp.ConnectionTimeoutError():
+            return Reason.CONNECT_TIMEOUT, ""
+        case TimeoutError():
+            return Reason.TIMEOUT, ""
+        case aiohttp.ClientPayloadError() if "decode" in str(error).lower():
+            return Reason.BAD_RESPONSE, "its compression is faulty"
+        case ssl.SSLError() | aiohttp.ClientOSError(__cause__=ssl.SSLError()):
+            return _classify_tls_error(error if isinstance(error, ssl.SSLError) else error.__cause__)
+        case PrivateAddressError() | socket.gaierror():
+            return _classify_connect_error(error)
+        case aiohttp.ClientPayloadError() | aiohttp.ClientConnectionError() | OSError():
+            return Reason.CONNECTION_RESET, ""
+    return Reason.BAD_RESPONSE, ""
+
+
+def _classify_connect_error(error: OSError) -> tuple[Reason, str]:
+    if isinstance(error, PrivateAddressError):
+        return Reason.PRIVATE_ADDRESS, ""
+    if isinstance(error, socket.gaierror):
+        return Reason.DNS_FAILURE, NO_NAME_SERVER if error.errno == socket.EAI_AGAIN else ""
+    if isinstance(error, ssl.SSLError):
+        return _classify_tls_error(error)
+    if isinstance(error, ConnectionResetError | ConnectionAbortedError):
+        return Reason.CONNECTION_RESET, ""
+    if error.errno in _LOCAL_ERRORS:
+        return Reason.LOCAL_FAILURE, errno.errorcode[error.errno]
+    return _REASON_BY_CONNECT_ERROR.get(error.errno or 0, Reason.HOST_UNREACHABLE), ""
+
+
+def _classify_tls_error(error: BaseException | None) -> tuple[Reason, str]:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return _REASON_BY_VERIFY_CODE.get(error.verify_code, Reason.TLS_UNKNOWN_ISSUER), ""
+    name = str(getattr(error, "reason", None) or "")
+    disagree = any(part in name for part in _TLS_NEGOTIATION_ERRORS)
+    return Reason.TLS_UNSUPPORTED if disagree else Reason.TLS_FAILURE, name.lower().replace("_", " ")

@@ -1,0 +1,1 @@
+"""Checks a local folder as if it were a website."""

@@ -1,0 +1,100 @@
+"""The check of a folder: every page in it is a start page."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from linkspider.core import urls
+from linkspider.core.checks.link_check import CheckResult, check_link
+from linkspider.core.checks.outcome import Outcome, Reason
+from linkspider.core.checks.policy import CrawlPolicy
+from linkspider.core.checks.steps import Steps
+from linkspider.core.checks.traps import Referrer
+from linkspider.core.crawl.history_aware import HistoryLookup
+from linkspider.core.crawl.site import SiteCrawl
+from linkspider.core.extract.document import Document, PackedLinks
+from linkspider.core.folders import SiteFolder, is_markdown
+from linkspider.errors import LinkspiderError
+from linkspider.net.folder.disk import DiskEntryKind, FolderListing, FolderReader, is_page_file
+
+
+class FolderCrawl(SiteCrawl):
+    def __init__(
+        self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup, folder: SiteFolder
+    ) -> None:
+        super().__init__(policy, clock, memory)
+        self._folder = folder
+        self._reader = FolderReader(folder.root)
+        self._listing = (
+            FolderListing([folder.single_file]) if folder.single_file else self._reader.list_files()
+        )
+        files = self._listing.files
+        self._pages = [
+            url
+            for names in files
+            if is_page_file(names[-1]) and policy.scope.includes(url := folder.file_url(names))
+        ]
+        # robots.txt speaks of the published site.
+        policy.robots[folder.origin] = None
+        self._origins_opened.add(folder.origin)
+        if all(map(policy.skip_reason, self._pages)):
+            raise LinkspiderError(f"url: {_explain_no_pages(policy, files)}")
+
+    def start(self) -> None:
+        self._record_non_page_files()
+        for url in self._pages:
+            if self.runner.has_seen(url):
+                continue
+            if reason := self.policy.skip_reason(url):
+                self.set_outcome(url, Outcome(reason))
+            else:
+                self._results.outcomes.append((url, Outcome(Reason.NOT_CHECKED)))
+                self._enqueue(url, Referrer())
+
+    def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Referrer, PackedLinks]]) -> None:
+        self._restore_outcomes({url: outcome for url, outcome in outcomes.items() if outcome.method})
+        self.start()
+        for source, links in pages:
+            self._schedule_links(links.targets, source)
+
+    def notes(self) -> list[str]:
+        return [
+            f"The folder {'/'.join(names)} could not be read, so it was not checked."
+            for names in self._listing.unreadable
+        ]
+
+    def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
+        result = yield from check_link(url, self.policy, hops)
+        if result.document and self._scope.is_onsite(url) and is_markdown(url):
+            result = CheckResult(result.outcome, self._drop_directory_links(result.document), url)
+        self._process_result(url, result, source)
+        return result.outcome
+
+    def _record_non_page_files(self) -> None:
+        """Those that nothing links to get no record, but a broken link may have meant one of them."""
+        for names in self._listing.files:
+            url = self._folder.file_url(names)
+            if (
+                not (is_page_file(names[-1]) or self.runner.has_seen(url))
+                and self._reader.find_entry(names).kind is DiskEntryKind.FILE
+            ):
+                self._results.outcomes.append((url, Outcome(Reason.OK)))
+
+    def _drop_directory_links(self, document: Document) -> Document:
+        """Where Markdown is read, a folder with no index shows its files."""
+
+        def is_listing(url: str) -> bool:
+            return (
+                self._scope.is_onsite(url)
+                and self._reader.resolve_url_path(urls.parse(url).pathname).kind is DiskEntryKind.FOLDER
+            )
+
+        return replace(
+            document,
+            links=PackedLinks.from_links(link for link in document.links if not is_listing(link.url)),
+        )
+
+
+def _explain_no_pages(policy: CrawlPolicy, files: list[tuple[str, ...]]) -> str:
+    if any(is_page_file(names[-1]) for names in files):
+        return f"include, exclude and the pins leave no page of {policy.config.url} to check"
+    return f"{policy.config.url} holds no HTML or Markdown; has the site been built?"

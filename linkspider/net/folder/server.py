@@ -1,0 +1,68 @@
+"""Answers the requests for a folder's files, as a static host would."""
+
+from functools import partial
+from mimetypes import guess_type
+from pathlib import Path
+
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response, TextResponse
+
+from linkspider.core import urls
+from linkspider.core.checks.outcome import Reason
+from linkspider.core.checks.steps import ReadMode
+from linkspider.core.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS, SiteFolder
+from linkspider.core.markup.documents import parse_css_file, parse_html_file, parse_markdown_file
+from linkspider.net.errors import FetchError
+from linkspider.net.folder.disk import DiskEntryKind, FolderReader, PathParts
+
+_ERROR_REASONS = {
+    DiskEntryKind.OUTSIDE: Reason.OUTSIDE_FOLDER,
+    DiskEntryKind.UNREADABLE: Reason.UNREADABLE_FILE,
+}
+_REASONS_FOR_404 = {
+    DiskEntryKind.MISSING: "There is no such file",
+    DiskEntryKind.FOLDER: "The folder exists, but has no index.html",
+}
+
+
+class FileServer:
+    def __init__(self, folder: SiteFolder, max_size: int) -> None:
+        self._folder = folder
+        self._disk = FolderReader(folder.root)
+        self._max_size = max_size
+
+    def fetch(self, request: Request) -> Response:
+        """A file is read under one URL only. Its other spellings redirect to that."""
+        kind, names = self._disk.resolve_url_path(urls.parse(request.url).pathname)
+        if kind in _ERROR_REASONS:
+            raise FetchError(_ERROR_REASONS[kind])
+        if kind in _REASONS_FOR_404:
+            return Response(request.url, 404, {"X-Cause": _REASONS_FOR_404[kind]})
+        if (url := self._folder.file_url(names)) != request.url:
+            return Response(request.url, 302, {"Location": url})
+        headers = {"Content-Type": guess_type(names[-1])[0] or "application/octet-stream"}
+        if not self._disk.is_content(names):
+            return Response(url, 200, headers)
+        if request.meta["read"] is ReadMode.BYTES:
+            return Response(url, 200, headers, self._read(self._disk.full_path(names)))
+        return self._document(request, names, headers)
+
+    def _document(self, request: Request, names: PathParts, headers: dict[str, str]) -> Response:
+        name, path = names[-1].lower(), self._disk.full_path(names)
+        url = self._folder.to_public_url(request.url)
+        if name.endswith(HTML_EXTENSIONS):
+            request.meta["reader"] = parse_html_file
+            return HtmlResponse(url, 200, headers, self._read(path))
+        if name.endswith((".css", *MARKDOWN_EXTENSIONS)):
+            is_css = name.endswith(".css")
+            request.meta["reader"] = parse_css_file if is_css else partial(parse_markdown_file, self._folder)
+            return TextResponse(url, 200, headers, self._read(path), encoding="utf-8")
+        return Response(url, 200, headers)
+
+    def _read(self, path: Path) -> bytes:
+        try:
+            if path.stat().st_size > self._max_size:
+                raise FetchError(Reason.TOO_LARGE, status=200)
+            return path.read_bytes()
+        except OSError as error:
+            raise FetchError(Reason.UNREADABLE_FILE, error.strerror or "") from None

@@ -1,0 +1,68 @@
+"""The three logs of URLs, and the log of requests."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from linkspider.core.checks.outcome import Verdict
+from linkspider.core.crawl.results import RequestLogEntry
+from linkspider.core.folders import to_display_url
+from linkspider.core.text import make_printable
+from linkspider.report.formats.log_lines import CHECKED_LOG, FAILED_LOG, PENDING_LOG, LogLine
+from linkspider.report.model import LinkRecord, Report
+from linkspider.report.wording.overview import format_iso_time
+from linkspider.report.wording.reasons import describe_outcome
+
+STATE_LOGS = {
+    PENDING_LOG: ("URLs still to check", (Verdict.PENDING,)),
+    CHECKED_LOG: ("URLs checked with success", (Verdict.OK,)),
+    FAILED_LOG: ("URLs not reached", (Verdict.BROKEN, Verdict.UNSURE)),
+}
+_HEADER_SETTINGS = (
+    *("include", "exclude", "ignore_selectors", "offsite", "deep", "robots", "render"),
+    *("max_links", "max_time", "timeout"),
+)
+_PARENT_SEPARATOR = "\n" + " " * len("Maintainer: ")
+
+
+def render_state_log(report: Report, name: str) -> Iterator[str]:
+    title, verdicts = STATE_LOGS[name]
+    records = [record for record in report.records if record.outcome.verdict in verdicts]
+    settings = {"domains": report.servers} | {key: report.run.settings[key] for key in _HEADER_SETTINGS}
+    arguments = [
+        f"{key}={_format_setting(value)}" for key, value in settings.items() if value not in ([], None)
+    ]
+    header = (
+        f"{name}: {title}",
+        f"Site:     {report.run.site} ({report.config.subject})",
+        f"Time:     {format_iso_time(report.run.started_at)}",
+        f"Ending:   {report.run.ending}",
+        f"Settings: {' '.join(arguments)}",
+        f"Count:    {len(records)}",
+    )
+    yield "".join(f"# {make_printable(line)}\n" for line in header)
+    yield from map(_format_entry, records)
+
+
+def _format_setting(value: object) -> str:
+    return ",".join(value) if isinstance(value, list) else str(value).lower()
+
+
+def _format_entry(record: LinkRecord) -> str:
+    method = "https" if record.url.lower().startswith("https") else "http"
+    lines = [f"URL:        {make_printable(record.url)}", f"Access:     {method}"]
+    lines.append(f"Parents:    {_PARENT_SEPARATOR.join(record.parents) or 'none'}")
+    last = record.maintainer or ""
+    if last:
+        lines.append(f"Maintainer: {last}")
+    if record.outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE):
+        last = record.outcome.reason
+        lines.append(
+            f"Error:      {last} ({record.outcome.verdict}). {describe_outcome(record.outcome).cause}"
+        )
+    return "\n".join(("", *lines, str(LogLine(record.url, method, record.parents, last)), ""))
+
+
+def render_request_log(requests: Iterable[RequestLogEntry]) -> Iterator[str]:
+    for request in requests:
+        at = datetime.fromtimestamp(request.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        yield f"{at} {request.method} {to_display_url(request.url)} {request.outcome}\n"

@@ -1,0 +1,44 @@
+"""summary.json: the counts, the timing and how the run ended."""
+
+import json
+from collections import Counter
+
+from linkspider import __version__
+from linkspider.core.checks.outcome import Verdict
+from linkspider.report.model import Report, failing_records
+from linkspider.report.wording.overview import caveats, format_iso_time
+from linkspider.store.wikis import EditStatus
+
+FORMAT_VERSION = 1
+
+
+def render_summary_json(report: Report) -> str:
+    run = report.run
+    reasons = Counter(record.outcome.reason for record in report.records)
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "linkspider_version": __version__,
+        "site": run.site,
+        "url": report.config.subject,
+        "base_url": report.config.base_url if report.config.folder else None,
+        "allow_private": report.config.allow_private,
+        "servers": report.servers,
+        "started": format_iso_time(run.started_at),
+        "finished": format_iso_time(report.time),
+        "seconds": round(run.seconds, 3),
+        "complete": report.complete,
+        "ending": run.ending,
+        "message": run.message or None,
+        "pages": report.page_count,
+        "counts": {verdict: report.counts[verdict] for verdict in Verdict},
+        "reasons": reasons,
+        "new": sorted(report.comparison.new),
+        "mended": [fault.url for fault in report.comparison.fixed],
+        "failing": len(failing_records(report)),
+        "lookups": Counter(record.lookup.result for record in report.records if record.lookup),
+        "edits": {fate: [edit.title for edit in report.edits if edit.fate is fate] for fate in EditStatus},
+        "left_out": vars(report.left_out),
+        "only_in_sitemap": [page.url for page in report.only_in_sitemap],
+        "notes": caveats(report),
+    }
+    return json.dumps(summary, indent=2) + "\n"

@@ -1,0 +1,1 @@
+"""Decides who is mailed about which links, composes the mails and sends them."""

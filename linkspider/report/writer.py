@@ -1,0 +1,72 @@
+"""Writes every file of a report.
+
+Notes a report in the database, for the console.
+"""
+
+from collections.abc import Iterable
+from operator import attrgetter
+from pathlib import Path
+from typing import TextIO
+
+from linkspider.core.crawl.results import RequestLogEntry
+from linkspider.repair.advice import Finding, choose_replacement, is_finding
+from linkspider.report.folder import staging_folder
+from linkspider.report.formats.csv import write_broken_csv
+from linkspider.report.formats.html import render_html
+from linkspider.report.formats.jsonl import render_jsonl, serialize_record
+from linkspider.report.formats.junit import render_junit
+from linkspider.report.formats.logs import STATE_LOGS, render_request_log, render_state_log
+from linkspider.report.formats.repairs import write_replacements_csv
+from linkspider.report.formats.summary import render_summary_json
+from linkspider.report.formats.wiki_diff import render_edits_diff
+from linkspider.report.mail.compose import compose_mails
+from linkspider.report.model import Report
+from linkspider.store.database import Database
+from linkspider.store.notifications import PendingMail
+from linkspider.store.outbox import Outbox
+from linkspider.store.reports import save_report
+
+
+def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Path) -> list[PendingMail]:
+    letters = []
+    texts = {
+        "index.html": render_html(report),
+        "links.jsonl": render_jsonl(report),
+        "summary.json": [render_summary_json(report)],
+        "junit.xml": render_junit(report),
+        "LinkTest.log": render_request_log(requests),
+        **{name: render_state_log(report, name) for name in STATE_LOGS},
+    }
+    if report.config.api:
+        texts["edits.diff"] = render_edits_diff(report)
+    with staging_folder(folder) as stage:
+        for name, pieces in texts.items():
+            with _open_for_writing(stage / name) as file:
+                file.writelines(pieces)
+        with _open_for_writing(stage / "broken.csv") as file:
+            write_broken_csv(
+                file, ((record, spot) for record in report.broken for spot in record.occurrences)
+            )
+        with _open_for_writing(stage / "replacements.csv") as file:
+            findings = (
+                Finding.from_dict(serialize_record(each))
+                for each in report.records
+                if is_finding(each.outcome)
+            )
+            write_replacements_csv(
+                file, ((finding.url, choose_replacement(finding)) for finding in findings if finding.parents)
+            )
+        for address, mail, letter in compose_mails(report):
+            Outbox(stage).add(address, mail)
+            letters.append(letter)
+    return letters
+
+
+def _open_for_writing(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="")
+
+
+def register_report(database: Database, report: Report, folder: Path) -> None:
+    records = sorted(report.records, key=attrgetter("url"))
+    linked = ((record.url, record.parents) for record in records if record.state and record.url[0] != "/")
+    save_report(database, report.run.site, report.run.id, folder, linked)

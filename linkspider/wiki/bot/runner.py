@@ -1,0 +1,172 @@
+"""A pass over a wiki: read a batch of articles, scan its links, repair what needs it, and go on."""
+
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+
+from linkspider.core import urls
+from linkspider.core.crawl.results import CrawledPage
+from linkspider.core.extract.document import Document, Link, PackedLinks, PageText
+from linkspider.core.text import collapse_whitespace, truncate
+from linkspider.errors import SettingsError
+from linkspider.store.wikis import Edit, EditStatus, WikiCursor, save_edit
+from linkspider.store.writer import BatchWriter
+from linkspider.wiki.api.pages import WikiPage, fetch_pages, list_titles, resolve_titles
+from linkspider.wiki.bot.context import BotContext
+from linkspider.wiki.bot.editor import WikiEditor
+from linkspider.wiki.bot.facts import FactProvider
+from linkspider.wiki.bot.repairer import ArticleRepairer
+from linkspider.wiki.bot.settings import apply_stored_citations, pass_kind, resolve_bot_options
+from linkspider.wiki.wikitext.dialect import WikiDialect, profile_template_names
+from linkspider.wiki.wikitext.parser import WikitextParseError
+from linkspider.wiki.wikitext.planner import EditTriggers, LinkStatus
+from linkspider.wiki.wikitext.references import Reference
+
+_PAGES_PER_COMMIT = 200
+
+
+@dataclass
+class _ArticleBatch:
+    """No article's text is kept: the few that need an edit are read again."""
+
+    links: dict[str, None] = field(default_factory=dict)
+    triggers: dict[str, EditTriggers] = field(default_factory=dict)  # by title
+
+
+class WikiBot:
+    def __init__(
+        self,
+        context: BotContext,
+        run_id: int,
+        journal: BatchWriter,
+        scan: Callable[[list[str], bool], Awaitable[bool]],  # gives whether it got through all
+        say: Callable[[str], None],
+    ) -> None:
+        self._context = context
+        self._profile = context.dialect.profile
+        self._run_id = run_id
+        self._writer = journal
+        self._paywall_hosts = context.paywall_hosts
+        self._scan = scan
+        self._show_progress = say
+        self._fact_provider = FactProvider(context)
+        self._editor = WikiEditor(context)
+        self._repairer = ArticleRepairer(context, self._fact_provider, self._editor)
+
+    async def run(self, cursor: WikiCursor | None) -> bool:
+        """Gives whether the pass is finished."""
+        context = self._context
+        options = resolve_bot_options(self._profile, context.config, {})
+        context.store.update(
+            profile=self._profile.model_copy(update={"options": options}).model_dump(mode="json")
+        )
+        await self._reload_settings()
+        self._record_edit(await self._editor.recover_interrupted_edit())
+        async for namespace, titles in self._title_batches(cursor):
+            await self._reload_settings()
+            batch = await self._read_batch(titles)
+            self._show_progress("")
+            is_scanned = await self._scan(list(batch.links), context.options.scan)
+            wanting = [
+                title
+                for title in titles
+                if title in batch.triggers and self._needs_edit(batch.triggers[title])
+            ]
+            for n, title in enumerate(wanting):
+                self._show_progress(f"repairing article {n + 1:,} of {len(wanting):,}: {title}")
+                self._record_edit(await self._repairer.repair(title))
+                self._save_cursor(namespace if is_scanned else None, title)
+            if not is_scanned:
+                return False
+            self._save_cursor(namespace, titles[-1])
+        if not context.config.titles:
+            context.store.update(cursor=None)
+        return True
+
+    async def _reload_settings(self) -> None:
+        context = self._context
+        stored = context.store.load()
+        context.reload_pins()
+        context.options = resolve_bot_options(self._profile, context.config, stored.options)
+        if (profile := apply_stored_citations(self._profile, stored.citations)) != context.dialect.profile:
+            installation = await context.site.fetch_installation(context.api, profile_template_names(profile))
+            context.dialect = WikiDialect(profile, installation, context.archive_client.url_parser)
+
+    def _record_edit(self, edit: Edit | None) -> None:
+        context = self._context
+        if edit:
+            save_edit(context.database, self._run_id, edit)
+            if context.config.apply:
+                context.store.update(intent=None)
+
+    async def _title_batches(self, cursor: WikiCursor | None) -> AsyncIterator[tuple[int | None, list[str]]]:
+        """The namespace is None for `titles`, which are no part of a pass."""
+        api, config = self._context.api, self._context.config
+        if config.titles:
+            titles, missing = await resolve_titles(api, config.titles)
+            if not titles:
+                raise SettingsError(f"the wiki has none of the titles: {', '.join(missing)}")
+            self._context.notes += [f"The wiki has no page {title}" for title in missing]
+            for start in range(0, len(titles), config.batch_size):
+                yield None, titles[start : start + config.batch_size]
+            return
+        for namespace in self._context.site.resolve_namespaces(config.namespaces):
+            if cursor and namespace < cursor.namespace:
+                continue
+            last = cursor.title if cursor and namespace == cursor.namespace else ""
+            while titles := await list_titles(api, namespace, last, config.batch_size):
+                yield namespace, titles
+                last = titles[-1]
+
+    def _save_cursor(self, namespace: int | None, title: str) -> None:
+        context = self._context
+        if namespace is not None:
+            context.store.update(cursor=WikiCursor(self._run_id, pass_kind(context.config), namespace, title))
+
+    async def _read_batch(self, titles: list[str]) -> _ArticleBatch:
+        context, batch, count = self._context, _ArticleBatch(), 0
+        planner = context.make_planner()
+        self._paywall_hosts.clear()
+        self._paywall_hosts |= context.store.paywalls()
+        async for page in fetch_pages(context.api, titles):
+            count += 1
+            self._show_progress(f"reading article {count:,} of {len(titles):,}")
+            try:
+                article = context.parse_article(page.text)
+            except WikitextParseError as error:
+                notes = [f"The page cannot be parsed: {error}."]
+                skipped = Edit(
+                    page.title, context.site.page_url(page.title), EditStatus.SKIPPED, "", notes, []
+                )
+                save_edit(context.database, self._run_id, skipped)
+                continue
+            self._record_links(page, article.references, batch)
+            batch.triggers[page.title] = planner.edit_triggers(article)
+            if count % _PAGES_PER_COMMIT == 0:
+                self._writer.flush()
+        return batch
+
+    def _record_links(self, page: WikiPage, references: list[Reference], batch: _ArticleBatch) -> None:
+        links: dict[str, Link] = {}
+        for reference in references:
+            url = reference.url = sys.intern(reference.url)
+            kind = "archived" if reference.archive_link else "link"
+            links.setdefault(
+                url, Link(url, text=truncate(collapse_whitespace(reference.label), 120), kind=kind)
+            )
+            if reference.is_paywalled and urls.get_host(url) not in self._paywall_hosts:
+                self._paywall_hosts.add(urls.get_host(url))
+                self._context.store.add_paywall(urls.get_host(url))
+        batch.links |= dict.fromkeys(links)
+        document = Document("html", PackedLinks.from_links(links.values()), PageText(page.title))
+        self._writer.add_pages(
+            [CrawledPage(self._context.site.page_url(page.title), document, 0, followed=True)]
+        )
+
+    def _needs_edit(self, needs: EditTriggers) -> bool:
+        life_of = self._fact_provider.link_status
+        return (
+            needs.always
+            or any(life_of(url) is LinkStatus.DEAD for url in needs.if_dead)
+            or any(life_of(url) is LinkStatus.ALIVE for url in needs.if_alive)
+        )

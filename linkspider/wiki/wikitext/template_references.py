@@ -1,0 +1,118 @@
+"""Reads the references that citation and archive templates hold."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from linkspider.wiki.wikitext.dialect import Marker, WikiDialect, find_template_names
+from linkspider.wiki.wikitext.external_links import is_single_url, url_from_wikitext
+from linkspider.wiki.wikitext.profile import ArchiveTemplate, CitationTemplate
+from linkspider.wiki.wikitext.references import ArchiveLink, Reference
+from linkspider.wiki.wikitext.template_calls import OPAQUE_MASK, Span, TemplateCall
+
+
+def make_reference(written: str, span: Span, dialect: WikiDialect) -> Reference | None:
+    """None for what is no web address, or leads into the wiki itself."""
+    target = url_from_wikitext(written)
+    if target is None or target.partition("//")[2].startswith(dialect.installation.internal_url_prefixes):
+        return None
+    url, mark, fragment = target.partition("#")
+    reference = Reference(span, url, written, mark + fragment)
+    if archived := dialect.services.parse(target):
+        reference.archive_link, reference.is_archive_only = ArchiveLink(target, written), True
+        reference.url = archived.original or ""
+    return reference
+
+
+def _parameter_url(value: str) -> str:
+    """Empty unless the value is one URL, which needs no template expanded."""
+    url = value.replace("{{!}}", "%7C").replace("{{=}}", "=")
+    return url if is_single_url(url) else ""
+
+
+def parse_citation(
+    call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect
+) -> Iterator[Reference]:
+    """The one that the archive parameters belong to comes first."""
+    values = [
+        parameter.value
+        for parameter in call.find_parameters((*citation.url, *citation.other_urls))
+        if parameter.value
+    ]
+    for n, value in enumerate(values):
+        reference = make_reference(_parameter_url(value), call.span, dialect)
+        if reference is None:
+            continue
+        reference.call = call
+        reference.label = call.value(citation.title).replace(OPAQUE_MASK, "")
+        reference.access_date = dialect.date_formatter.parse(call.value(citation.access_date))
+        reference.is_paywalled = n == 0 and call.value(citation.paywall).lower() in citation.paywall_values
+        if n or not call.value(citation.url):
+            reference.unsafe_reason = "the citation's archive belongs to another of its links"
+        else:
+            _attach_archive_link(reference, call, citation, dialect)
+            reference.unsafe_reason = reference.unsafe_reason or _unsafe_reason(call, citation, dialect)
+        yield reference
+
+
+def _attach_archive_link(
+    reference: Reference, call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect
+) -> None:
+    value = call.value(citation.archive_url)
+    if value and reference.is_archive_only:
+        reference.unsafe_reason = "its URL is an archive's, and it has another archive too"
+    elif value:
+        day = dialect.date_formatter.parse(call.value(citation.archive_date))
+        reference.archive_link = ArchiveLink(url_from_wikitext(_parameter_url(value)), value, day, call)
+
+
+def _unsafe_reason(call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect) -> str:
+    statuses = [name for status in citation.status for name in status.names]
+    ours = (citation.archive_url, citation.archive_date, statuses)
+    repeated = Counter(parameter.name for parameter in call.parameters).most_common(1)[0][1] > 1
+    if repeated or any(sum(bool(each.value) for each in call.find_parameters(names)) > 1 for names in ours):
+        return "it has a parameter twice"
+    if any(
+        each.has_comment or OPAQUE_MASK in each.value
+        for names in ours
+        for each in call.find_parameters(names)
+    ):
+        return "someone has left a note in its archive parameters"
+    inner = (
+        dialect.template_role(name)
+        for each in call.parameters
+        if "{{" in each.value
+        for name in find_template_names(each.value)
+    )
+    if any(
+        isinstance(role, ArchiveTemplate) or role in (Marker.DEAD, Marker.PERMANENTLY_DEAD, Marker.IGNORE)
+        for role in inner
+    ):
+        return "it has a tag inside"
+    if any(re.search(r"</?ref\b", each.value, re.IGNORECASE) for each in call.parameters):
+        return "it has a reference inside"
+    return ""
+
+
+def parse_archive_template(call: TemplateCall, template: ArchiveTemplate, dialect: WikiDialect) -> Reference:
+    """Its `url` is empty if the template does not tell what it is a copy of."""
+    original, stamp = _parameter_url(call.value(template.original)), call.value(template.wayback)
+    written = call.value(template.archive_url)
+    if original and re.fullmatch(r"\d{8}(\d{6})?", stamp):
+        written = f"https://web.archive.org/web/{stamp}/{original}"
+    archive_url = url_from_wikitext(_parameter_url(written))
+    archived = dialect.services.parse(archive_url) if archive_url else None
+    url = (url_from_wikitext(original) or (archived and archived.original) or "").partition("#")[0]
+    copy = ArchiveLink(archive_url, written, dialect.date_formatter.parse(call.value(template.date)), call)
+    label = call.value(template.title)
+    reference = Reference(
+        call.span, url, original, label=label, call=call, archive_link=copy, is_archive_only=True
+    )
+    known = {*template.archive_url, *template.original, *template.wayback, *template.date, *template.title}
+    known |= {dialect.profile.dates.parameter, *template.remarks}
+    if any(
+        each.has_comment or OPAQUE_MASK in each.value or (each.value and each.name not in known)
+        for each in call.parameters
+    ):
+        reference.unsafe_reason = "its archive template holds more than one link and its date"
+    return reference
