@@ -1,10 +1,7 @@
 """Failures that are the user's to mend. Each is shown as one line, without a traceback."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from linkspider.core.text import make_printable
 
 EXIT_ERROR = 2  # the exit status
 
@@ -38,8 +35,3 @@ def require_extra(setting: str, extra: str) -> Iterator[None]:
         raise SettingsError(
             f"{setting}: its driver is not installed; in linkspider's folder, run pip install '.[{extra}]'"
         ) from None
-
-
-def complain(error: object) -> int:
-    print(f"linkspider: {make_printable(str(error))}", file=sys.stderr)
-    return error.status if isinstance(error, RunFinishedError) else EXIT_ERROR

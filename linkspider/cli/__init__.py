@@ -1,18 +1,20 @@
 """The `linkspider` command. A subcommand's module is imported only when it runs: Scrapy is slow to load."""
 
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
 
 from linkspider.cli.arguments import parse_arguments
 from linkspider.core.gc_tuning import tune_gc
-from linkspider.errors import EXIT_ERROR, LinkspiderError, complain
+from linkspider.errors import EXIT_ERROR, LinkspiderError
+from linkspider.log import TerminalHandler, configure_logging, log_error
 
 
 def main(words: Sequence[str] | None = None) -> int:
     tune_gc()
+    configure_logging(TerminalHandler())
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -20,11 +22,12 @@ def main(words: Sequence[str] | None = None) -> int:
         status: int = import_module(f"{__name__}.{arguments.command.replace('-', '_')}").run(arguments)
         sys.stdout.flush()
     except LinkspiderError as error:
-        return complain(error)
+        return log_error(error)
     except KeyboardInterrupt:
-        return complain("interrupted")
+        return log_error("interrupted")
     except BrokenPipeError:
-        # As under `| head`. Python would complain again when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # As under `| head`. If it stayed open, Python would report the error again on exit.
+        with suppress(BrokenPipeError):
+            sys.stdout.close()
         return EXIT_ERROR
     return status

@@ -9,7 +9,7 @@ from linkspider.cli.state import get_username
 from linkspider.config import load_config
 from linkspider.console.admin import accounts
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.report.screen import show
+from linkspider.log import log_output
 from linkspider.store.accounts import find_accounts
 from linkspider.store.database import Database, database_may_exist
 
@@ -24,13 +24,13 @@ def run(arguments: Namespace) -> int:
         raise LinkspiderError(f"there is no database {config.db}; name the console's with --db")
     with closing(Database(config.db)) as database:
         if database.is_new:
-            show([(f"Created the database {config.db}", "")])
+            log_output([(f"Created the database {config.db}", "")])
         if action != "list":
             _apply_action(database, arguments)
         listed = [
             (f"{accounts.role_name(each.is_admin):<6} {each.name}", "") for each in find_accounts(database)
         ]
-    show(
+    log_output(
         [(f"Accounts in {config.db}:", "bold"), *listed]
         if listed
         else [(f"{config.db} has no accounts.", "")]

@@ -15,8 +15,8 @@ from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.crawl.base import BaseCrawl
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
 from linkspider.jobs.launch import run_spider
+from linkspider.log import StyledLine, log_output
 from linkspider.net.api_downloader import ApiDownloader
-from linkspider.report.screen import Line, show
 from linkspider.report.wording.history import describe_lookup, format_date, format_time
 from linkspider.spiders.base import BaseSpider
 from linkspider.spiders.recheck import NO_SITE
@@ -64,9 +64,9 @@ class _ArchiveLookupSpider(BaseSpider):
         else:
             lines = await self._find_snapshot(desk)
         self.progress.close()
-        show(lines)
+        log_output(lines)
 
-    async def _describe_snapshot(self, desk: ArchiveClient, archived: ArchiveUrl) -> list[Line]:
+    async def _describe_snapshot(self, desk: ArchiveClient, archived: ArchiveUrl) -> list[StyledLine]:
         try:
             archived = await desk.resolve(archived)
         except ArchiveUnavailableError as problem:
@@ -77,7 +77,7 @@ class _ArchiveLookupSpider(BaseSpider):
         self.status = int(bool(flaw or (of and not archived.is_copy_of(of))))
         return [(f"{name + ':':<11}{value}", "") for name, value in _snapshot_fields(archived, flaw, of)]
 
-    async def _find_snapshot(self, desk: ArchiveClient) -> list[Line]:
+    async def _find_snapshot(self, desk: ArchiveClient) -> list[StyledLine]:
         if not desk.is_available:
             raise SettingsError("archive: it is off, so there is no archive to ask")
         lookup = await desk.look_up(self._arguments.url, self._arguments.near)

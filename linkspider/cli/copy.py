@@ -7,7 +7,7 @@ from pathlib import Path
 from linkspider.config import load_config
 from linkspider.core.text import pluralize
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.report.screen import show
+from linkspider.log import log_output
 from linkspider.store.database import Database
 from linkspider.store.maintenance import copy_database
 
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     with closing(Database(path)) as source, closing(Database(place)) as target:
         counts = copy_database(source, target)
     listed = ", ".join(pluralize(counts[table], noun) for table, noun in _NOUN_BY_TABLE.items())
-    show(
+    log_output(
         [
             (f"Copied {path} to {place}: {listed}; {pluralize(sum(counts.values()), 'row')} in all.", "bold"),
             ("Next: set db to that URL. The file stays, and later runs there are not copied.", "dim"),

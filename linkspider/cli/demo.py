@@ -12,6 +12,7 @@ from linkspider.cli.check import check_site
 from linkspider.cli.demo_site import serve_demo_site
 from linkspider.config import Config
 from linkspider.errors import EXIT_ERROR
+from linkspider.log import log_output
 
 
 def run(arguments: Namespace) -> int:
@@ -31,6 +32,6 @@ def run(arguments: Namespace) -> int:
 def _wait_for_ctrl_c(url: str) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # Scrapy has put in its own
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    print(f"The demo site stays at {url} until Ctrl-C.", flush=True)
+    log_output([(f"The demo site stays at {url} until Ctrl-C.", "")])
     with suppress(KeyboardInterrupt):
         threading.Event().wait()

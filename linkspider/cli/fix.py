@@ -1,5 +1,6 @@
 """`linkspider fix`. Standard output has the diff and nothing else."""
 
+import logging
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
@@ -14,8 +15,8 @@ from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.core.crawl.recheck import MoveCheckCrawl
 from linkspider.core.history.health import HealthState
 from linkspider.core.text import pluralize
-from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError, complain
-from linkspider.jobs.job import say
+from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
+from linkspider.log import log_error
 from linkspider.repair.advice import (
     DESTINATION_UNCHECKED,
     Finding,
@@ -36,6 +37,8 @@ from linkspider.store.database import open_existing_database
 from linkspider.store.history import HistoryStore
 from linkspider.store.pins import load_pins
 from linkspider.store.snapshots import load_lookups
+
+logger = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> int:
@@ -90,7 +93,7 @@ def _refresh_findings(findings: list[Finding], config: Config, reported_at: str)
 def _check_destinations(moved: list[Finding], config: Config) -> dict[str, RepairAdvice]:
     if not moved:
         return {}
-    say(f"Reading the destinations of {pluralize(len(moved), 'moved link')}")
+    logger.info(f"Reading the destinations of {pluralize(len(moved), 'moved link')}")
     check = run_recheck(MoveCheckCrawl, config, (finding.url for finding in moved))
     if check.halted and check.pending and not config.max_time:
         raise LinkspiderError("interrupted; no file was changed")
@@ -111,7 +114,7 @@ def _write_csv(path: Path, advice: Mapping[str, RepairAdvice]) -> None:
             write_replacements_csv(file, advice.items())
     except OSError as error:
         raise LinkspiderError(f"--csv: cannot write {path}: {error.strerror}") from None
-    say(f"Old and new URLs: {path}")
+    logger.info(f"Old and new URLs: {path}")
 
 
 def _repair_files(
@@ -133,14 +136,14 @@ def _repair_files(
         or not (each.url in done or advice[each.url].doubt == DESTINATION_UNCHECKED)
     ]
     for line in unfixed_lines(unmended, advice, tally):
-        say(line)
+        logger.info(line)
     for name, why in mending.sources.skipped.items():
-        say(f"Skipped {name}: {why}.")
+        logger.info(f"Skipped {name}: {why}.")
     for failure in failures:
-        complain(failure)
+        log_error(failure)
     if failures:
         return EXIT_ERROR
-    say(format_totals(tally, len(unmended), arguments.write))
+    logger.info(format_totals(tally, len(unmended), arguments.write))
     if tally.files_changed and not arguments.write and top != Path.cwd():
-        say(f"Apply it in {top}, where its paths start.")
+        logger.info(f"Apply it in {top}, where its paths start.")
     return 0

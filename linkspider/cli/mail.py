@@ -4,9 +4,9 @@ from argparse import Namespace
 
 from linkspider.config import load_config
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
+from linkspider.log import log_output
 from linkspider.report.formats.terminal import delivery_lines
 from linkspider.report.mail.smtp import send_mails
-from linkspider.report.screen import show
 from linkspider.store.database import open_existing_database
 from linkspider.store.notifications import record_sent_mails
 
@@ -19,11 +19,11 @@ def run(arguments: Namespace) -> int:
     if delivery.unsent and not config.smtp:
         raise SettingsError("no mail server: set smtp in linkspider.toml, in LINKSPIDER_SMTP or with --smtp")
     if delivery.sent_now or delivery.unsent:
-        show(list(delivery_lines(delivery, folder)))
+        log_output(list(delivery_lines(delivery, folder)))
     elif delivery.written:
-        show([("Every mail of this report is sent already.", "")])
+        log_output([("Every mail of this report is sent already.", "")])
     else:
-        show([("This report has no mails.", "")])
+        log_output([("This report has no mails.", "")])
     with open_existing_database(config.db) as database:
         if database:
             record_sent_mails(database, folder)

@@ -14,10 +14,10 @@ from linkspider.core.checks.scope import SiteScope
 from linkspider.core.crawl.recheck import RecheckCrawl
 from linkspider.core.text import pluralize
 from linkspider.errors import EXIT_ERROR
+from linkspider.log import StyledLine, log_output
 from linkspider.net.folder.disk import require_folder
 from linkspider.repair.advice import read_summary
 from linkspider.report.formats.log_lines import FAILED_LOG, LogLine, find_start_url, read_logs
-from linkspider.report.screen import Line, show
 from linkspider.report.wording.reasons import describe_outcome
 from linkspider.spiders.recheck import run_recheck
 
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
     logs = read_logs(arguments.folder)
     start_url, failed = find_start_url(logs), logs[FAILED_LOG]
     if not failed:
-        show([("This report has no failed links.", "")])
+        log_output([("This report has no failed links.", "")])
         return 0
     # The logs of a folder check have only paths.
     is_folder = not urls.is_web_url(start_url)
@@ -69,7 +69,7 @@ def run(arguments: Namespace) -> int:
         for url, outcome in outcomes.items()
         if outcome.verdict is verdict
     ]
-    show([*lines, (f"Of {pluralize(len(outcomes), 'failed link')}: {totals}.", "bold")])
+    log_output([*lines, (f"Of {pluralize(len(outcomes), 'failed link')}: {totals}.", "bold")])
     if counts[Verdict.PENDING] or counts[Verdict.IGNORED] == len(outcomes):
         return EXIT_ERROR
     return int(bool(counts[Verdict.BROKEN]))
@@ -81,7 +81,7 @@ def _keep_render_failure(outcome: Outcome, line: LogLine, config: Config) -> Out
     return outcome
 
 
-def _format_outcome(url: str, outcome: Outcome) -> Line:
+def _format_outcome(url: str, outcome: Outcome) -> StyledLine:
     word, style = _VERDICT_LABELS[outcome.verdict]
     cause = "" if outcome.verdict is Verdict.OK else f"  {outcome.reason}: {describe_outcome(outcome).cause}"
     return f"{word:<13}{url}{cause}", style

@@ -9,7 +9,7 @@ from linkspider.config.values import parse_web_url
 from linkspider.console.admin.reviews import accept_review, decline_review, file_review
 from linkspider.core.checks.outcome import Outcome
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.report.screen import Line, show
+from linkspider.log import StyledLine, log_output
 from linkspider.report.wording.history import format_date
 from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.database import Database, open_existing_database
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> int:
         lines.append(
             ("`linkspider reviews accept N` if the link works; `decline N` lets the bot go on.", "dim")
         )
-    show(lines or [("No reports are waiting.", "")])
+    log_output(lines or [("No reports are waiting.", "")])
     return 0
 
 
@@ -63,7 +63,7 @@ def _file_review(database: Database, config: Config, arguments: Namespace) -> Re
     return file_review(database, get_username(arguments), sites[0], url, arguments.why)
 
 
-def _format_review(review: Review) -> Iterator[Line]:
+def _format_review(review: Review) -> Iterator[StyledLine]:
     decided = f" by {review.reviewed_by} on {format_date(review.reviewed_at)}" if review.reviewed_at else ""
     yield f"{review.id}  {review.standing}{decided}  {review.url}", "bold"
     where = f"{review.title}, {review.site}" if review.title else review.site

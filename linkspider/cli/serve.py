@@ -12,8 +12,8 @@ from linkspider.console.app import MAX_POST_BYTES, create_app
 from linkspider.console.auth import first_account_command
 from linkspider.core import urls
 from linkspider.errors import SettingsError
+from linkspider.log import log_output
 from linkspider.report.builder import build_report
-from linkspider.report.screen import show
 from linkspider.report.writer import register_report
 from linkspider.store.accounts import find_accounts
 from linkspider.store.database import Database
@@ -38,10 +38,10 @@ def run(arguments: Namespace) -> int:
         )
         host, port = listener.getsockname()[:2]
         if not urls.is_loopback(host):
-            show(
+            log_output(
                 [("Other machines can reach it, over plain HTTP: put a proxy with TLS before it.", "yellow")]
             )
-        show(
+        log_output(
             [
                 (
                     f"The console is at http://{f'[{host}]' if ':' in host else host}:{port}/ until Ctrl-C.",
@@ -64,10 +64,10 @@ def _open_socket(host: str, port: int) -> socket.socket:
 
 def _prepare_database(config: Config) -> None:
     with closing(Database(config.db)) as database:
-        show([(f"{'Created the database' if database.is_new else 'Database:'} {config.db}", "")])
+        log_output([(f"{'Created the database' if database.is_new else 'Database:'} {config.db}", "")])
         for run_id in find_runs_with_unindexed_reports(database):
             report = build_report(database, run_id)
-            show([(f"Indexing the links of {report.run.site}, this once", "")])
+            log_output([(f"Indexing the links of {report.run.site}, this once", "")])
             register_report(database, report, report.config.report_folder)
         if not find_accounts(database):
-            show([(f"There is no account yet. Make one: {first_account_command(config)}", "yellow")])
+            log_output([(f"There is no account yet. Make one: {first_account_command(config)}", "yellow")])

@@ -13,7 +13,7 @@ from linkspider.core import urls
 from linkspider.core.history.health import HealthState, LinkHealth, is_due, next_scan_time
 from linkspider.core.history.pins import PinScope
 from linkspider.errors import SettingsError
-from linkspider.report.screen import Line, show
+from linkspider.log import StyledLine, log_output
 from linkspider.report.wording.history import describe_health, describe_lookup, describe_pin, format_time
 from linkspider.store.database import Database, open_existing_database
 from linkspider.store.history import HistoryStore
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     with open_existing_database(config.db) as database:
         if arguments.state == "auto":
             was_pinned = database and links.unpin_link(database, get_username(arguments), target)
-            show(
+            log_output(
                 [
                     (
                         f"Released the pin on {target}."
@@ -47,11 +47,11 @@ def run(arguments: Namespace) -> int:
 
             check_link_now(config, get_username(arguments), target)
         if not target:
-            show(_describe_pins(database, config))
+            log_output(_describe_pins(database, config))
         elif arguments.domain:
-            show(_describe_domain(database, config, target))
+            log_output(_describe_domain(database, config, target))
         else:
-            show(list(_describe_url(database, config, target)))
+            log_output(list(_describe_url(database, config, target)))
     return 0
 
 
@@ -78,7 +78,7 @@ def _apply_changes(config: Config, target: str, arguments: Namespace) -> None:
     who, reach = get_username(arguments), PinScope.DOMAIN if arguments.domain else PinScope.URL
     with closing(Database(config.db)) as database:
         if database.is_new:
-            show([(f"Created the database {config.db}", "")])
+            log_output([(f"Created the database {config.db}", "")])
         if arguments.archive_url is not None:
             links.set_archive_url(database, who, target, arguments.archive_url, config)
         if arguments.state not in (None, "auto"):
@@ -92,7 +92,7 @@ def get_username(arguments: Namespace) -> str:
         return "the command line"  # as in a container, whose user may have no name
 
 
-def _describe_pins(database: Database | None, config: Config) -> list[Line]:
+def _describe_pins(database: Database | None, config: Config) -> list[StyledLine]:
     lines = [
         (f"{pin.target}  {describe_pin(pin._replace(reach=PinScope.URL))}", "")
         for pin in list_pins(database, config)
@@ -100,7 +100,7 @@ def _describe_pins(database: Database | None, config: Config) -> list[Line]:
     return lines or [(f"There are no pins, in {config.db} or in the settings.", "")]
 
 
-def _describe_domain(database: Database | None, config: Config, host: str) -> list[Line]:
+def _describe_domain(database: Database | None, config: Config, host: str) -> list[StyledLine]:
     pin = load_pins(database, config).find_for_domain(host)
     return (
         [(f"{host}: {pin.state}", "bold"), (describe_pin(pin), "")]
@@ -109,7 +109,7 @@ def _describe_domain(database: Database | None, config: Config, host: str) -> li
     )
 
 
-def _describe_url(database: Database | None, config: Config, url: str) -> Iterator[Line]:
+def _describe_url(database: Database | None, config: Config, url: str) -> Iterator[StyledLine]:
     pin = load_pins(database, config).find(url)
     remembered = HistoryStore(database).get(url) if database else None
     health = remembered.health if remembered else LinkHealth()

@@ -5,7 +5,7 @@ from argparse import Namespace
 from linkspider.cli.state import get_username
 from linkspider.console.admin import wikis
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.report.screen import show
+from linkspider.log import log_output
 from linkspider.store.database import open_existing_database
 from linkspider.store.wikis import WikiStore, list_wikis
 from linkspider.wiki.bot.settings import load_wiki_config
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> int:
     lines += ["The citation templates are those set in the console."] * (stored.citations is not None)
     lines += [f"An unfinished pass goes on after {stored.cursor.title}."] if stored.cursor else []
     lines += [f"Not scanned, being marked as subscription: {', '.join(paywalls)}"] if paywalls else []
-    show(
+    log_output(
         [
             (f"{config.site_name}: the bot is {'on' if stored.is_on else 'off'}", "bold"),
             *((line, "") for line in lines),

@@ -5,7 +5,8 @@ import argparse
 from scrapy.commands import crawl
 
 from linkspider.commands.job_log import begin_job_log, note
-from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError, complain
+from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
+from linkspider.log import log_error
 from linkspider.spiders.site import SiteSpider, load_site_config, prepare_site_job
 from linkspider.spiders.wiki import WikiSpider, prepare_wiki_job
 from linkspider.wiki.bot.settings import load_wiki_config
@@ -23,9 +24,9 @@ class Command(crawl.Command):
         try:
             status = self._crawl(args, opts)
         except LinkspiderError as error:
-            status = complain(error)
+            status = log_error(error)
         except KeyboardInterrupt:
-            status = complain("interrupted")
+            status = log_error("interrupted")
         self.exitcode = EXIT_ERROR if status == EXIT_ERROR else 0
         if log:
             note("The job failed or was cancelled." if self.exitcode else "The job is done.")

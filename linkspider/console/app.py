@@ -14,7 +14,8 @@ from linkspider.console.context import ConsoleState, get_database
 from linkspider.console.throttle import LoginThrottle
 from linkspider.core import urls
 from linkspider.core.text import pluralize, to_sentence, truncate
-from linkspider.errors import LinkspiderError, UnavailableError, complain
+from linkspider.errors import LinkspiderError, UnavailableError
+from linkspider.log import log_error
 from linkspider.report import trend
 from linkspider.report.templating import jinja_options, read_asset
 from linkspider.report.wording import history
@@ -89,7 +90,7 @@ def _add_security_headers(response: Response) -> Response:
 
 def _handle_unavailable(error: UnavailableError) -> tuple[str, int]:
     """A visitor who is not known to be logged in is not told where our servers are."""
-    complain(error)
+    log_error(error)
     is_known = bool(g.pop("account", None))
     return _render_error(
         "Not available", to_sentence(error) if is_known else "The database does not answer.", 503

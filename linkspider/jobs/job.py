@@ -1,7 +1,7 @@
 """Everything about a run that can be set up, and can fail, before Scrapy starts."""
 
+import logging
 import secrets
-import sys
 import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from linkspider.config import Config
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.crawl.history_aware import HistoryAwareCrawl, HistoryLookup
-from linkspider.core.text import make_printable
 from linkspider.errors import EXIT_ERROR, SettingsError
 from linkspider.net.browser.launch import launch_options
 from linkspider.net.resolver import is_private_host
@@ -22,6 +21,8 @@ from linkspider.store.writer import BatchWriter
 
 if TYPE_CHECKING:
     from linkspider.net.distributed.workers import WorkerGroup
+
+logger = logging.getLogger(__name__)
 
 C = TypeVar("C", bound=HistoryAwareCrawl)
 
@@ -67,11 +68,7 @@ def open_store(config: Config) -> tuple[CrawlPolicy, Database, HistoryLookup]:
     require_writable(config.report_folder)
     database = Database(config.db)
     if database.is_new:
-        say(f"Created the database {config.db}")
+        logger.info(f"Created the database {config.db}")
     policy.pin_reason = load_pins(database, config).find_reason
     history = HistoryStore(database)
     return policy, database, HistoryLookup(history.get, history.rate_limited_hosts(config.site_name))
-
-
-def say(line: str) -> None:
-    print(make_printable(line), file=sys.stderr)

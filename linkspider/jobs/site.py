@@ -1,5 +1,6 @@
 """The first steps of a site's check, whether one process or the first of many takes them."""
 
+import logging
 import time
 
 from linkspider.config import Config
@@ -8,10 +9,12 @@ from linkspider.core.checks.traps import Referrer
 from linkspider.core.crawl.history_aware import HistoryLookup
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.core.extract.document import PackedLinks
-from linkspider.jobs.job import open_store, say
+from linkspider.jobs.job import open_store
 from linkspider.store.database import Database
 from linkspider.store.results import PageCache, ResultReader
 from linkspider.store.runs import create_run, find_last_run
+
+logger = logging.getLogger(__name__)
 
 
 def open_site_store(config: Config) -> tuple[CrawlPolicy, Database, HistoryLookup]:
@@ -24,11 +27,11 @@ def open_site_store(config: Config) -> tuple[CrawlPolicy, Database, HistoryLooku
 def start_or_resume_run(config: Config, database: Database, crawl: SiteCrawl, reopened: int | None) -> int:
     """Gives the run's id."""
     if reopened is None:
-        say(f"{_why_not_resumed(config, database) if config.resume else ''}Checking {config.url}")
+        logger.info(f"{_why_not_resumed(config, database) if config.resume else ''}Checking {config.url}")
         run_id = create_run(database, config, time.time())
         crawl.start()
         return run_id
-    say(f"Resuming the check of {config.url}")
+    logger.info(f"Resuming the check of {config.url}")
     stored = ResultReader(database, reopened)
     pages = (
         (Referrer(url, depth), PackedLinks.from_packed(links))

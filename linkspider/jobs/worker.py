@@ -1,5 +1,6 @@
 """Prepares a job that shares its run with other workers."""
 
+import logging
 import time
 from contextlib import suppress
 
@@ -7,7 +8,7 @@ from linkspider.config import Config
 from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.errors import LinkspiderError, RunFinishedError
-from linkspider.jobs.job import Job, say
+from linkspider.jobs.job import Job
 from linkspider.jobs.site import open_site_store, start_or_resume_run
 from linkspider.net.distributed.crawl import DistributedCrawl
 from linkspider.net.distributed.redis_queue import RedisQueue
@@ -21,6 +22,8 @@ from linkspider.report.wording.overview import format_iso_time
 from linkspider.store.database import Database
 from linkspider.store.runs import find_run_by_name, load_run, reopen_run
 from linkspider.store.writer import BatchWriter
+
+logger = logging.getLogger(__name__)
 
 
 def prepare_worker_job(config: Config) -> Job[SiteCrawl]:
@@ -39,7 +42,7 @@ def prepare_worker_job(config: Config) -> Job[SiteCrawl]:
             run |= _start_shared_run(config, database, crawl, board)
         else:
             require_same_database(database, run)
-            say(f"Joining the workers that are checking {config.url}")
+            logger.info(f"Joining the workers that are checking {config.url}")
         crawl.sync()
     except BaseException:
         with suppress(LinkspiderError):

@@ -7,7 +7,8 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from linkspider.core.crawl.finish_reasons import FinishReason
-from linkspider.errors import EXIT_ERROR, LinkspiderError, UnavailableError, complain
+from linkspider.errors import EXIT_ERROR, LinkspiderError, UnavailableError
+from linkspider.log import log_error, log_output
 from linkspider.pipelines import BasePipeline
 from linkspider.report.builder import build_report
 from linkspider.report.folder import contains_report, lock_folder
@@ -15,7 +16,6 @@ from linkspider.report.formats.github import write_github_output
 from linkspider.report.formats.terminal import print_summary, report_location_message, superseded_message
 from linkspider.report.mail.smtp import DeliveryResult, send_mails
 from linkspider.report.model import Report, failing_records
-from linkspider.report.screen import show
 from linkspider.report.wording.failures import with_resume_hint
 from linkspider.report.writer import register_report, write_report
 from linkspider.store.history import HistoryStore, replace_broken_links
@@ -62,7 +62,7 @@ class ReportPipeline(BasePipeline):
         except LinkspiderError as error:
             # What went wrong first is the cause: a lost connection fails all that follows.
             message = self.spider.error if isinstance(error, UnavailableError) else ""
-            complain(message := with_resume_hint(message or str(error)))
+            log_error(message := with_resume_hint(message or str(error)))
             return FinishReason.FAILED, message
         print_summary(report, self._folder, delivery)
         return self._conclude(report, report_location_message(report, self._folder))
@@ -79,9 +79,9 @@ class ReportPipeline(BasePipeline):
         if not is_taken:
             write_report(report, ResultReader(self._database, report.run.id).requests(), self._folder)
         message = superseded_message(report, self._folder, is_taken)
-        show([(message, "")])
+        log_output([(message, "")])
         if report.run.ending == FinishReason.FAILED:
-            complain(report.run.message)
+            log_error(report.run.message)
         return self._conclude(report, message)
 
     def _end_run(self) -> None:
@@ -126,6 +126,6 @@ class ReportPipeline(BasePipeline):
 def _follow(status: int, message: str) -> int:
     """For a worker that does not report."""
     if status == EXIT_ERROR:
-        return complain(with_resume_hint(message))
-    show([(message, "")])
+        return log_error(with_resume_hint(message))
+    log_output([(message, "")])
     return status

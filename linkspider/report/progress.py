@@ -1,5 +1,6 @@
 """Shows how far a run is: one live line on a terminal, else a plain line now and then."""
 
+import logging
 import sys
 import time
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ class Progress:
             self._status.update(Text(self._line(now), no_wrap=True, overflow="ellipsis"))
             self._status.start()
         else:
-            print(self._line(now), file=sys.stderr, flush=True)
+            logging.getLogger(__name__).info(self._line(now))
         self._due = now + (_SECONDS_BETWEEN_FRAMES if self._status else _SECONDS_BETWEEN_LINES)
 
     def close(self) -> None:

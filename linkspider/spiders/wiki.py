@@ -1,6 +1,7 @@
 """The spider that repairs a wiki."""
 
 import asyncio
+import logging
 import time
 
 from linkspider.config import Config
@@ -8,7 +9,7 @@ from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.core.crawl.batch_scan import BatchScan
 from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.jobs.job import Job, open_store, say
+from linkspider.jobs.job import Job, open_store
 from linkspider.net.api_downloader import ApiDownloader
 from linkspider.report.wording.failures import failure_message
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
@@ -22,6 +23,8 @@ from linkspider.wiki.bot.editor import bot_disabled_message
 from linkspider.wiki.bot.runner import WikiBot
 from linkspider.wiki.bot.settings import load_wiki_config, pass_kind
 from linkspider.wiki.wikitext.profile import load_profile
+
+logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 
@@ -44,7 +47,7 @@ def prepare_wiki_job(config: Config) -> Job[BatchScan]:
         raise LinkspiderError(f"another run is {work} {config.api} now; wait for its end, or stop it")
     cursor = _resumable_cursor(config, store)
     run_id = cursor and reopen_run(database, config, cursor.run_id)
-    say(
+    logger.info(
         f"Going on with {config.api} after {cursor.title or 'its start'}"
         if cursor
         else f"Checking the wiki {config.api}"
@@ -97,7 +100,7 @@ class WikiSpider(RecordingSpider[BatchScan]):
         stored = context.store.load()
         listed = [f"{key}={str(value).lower()}" for key, value in stored.options.items()]
         listed += ["citation templates"] * (stored.citations is not None)
-        say(f"Profile: {context.profile_name}{''.join(f'; stored: {each}' for each in listed)}")
+        logger.info(f"Profile: {context.profile_name}{''.join(f'; stored: {each}' for each in listed)}")
         return context
 
     async def _scan(self, links: list[str], scan: bool) -> bool:

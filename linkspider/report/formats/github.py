@@ -6,9 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from linkspider.core.text import make_printable, pluralize, truncate
-from linkspider.errors import complain
+from linkspider.log import log_error, log_output
 from linkspider.report.model import LinkRecord, Report, fails_check
-from linkspider.report.screen import show
 from linkspider.report.templating import jinja_environment
 from linkspider.report.wording import occurrences, overview
 from linkspider.report.wording.reasons import advice_text, describe_outcome
@@ -26,13 +25,13 @@ def write_github_output(report: Report) -> None:
         report.broken, key=lambda each: (not fails_check(each, report), each.url not in report.comparison.new)
     )
     if commands := list(islice(_annotations(report, broken), _MAX_ANNOTATIONS)):
-        show([(command, "") for command in commands])
+        log_output([(command, "") for command in commands])
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(path).open("a", encoding="utf-8") as file:
                 file.write(_render_job_summary(report, broken))
         except OSError as error:
-            complain(f"cannot write the job summary {path}: {error.strerror}")
+            log_error(f"cannot write the job summary {path}: {error.strerror}")
 
 
 def _annotations(report: Report, broken: list[LinkRecord]) -> Iterator[str]:

@@ -9,11 +9,10 @@ from pathlib import Path
 from linkspider.core.checks.outcome import Verdict
 from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.core.text import pluralize, truncate
-from linkspider.errors import complain
+from linkspider.log import StyledLine, log_error, log_output
 from linkspider.report.mail.digest import build_digests, is_mail_deferred
 from linkspider.report.mail.smtp import DeliveryResult
 from linkspider.report.model import Report
-from linkspider.report.screen import Line, show
 from linkspider.report.wording import occurrences, overview
 from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.outbox import MAIL_FOLDER
@@ -25,8 +24,8 @@ _MAX_URL_LENGTH = 200
 def print_summary(report: Report, folder: Path, delivery: DeliveryResult) -> None:
     if report.run.ending == FinishReason.FAILED:
         if report.page_count:
-            show([(f"What was checked until then is in {folder / 'index.html'}", "")])
-        complain(report.run.message)
+            log_output([(f"What was checked until then is in {folder / 'index.html'}", "")])
+        log_error(report.run.message)
         return
     place = shlex.quote(str(folder))
     hint = (
@@ -35,7 +34,7 @@ def print_summary(report: Report, folder: Path, delivery: DeliveryResult) -> Non
     if report.config.folder and report.broken:
         sources = shlex.quote(min(os.path.relpath(report.config.subject), report.config.subject, key=len))
         hint = f"Next: `linkspider fix {sources} --report {place}` prints the repairs that are safe to make."
-    show(
+    log_output(
         [
             *_finding_lines(report),
             *(
@@ -72,7 +71,7 @@ def superseded_message(report: Report, folder: Path, is_taken: bool) -> str:
     )
 
 
-def _finding_lines(report: Report) -> Iterator[Line]:
+def _finding_lines(report: Report) -> Iterator[StyledLine]:
     unsure = report.counts[Verdict.UNSURE]
     style = "bold red" if report.broken else "bold green" if report.complete else "bold"
     yield overview.headline(report) + (f"; {unsure:,} could not be checked." if unsure else "."), style
@@ -88,7 +87,7 @@ def _finding_lines(report: Report) -> Iterator[Line]:
         yield f"  ... and {len(report.broken) - _MAX_LISTED_LINKS:,} more in the report", ""
 
 
-def _mail_lines(report: Report, folder: Path, delivery: DeliveryResult) -> Iterator[Line]:
+def _mail_lines(report: Report, folder: Path, delivery: DeliveryResult) -> Iterator[StyledLine]:
     if delivery.sent_now or delivery.errors:
         yield from delivery_lines(delivery, folder)
     elif delivery.written:
@@ -112,7 +111,7 @@ def _mail_lines(report: Report, folder: Path, delivery: DeliveryResult) -> Itera
         )
 
 
-def delivery_lines(delivery: DeliveryResult, folder: Path) -> Iterator[Line]:
+def delivery_lines(delivery: DeliveryResult, folder: Path) -> Iterator[StyledLine]:
     for problem in delivery.errors:
         yield f"Mail not sent: {problem}", "yellow"
     left = f", {delivery.unsent:,} left; `linkspider mail {shlex.quote(str(folder))}` sends what is left"

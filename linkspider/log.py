@@ -1,0 +1,95 @@
+"""Logging. Every message goes through the `linkspider` logger, and the commands attach a handler to it.
+
+A command's result, such as the summary of a run, is logged to `linkspider.output`. On a terminal that goes
+to standard output, and all other messages go to standard error.
+"""
+
+import logging
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, TextIO
+
+from linkspider.core.text import make_printable
+from linkspider.errors import EXIT_ERROR, RunFinishedError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+StyledLine = tuple[str, str]  # the text, and its Rich style on a terminal
+
+logger = logging.getLogger("linkspider")
+_output_logger = logger.getChild("output")
+
+
+def log_output(lines: Iterable[StyledLine]) -> None:
+    """Log the lines of a command's result."""
+    for text, style in lines:
+        _output_logger.info("%s", make_printable(text), extra={"style": style})
+
+
+def log_error(error: object) -> int:
+    """Log an error as one line, and return the exit status for it."""
+    logger.error("%s", make_printable(str(error)))
+    return error.status if isinstance(error, RunFinishedError) else EXIT_ERROR
+
+
+def configure_logging(*handlers: logging.Handler, level: int | str = logging.INFO) -> None:
+    """Send linkspider's messages to these handlers only. A command's result is logged at any level."""
+    logger.handlers = list(handlers)
+    logger.propagate = False
+    logger.setLevel(level)
+    _output_logger.setLevel(logging.INFO)
+
+
+def shows_messages_on_terminal() -> bool:
+    """Return True if informational messages are written to an interactive terminal."""
+    has_handler = any(isinstance(handler, TerminalHandler) for handler in logger.handlers)
+    return has_handler and logger.isEnabledFor(logging.INFO) and sys.stderr.isatty()
+
+
+class PlainFormatter(logging.Formatter):
+    """Formats a message with no time or logger name. Warnings and errors get a prefix."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        # A line break in a page's text could otherwise forge a line.
+        text = make_printable(record.message)
+        if record.levelno >= logging.ERROR:
+            return f"linkspider: {text}"
+        return f"Warning: {text}" if record.levelno >= logging.WARNING else text
+
+
+class TerminalHandler(logging.Handler):
+    """Writes a command's result to standard output, and other messages to standard error."""
+
+    def __init__(self, use_stdout: bool = True) -> None:
+        """Without `use_stdout`, the result goes to standard error too."""
+        super().__init__()
+        self.setFormatter(PlainFormatter())
+        self._use_stdout = use_stdout
+
+    def emit(self, record: logging.LogRecord) -> None:
+        is_output = record.name == _output_logger.name
+        stream = sys.stdout if is_output and self._use_stdout else sys.stderr
+        # The reader may have gone, as `head` does, and the run must still finish.
+        with suppress(BrokenPipeError):
+            if is_output and stream.isatty():
+                style = getattr(record, "style", "")
+                _console(stream).out(self.format(record), style=style or None, highlight=False)
+            else:
+                _write_plain(stream, self.format(record))
+
+
+def _write_plain(stream: TextIO, text: str) -> None:
+    text = text.replace("##[", "##%5B")  # CI runners take that for a command, anywhere in a line
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    stream.flush()
+
+
+@cache
+def _console(stream: TextIO) -> "Console":
+    from rich.console import Console
+
+    return Console(file=stream)
