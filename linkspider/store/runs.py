@@ -11,11 +11,13 @@ from linkspider.config import Config
 from linkspider.config.model import PROCESS_KEYS
 from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.store.database import Database
+from linkspider.store.extractor_version import extractor_version
 from linkspider.store.schema import runs
 
 # Two finished runs that differ only in these have checked the same links, for the same people.
 _RATE_AND_LIMIT_KEYS = {
     "host_delay",
+    "min_delay",
     "timeout",
     "retries",
     "max_wait",
@@ -55,7 +57,7 @@ class TrendPoint(NamedTuple):
 def extraction_settings_key(config: Config) -> str:
     """Under other values of these, the same page may give other links."""
     shaping = (config.ignore_selectors, config.render, config.user_agent, config.max_page_size)
-    return json.dumps([__version__, config.logged_in, *shaping])
+    return json.dumps([__version__, config.logged_in, *shaping, extractor_version()])
 
 
 def create_run(database: Database, config: Config, now: float) -> int:
