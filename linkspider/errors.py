@@ -18,6 +18,14 @@ class UnavailableError(LinkspiderError):
     """The database, Redis or Scrapyd does not answer, or refuses."""
 
 
+class CheckFailedError(LinkspiderError):
+    """A check began but has no usable result, for example because the start page could not be read."""
+
+
+class UnknownReasonError(LinkspiderError, ValueError):
+    """A reason code belongs to no verdict."""
+
+
 class RunFinishedError(LinkspiderError):
     """A worker came when its run was reported. It exits as the others did."""
 

@@ -1,8 +1,11 @@
 """What a check found. The words for people are in `render.wording`."""
 
+import re
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
+
+from linkspider.errors import UnknownReasonError
 
 
 class Verdict(StrEnum):
@@ -59,6 +62,7 @@ class Reason(StrEnum):
     NETWORK_DOWN = "network-down"
     OUTSIDE_FOLDER = "outside-folder"
     UNREADABLE_FILE = "unreadable-file"
+    MIDDLEWARE_ERROR = "middleware-error"
 
     OTHER_SCHEME = "other-scheme"
     EXCLUDED = "excluded"
@@ -67,6 +71,7 @@ class Reason(StrEnum):
     CDN_CGI = "cdn-cgi"
     OFFSITE = "offsite"
     ACTION = "action"
+    IGNORED_BY_MIDDLEWARE = "ignored-by-middleware"
     NOT_SCANNED = "not-scanned"
     URL_TOO_LONG = "url-too-long"
     TOO_DEEP = "too-deep"
@@ -90,16 +95,23 @@ _TRANSIENT_ERRORS = CONNECT_ERRORS | {Reason.TIMEOUT, Reason.CONNECTION_RESET, R
 
 _REASONS_BY_VERDICT = {
     Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED, Reason.PERMALIVE},
+    Verdict.BROKEN: {
+        *(Reason.INVALID_URL, Reason.TIMEOUT, Reason.CONNECTION_RESET, *CONNECT_ERRORS),
+        *(Reason.TLS_EXPIRED, Reason.TLS_SELF_SIGNED, Reason.TLS_WRONG_NAME, Reason.TLS_FAILURE),
+        *(Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.BAD_REDIRECT),
+        *(Reason.SOFT_404, Reason.PARKED, Reason.MISSING_ANCHOR, Reason.PERMADEAD),
+    },
     Verdict.UNSURE: {
         *(Reason.BOT_WALL, Reason.RATE_LIMITED, Reason.LOGIN_REQUIRED, Reason.FORBIDDEN, Reason.INTERSTITIAL),
         *(Reason.UNKNOWN_NAME, Reason.TLS_UNKNOWN_ISSUER, Reason.TLS_UNSUPPORTED, Reason.BAD_RESPONSE),
         *(Reason.PROXY_FAILURE, Reason.LOCAL_FAILURE, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT),
         *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR, Reason.SUBSCRIPTION, Reason.NETWORK_DOWN),
-        *(Reason.OUTSIDE_FOLDER, Reason.UNREADABLE_FILE),
+        *(Reason.OUTSIDE_FOLDER, Reason.UNREADABLE_FILE, Reason.MIDDLEWARE_ERROR),
     },
     Verdict.IGNORED: {
         *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),
         *(Reason.OFFSITE, Reason.ACTION, Reason.NOT_SCANNED, Reason.URL_TOO_LONG, *TRAP_REASONS),
+        Reason.IGNORED_BY_MIDDLEWARE,
     },
     Verdict.PENDING: {Reason.NOT_CHECKED},
 }
@@ -110,9 +122,12 @@ _VERDICTS: dict[str, Verdict] = {
 
 @lru_cache(1024)
 def verdict_of(reason: str) -> Verdict:
-    if reason.startswith("http-") and not 400 <= int(reason.removeprefix("http-")) < 600:
-        return Verdict.UNSURE
-    return _VERDICTS.get(reason, Verdict.BROKEN)
+    """Return the verdict that a reason code belongs to. Raise UnknownReasonError if it has none."""
+    if status := re.fullmatch("http-([0-9]+)", reason):
+        return Verdict.BROKEN if 400 <= int(status[1]) < 600 else Verdict.UNSURE
+    if reason not in _VERDICTS:
+        raise UnknownReasonError(f"unknown reason code {reason!r}; was it written by a newer linkspider?")
+    return _VERDICTS[reason]
 
 
 def is_transient(reason: str) -> bool:

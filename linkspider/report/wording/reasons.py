@@ -166,6 +166,11 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
         "The machine that ran the check could not make the connection.",
         "Check its network, then check the link again.",
     ),
+    Reason.MIDDLEWARE_ERROR: (
+        "Error in a middleware",
+        "A Scrapy middleware that was added to the check raised an error.",
+        "The log has the traceback. Correct the middleware, then check the link again.",
+    ),
     Reason.TOO_LARGE: (
         "Too large",
         "The page is over the size limit, so it was not read.",
@@ -199,6 +204,11 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
         "Set allow_private=true to check it.",
     ),
     Reason.CDN_CGI: ("Cloudflare's own", "Paths under /cdn-cgi/ work only in a browser.", _ADVICE_NONE),
+    Reason.IGNORED_BY_MIDDLEWARE: (
+        "Skipped by a middleware",
+        "A Scrapy middleware that was added to the check dropped the request.",
+        "Change that middleware if the link should be checked.",
+    ),
     Reason.OFFSITE: ("On another server", "It leads to another server.", "Set offsite=true to check it."),
     Reason.ACTION: (
         "May do something",
