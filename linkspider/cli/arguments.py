@@ -20,7 +20,7 @@ _REQUEST_KEYS = ("timeout", "user_agent", "allow_private", "ca_file")
 _ARCHIVE_KEYS = ("archive", "timemaps", "archive_delay", *_REQUEST_KEYS)
 _RECHECK_KEYS = (
     *("domains", "exclude", "offsite", "deep", "render", "browser", "max_time", "retries", "max_wait"),
-    *("host_delay", "concurrency", "site_concurrency", *_REQUEST_KEYS),
+    *("host_delay", "min_delay", "concurrency", "site_concurrency", *_REQUEST_KEYS),
     *("auth", "cookie", "headers", "host_headers", "pins", "db"),
 )
 _WIKI_ONLY_KEYS = (

@@ -1,4 +1,7 @@
-"""Reads the settings from the file, the environment and the arguments. Later ones win."""
+"""Reads the settings from all their sources.
+
+Later sources win: the Scrapy project's settings, the file, the environment, Scrapy's -s, the arguments.
+"""
 
 import os
 import re
@@ -11,6 +14,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from linkspider.config.model import SECRET_KEYS, Config
+from linkspider.config.scrapy_settings import NO_SCRAPY_SETTINGS, ScrapySettings, translate_scrapy_settings
 from linkspider.errors import SettingsError
 
 DEFAULT_FILE = Path("linkspider.toml")
@@ -22,13 +26,20 @@ class _SourcedValue(NamedTuple):
     source: str
 
 
-def load_config(arguments: Mapping[str, object]) -> Config:
-    """`arguments` may name the file, as `config`."""
+def load_config(arguments: Mapping[str, object], scrapy: ScrapySettings = NO_SCRAPY_SETTINGS) -> Config:
+    """Merge the settings from all sources and validate them. `arguments` may name the file, as `config`."""
     own = {key: value for key, value in arguments.items() if key not in _SCRAPYD_ARGUMENTS}
     named_file = own.pop("config", None) or os.environ.get("LINKSPIDER_CONFIG")
-    given = _read_file(Path(str(named_file)).expanduser() if named_file else None)
-    given |= _read_environment() | _require_known_keys(own, "argument")
+    given = _read_scrapy_settings(scrapy.project)
+    given |= _read_file(Path(str(named_file)).expanduser() if named_file else None)
+    given |= _read_environment()
+    given |= _read_scrapy_settings(scrapy.command_line)
+    given |= _require_known_keys(own, "argument")
     return _build_config(given)
+
+
+def _read_scrapy_settings(settings: Mapping[str, object]) -> dict[str, _SourcedValue]:
+    return {key: _SourcedValue(*entry) for key, entry in translate_scrapy_settings(settings).items()}
 
 
 def validate_settings(values: Mapping[str, object], source: str) -> Config:

@@ -64,6 +64,7 @@ class Config(BaseModel):
     retries: v.Count = Field(2, description="further tries after a failure that may pass")
     max_wait: v.Seconds = Field(65, description="seconds to wait for a server that limits its rate")
     host_delay: v.DelayTable = Field({}, description="seconds between requests to one offsite domain")
+    min_delay: v.Seconds = Field(0, description="least seconds between requests to any one server")
     concurrency: v.Limit = Field(128, description="requests in flight in all")
     site_concurrency: v.Limit = Field(8, description="requests in flight to the crawled servers")
     user_agent: v.SingleLine = Field(
@@ -229,11 +230,12 @@ class Config(BaseModel):
         return self.archive_live or self.archive_save
 
     def get_host_delay(self, host: str) -> float:
-        """The most specific entry of `host_delay` holds."""
+        """Return the seconds between requests to an offsite host. The most specific `host_delay` applies."""
         table = {re.sub(r":\d+$", "", name): seconds for name, seconds in self.host_delay.items()}
         labels = host.split(".")
         names = [host, *("*." + ".".join(labels[n:]) for n in range(len(labels))), "*"]
-        return next((table[name] for name in names if name in table), DEFAULT_HOST_DELAY)
+        delay = next((table[name] for name in names if name in table), DEFAULT_HOST_DELAY)
+        return max(delay, self.min_delay)
 
     def without_secrets(self) -> dict[str, object]:
         return self.model_dump(mode="json", exclude=set(SECRET_KEYS))

@@ -5,6 +5,7 @@ Their settings either set the matching linkspider setting, or give a warning tha
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 # Each Scrapy setting, and the linkspider setting that it sets.
 EQUIVALENTS = {
@@ -42,6 +43,16 @@ UNSUPPORTED = {
     "COOKIES_ENABLED": "cookies are always kept, as in a browser. To send one, use the setting cookie",
     "ROBOTSTXT_USER_AGENT": "robots.txt is read for 'linkspider'. To ignore it, use the setting robots",
 }
+
+
+class ScrapySettings(NamedTuple):
+    """The values that a user gave to the Scrapy settings in `EQUIVALENTS`."""
+
+    project: Mapping[str, object] = {}  # from settings.py or a spider's custom_settings
+    command_line: Mapping[str, object] = {}  # from -s
+
+
+NO_SCRAPY_SETTINGS = ScrapySettings()
 
 
 def translate_scrapy_settings(given: Mapping[str, object]) -> dict[str, tuple[object, str]]:

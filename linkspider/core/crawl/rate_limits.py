@@ -98,9 +98,11 @@ _MAX_HOST_CONCURRENCY = 32  # with host_delay = 0
 class RateLimiter(Generic[T]):
     def __init__(self, policy: CrawlPolicy) -> None:
         self._policy = policy
-        self._throttle = AdaptiveThrottle(policy.config.site_concurrency)
+        self._min_site_delay = 0 if policy.scope.folder else policy.config.min_delay
+        # A delay between requests means one request at a time.
+        self._throttle = AdaptiveThrottle(1 if self._min_site_delay else policy.config.site_concurrency)
         name = "the folder" if policy.scope.folder else urls.get_server(policy.config.start_url)
-        site = HostQueue[T](name, self._throttle.limit, 0, has_priority=True)
+        site = HostQueue[T](name, self._throttle.limit, self._min_site_delay, has_priority=True)
         self.site_queue = site
         self.host_queues = {"": site}
         self._servers: dict[str, ServerState] = {}
@@ -126,7 +128,8 @@ class RateLimiter(Generic[T]):
         # A retry fails because its page is broken, not because the site is under strain.
         if server.onsite and not (ask.delay or self._policy.scope.folder):
             self._throttle.observe(answer, latency, sent_at, now)
-            self.site_queue.limit, self.site_queue.delay = self._throttle.limit, self._throttle.delay
+            self.site_queue.limit = self._throttle.limit
+            self.site_queue.delay = max(self._throttle.delay, self._min_site_delay)
 
     def try_pause(self, pause: PauseHost, now: float) -> bool:
         lane, server = self.get_host_queue(pause.url), self.get_server_state(pause.url)

@@ -3,6 +3,7 @@
 A host with a delay gets one request at a time, from whichever worker.
 """
 
+from linkspider.config import Config
 from linkspider.core import urls
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.steps import Fetch, FetchResult, PauseHost
@@ -57,23 +58,23 @@ class DistributedRateLimiter(RateLimiter[QueuedRequest]):
 
 
 class HostLockingQueue(RequestQueue[QueuedRequest]):
-    def __init__(self, concurrency: int, board: RedisQueue) -> None:
-        super().__init__(concurrency)
+    def __init__(self, config: Config, board: RedisQueue) -> None:
+        super().__init__(config.concurrency)
+        self._has_site_delay = bool(config.min_delay)
         self._redis = board
 
     def _must_wait(self, lane: HostQueue[QueuedRequest], now: float) -> bool:
-        if _needs_host_lock(lane) and lane.next_send_at <= now:
+        if self._needs_host_lock(lane) and lane.next_send_at <= now:
             wait = self._redis.call("enter_gate", host=lane.name, delay=to_milliseconds(lane.delay))
             lane.next_send_at = now + wait / 1000
         return super()._must_wait(lane, now)
 
     def release(self, lane: HostQueue[QueuedRequest], answered_at: float | None) -> None:
-        if _needs_host_lock(lane):
+        if self._needs_host_lock(lane):
             delay = 0 if answered_at is None else to_milliseconds(lane.delay)
             self._redis.call("leave_gate", host=lane.name, delay=delay)
         super().release(lane, answered_at)
 
-
-def _needs_host_lock(lane: HostQueue[QueuedRequest]) -> bool:
-    """The site's lane has a delay only while one worker's throttle says so."""
-    return bool(lane.delay) and not lane.has_priority
+    def _needs_host_lock(self, queue: HostQueue[QueuedRequest]) -> bool:
+        """Return True if all workers share the queue's delay. One worker's throttling is its own."""
+        return self._has_site_delay if queue.has_priority else bool(queue.delay)

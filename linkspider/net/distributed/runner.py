@@ -32,7 +32,7 @@ class DistributedCheckRunner(CheckRunner):
     ) -> None:
         super().__init__(policy, checker, clock)
         self.budget = float("inf")  # Redis keeps count
-        self._queue = HostLockingQueue(policy.config.concurrency, board)
+        self._queue = HostLockingQueue(policy.config, board)
         self._policy, self._redis, self._updates = policy, board, post
         self._seen_cache: set[str] = set()
         self._held_hosts: set[str] = set()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from linkspider.config import Config, load_config
+from linkspider.config.scrapy_settings import NO_SCRAPY_SETTINGS, ScrapySettings
 from linkspider.core import urls
 from linkspider.errors import SettingsError
 from linkspider.wiki.wikitext.dialect import WikiInstallation, find_template_names, normalize_title
@@ -21,8 +22,8 @@ _NO_CRAWL_OVERRIDES = {
 }
 
 
-def load_wiki_config(arguments: Mapping[str, object]) -> Config:
-    config = load_config(arguments)
+def load_wiki_config(arguments: Mapping[str, object], scrapy: ScrapySettings = NO_SCRAPY_SETTINGS) -> Config:
+    config = load_config(arguments, scrapy)
     if config.api is None:
         raise SettingsError(
             "no wiki to check: run 'linkspider wiki API' or 'scrapy crawl wikibot -a api=API',"
@@ -35,7 +36,7 @@ def load_wiki_config(arguments: Mapping[str, object]) -> Config:
         is_elsewhere = urls.get_server(config.start_url) != urls.get_server(config.api)
         theirs = ("site", "out", *(("auth", "cookie", "headers") if is_elsewhere else ()))
         blanks = {key: "" for key in theirs if f"LINKSPIDER_{key.upper()}" not in os.environ}
-        config = load_config({**blanks, **arguments, "url": ""})
+        config = load_config({**blanks, **arguments, "url": ""}, scrapy)
     defaults = {key: value for key, value in _DEFAULTS.items() if key not in config.model_fields_set}
     return config.model_copy(update=defaults | _NO_CRAWL_OVERRIDES)
 
