@@ -8,8 +8,7 @@ from linkspider.cli import main
 # Each trick, and the attribute whose new value does without it.
 TRICKS: dict[str, tuple[str, str, object]] = {
     "the-second-process": ("linkspider.net.parser", "_BYTES_BEFORE_STARTING", float("inf")),
-    "shared-items": ("linkspider.spiders.base", "_SECONDS_PER_ITEM", 0),
-    "its-own-downloader": ("linkspider.settings", "DOWNLOADER", "scrapy.core.downloader.Downloader"),
+    "its-own-downloader": ("linkspider.spider_settings", "DOWNLOADER", "scrapy.core.downloader.Downloader"),
     "uvloop": ("linkspider.settings", "ASYNCIO_EVENT_LOOP", None),
     "rare-garbage-collection": ("gc", "set_threshold", lambda *_: None),
 }
@@ -19,5 +18,6 @@ if __name__ == "__main__":
     getattr(import_module(module), name)  # it must still exist
     setattr(import_module(module), name, value)
     if name == "DOWNLOADER":
-        import_module(module).CONCURRENT_REQUESTS_PER_DOMAIN = 1000
+        import_module("scrapy.settings.default_settings").CONCURRENT_REQUESTS_PER_DOMAIN = 1000
+        import_module("scrapy.settings.default_settings").CONCURRENT_REQUESTS = 0
     sys.exit(main(sys.argv[2:]))

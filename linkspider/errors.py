@@ -1,21 +1,21 @@
-"""Failures that are the user's to mend. Each is shown as one line, without a traceback."""
+"""linkspider's exceptions. A command shows each as one line, without a traceback."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-EXIT_ERROR = 2  # the exit status
+EXIT_ERROR = 2  # the exit status of a command that could not do its job
 
 
 class LinkspiderError(Exception):
-    """A command cannot do its job."""
+    """The base class: a command or a call cannot do its job."""
 
 
 class SettingsError(LinkspiderError):
-    """A setting is unknown, missing or wrong."""
+    """A setting is unknown, missing or invalid."""
 
 
 class UnavailableError(LinkspiderError):
-    """The database, Redis or Scrapyd does not answer, or refuses."""
+    """The database or Redis cannot be reached, or refuses access."""
 
 
 class CheckFailedError(LinkspiderError):
@@ -26,8 +26,15 @@ class UnknownReasonError(LinkspiderError, ValueError):
     """A reason code belongs to no verdict."""
 
 
+class InternalError(LinkspiderError):
+    """An unexpected exception in linkspider's own code. It fails the run, which may have lost results."""
+
+    def __init__(self, cause: BaseException) -> None:
+        super().__init__(f"a fault in linkspider itself: {cause!r}")
+
+
 class RunFinishedError(LinkspiderError):
-    """A worker came when its run was reported. It exits as the others did."""
+    """A worker started after its run was reported. It exits with the same status as the other workers."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -36,7 +43,7 @@ class RunFinishedError(LinkspiderError):
 
 @contextmanager
 def require_extra(setting: str, extra: str) -> Iterator[None]:
-    """Around the import of an optional driver."""
+    """Turn a failed import of an optional driver into a SettingsError that says what to install."""
     try:
         yield
     except ImportError:

@@ -35,6 +35,11 @@ def log_error(error: object) -> int:
     return error.status if isinstance(error, RunFinishedError) else EXIT_ERROR
 
 
+def log_info(line: str) -> None:
+    """Log one line of text, such as the progress of a command."""
+    logger.info("%s", line)
+
+
 def configure_logging(*handlers: logging.Handler, level: int | str = logging.INFO) -> None:
     """Send linkspider's messages to these handlers only. A command's result is logged at any level."""
     logger.handlers = list(handlers)
@@ -79,6 +84,13 @@ class TerminalHandler(logging.Handler):
                 _console(stream).out(self.format(record), style=style or None, highlight=False)
             else:
                 _write_plain(stream, self.format(record))
+
+
+def open_log_file(path: str) -> logging.Handler:
+    """Return a handler that appends to a file what a terminal would show."""
+    handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
+    handler.setFormatter(PlainFormatter())
+    return handler
 
 
 def _write_plain(stream: TextIO, text: str) -> None:

@@ -1,7 +1,4 @@
-"""Sets each request's headers. Every hop of a redirect is a new request, so no secret travels along.
-
-Asks for a page that an earlier run has read only if it has changed.
-"""
+"""linkspider's downloader middlewares: request headers, and conditional requests."""
 
 from base64 import b64encode
 from typing import Self
@@ -9,63 +6,75 @@ from urllib.parse import unquote
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.http import Headers
 
 from linkspider.core import urls
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.steps import ReadMode
+from linkspider.net.conversion import is_own_request
 from linkspider.net.spider_protocol import get_spider
+from linkspider.spider_settings import is_set_by_user
 
-_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-
-
-def _basic_auth(login: str) -> str:
-    return f"Basic {b64encode(login.encode()).decode()}"
+_DEFAULT_HEADERS = {
+    "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "Accept-Language": "en,*;q=0.5",
+}
 
 
 class HeadersMiddleware:
-    def __init__(self, policy: CrawlPolicy) -> None:
+    """Adds the default headers to every request, and each credential to the servers that it belongs to.
+
+    Every hop of a redirect is a new request, so a credential never follows a redirect to another server.
+    """
+
+    def __init__(self, policy: CrawlPolicy, default_headers: dict[str, str] | None = None) -> None:
         config = policy.config
         self._scope = policy.scope
-        common = {"Accept": _ACCEPT, "Accept-Language": "en,*;q=0.5", "User-Agent": config.user_agent}
-        self._common = [(name.encode(), value.encode()) for name, value in common.items()]
-        self._for_site = {name: value.get_secret_value() for name, value in config.headers.items()}
+        self._defaults = Headers(_DEFAULT_HEADERS | {"User-Agent": config.user_agent})
+        self._defaults.update(default_headers or {})
+        self._site_headers = {name: value.get_secret_value() for name, value in config.headers.items()}
         if config.auth:
-            self._for_site["Authorization"] = _basic_auth(config.auth.get_secret_value())
+            self._site_headers["Authorization"] = _basic_auth(config.auth.get_secret_value())
         if config.cookie:
-            self._for_site["Cookie"] = config.cookie.get_secret_value()
-        self._by_server = {
+            self._site_headers["Cookie"] = config.cookie.get_secret_value()
+        self._headers_by_server = {
             server: {name: value.get_secret_value() for name, value in headers.items()}
             for server, headers in config.host_headers.items()
         }
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(get_spider(crawler).policy)
+        default_headers = None
+        if is_set_by_user(crawler.settings, "DEFAULT_REQUEST_HEADERS"):
+            default_headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        return cls(get_spider(crawler).policy, default_headers)
 
     def process_request(self, request: Request) -> None:
-        for key, usual in self._common:
-            dict.setdefault(request.headers, key, [usual])  # they are in Scrapy's normal form already
-        if not (self._for_site or self._by_server or "@" in request.url):
-            return
-        for name, value in self._credential_headers(request.url).items():
-            request.headers[name] = value
+        # The methods of dict skip the normalisation of names and values, which the defaults have had.
+        for name, values in dict.items(self._defaults):
+            if values:
+                dict.setdefault(request.headers, name, values.copy())
+        if self._site_headers or self._headers_by_server or "@" in request.url:
+            request.headers.update(self._credential_headers(request.url))
 
     def _credential_headers(self, url: str) -> dict[str, str]:
         parsed = urls.parse(url)
-        secrets = {}
+        headers = {}
         if parsed.has_credentials():
-            secrets["Authorization"] = _basic_auth(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
-        # One http link on an https site must not put the password on the wire.
+            headers["Authorization"] = _basic_auth(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
+        # An http link on an https site must not send the password unencrypted.
         is_downgrade = parsed.protocol == "http:" and self._scope.start_urls[-1].startswith("https:")
-        if self._for_site and not is_downgrade and self._scope.is_onsite(url):
-            secrets |= self._for_site
-        # Likewise a token, unless its server is named with a port, as one without TLS must be.
+        if self._site_headers and not is_downgrade and self._scope.is_onsite(url):
+            headers |= self._site_headers
+        # The same goes for `host_headers`. A server without TLS gets them only if it is named with its port.
         if parsed.protocol == "https:" or parsed.port:
-            secrets |= self._by_server.get(parsed.host, {})
-        return secrets
+            headers |= self._headers_by_server.get(parsed.host, {})
+        return headers
 
 
 class ConditionalRequestMiddleware:
+    """Adds If-None-Match and If-Modified-Since to the request for a page that an earlier run has stored."""
+
     def __init__(self, policy: CrawlPolicy) -> None:
         self._policy = policy
 
@@ -74,8 +83,12 @@ class ConditionalRequestMiddleware:
         return cls(get_spider(crawler).policy)
 
     def process_request(self, request: Request) -> None:
-        if request.meta["read"] is ReadMode.DOCUMENT and (
-            earlier := self._policy.get_cached_page(request.url)
-        ):
-            request.meta["earlier"] = earlier
-            request.headers.update(earlier.validators.to_request_headers())
+        if not (is_own_request(request) and request.meta["read"] is ReadMode.DOCUMENT):
+            return
+        if cached_page := self._policy.get_cached_page(request.url):
+            request.meta["cached_page"] = cached_page
+            request.headers.update(cached_page.validators.to_request_headers())
+
+
+def _basic_auth(login: str) -> str:
+    return f"Basic {b64encode(login.encode()).decode()}"

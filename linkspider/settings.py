@@ -1,38 +1,26 @@
-"""Scrapy's own settings. Those that users change are in `linkspider.config`."""
+"""The settings of the Scrapy project. They apply to linkspider's spiders and to your own.
+
+Add your pipelines, middlewares, extensions and feeds here; see docs/scrapy.md. linkspider's spiders add their
+own components to these (`linkspider.spider_settings`), so any other spider gets Scrapy's defaults.
+The options of a link check, such as `url` and `maintainer`, are in `linkspider.config`.
+"""
 
 from importlib.util import find_spec
 
 BOT_NAME = "linkspider"
-SPIDER_MODULES = ["linkspider.spiders.site", "linkspider.spiders.wiki"]
+SPIDER_MODULES = ["linkspider.spiders"]
+NEWSPIDER_MODULE = "linkspider.spiders"
 COMMANDS_MODULE = "linkspider.commands"
 
-DOWNLOADER = "linkspider.net.downloader.Downloader"
-SCHEDULER = "linkspider.net.scheduler.Scheduler"
-DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
-DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "linkspider.net.handler.DownloadHandler")
+ITEM_PIPELINES: dict[str, int] = {}
+DOWNLOADER_MIDDLEWARES: dict[str, int] = {}
+SPIDER_MIDDLEWARES: dict[str, int] = {}
+EXTENSIONS: dict[str, int] = {}
 
-# To a link checker, redirects, retries and error statuses are evidence: the stock middlewares would hide it.
-SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
-DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
-DOWNLOADER_MIDDLEWARES = {
-    "linkspider.middlewares.HeadersMiddleware": 400,
-    "linkspider.middlewares.ConditionalRequestMiddleware": 500,
-    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
-}
-
-# Two of the stock extensions open a port that runs code.
-EXTENSIONS_BASE = {"scrapy.extensions.corestats.CoreStats": 0}
+# Both of these open a port that runs code.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-# The scheduler hands out only what may be sent at once, so the downloader needs no limits of its own.
-CONCURRENT_REQUESTS = 1_000_000
-# The default starts a hundred tasks for every response.
-CONCURRENT_ITEMS = 1
 ASYNCIO_EVENT_LOOP = "uvloop.Loop" if find_spec("uvloop") else None
-
-WARN_ON_GENERATOR_RETURN_VALUE = False
-
-LOG_LEVEL = "WARNING"
+# Looking up the versions of Scrapy's dependencies slows every start.
 LOG_VERSIONS: list[str] = []
-STATS_DUMP = False

@@ -1,4 +1,7 @@
-"""The `linkspider` command. A subcommand's module is imported only when it runs: Scrapy is slow to load."""
+"""The `linkspider` command. Each subcommand is a module with a function `run`.
+
+That module is imported only when it runs, because Scrapy is slow to load.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -13,6 +16,7 @@ from linkspider.log import TerminalHandler, configure_logging, log_error
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or else those of the process. Return the exit status."""
     tune_gc()
     configure_logging(TerminalHandler())
     if isinstance(sys.stdout, TextIOWrapper):

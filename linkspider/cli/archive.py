@@ -1,8 +1,9 @@
-"""`linkspider archive`."""
+"""`linkspider archive`: finds an archive copy of a URL, or explains an archive's own URL."""
 
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from linkspider.archives import timestamps
 from linkspider.archives.archive_urls import ArchiveUrl
@@ -15,89 +16,96 @@ from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.crawl.base import BaseCrawl
 from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
 from linkspider.jobs.launch import run_spider
-from linkspider.log import StyledLine, log_output
+from linkspider.log import log_output
 from linkspider.net.api_downloader import ApiDownloader
 from linkspider.report.wording.history import describe_lookup, format_date, format_time
-from linkspider.spiders.base import BaseSpider
+from linkspider.spiders.base import UtilitySpider
 from linkspider.spiders.recheck import NO_SITE
 
 
+class _Query(NamedTuple):
+    url: str
+    original: str | None  # --of: the URL that it should be a copy of
+    near: float | None  # --near: when the page was good
+
+
 def run(arguments: Namespace) -> int:
+    """Return 0 for a copy that is found or valid, and 1 for none or an invalid one."""
     config = load_config(arguments.settings | {"url": NO_SITE, "domains": "", "render": ""})
-    spider = run_spider(_ArchiveLookupSpider, config=config, arguments=_validate_arguments(arguments))
-    if spider is None or spider.error:
-        raise LinkspiderError(spider.error if spider else "the look-up did not start")
+    spider = run_spider(_ArchiveLookupSpider, config=config, query=_parse_query(arguments))
+    if spider.error:
+        raise LinkspiderError(spider.error)
+    log_output((line, "") for line in spider.lines)
     return spider.status
 
 
-def _validate_arguments(arguments: Namespace) -> Namespace:
+def _parse_query(arguments: Namespace) -> _Query:
     try:
-        url, of = parse_web_url(arguments.target), arguments.of and parse_web_url(arguments.of)
+        url = parse_web_url(arguments.target)
+        original = parse_web_url(arguments.of) if arguments.of else None
     except ValueError as error:
         raise SettingsError(f"URL: {error}") from None
-    near = arguments.near and timestamps.parse_capture_time(arguments.near)
+    near = timestamps.parse_capture_time(arguments.near) if arguments.near else None
     if arguments.near and not near:
         raise SettingsError(f"--near: expected a date, like 2015-03-04, got {arguments.near!r}")
-    return Namespace(url=url, of=of, near=near)
+    return _Query(url, original, near)
 
 
-class _ArchiveLookupSpider(BaseSpider):
-    name = "archive"
+class _ArchiveLookupSpider(UtilitySpider):
+    """Answers one query, and keeps the lines to print and the exit status."""
 
-    def __init__(self, config: Config, arguments: Namespace) -> None:
-        super().__init__(
-            BaseCrawl(CrawlPolicy(config, bool(config.allow_private), 0, time.time), time.monotonic)
-        )
+    def __init__(self, config: Config, query: _Query) -> None:
+        policy = CrawlPolicy(config, bool(config.allow_private), 0, time.time)
+        super().__init__(BaseCrawl(policy, time.monotonic))
+        self.lines: list[str] = []
         self.status = EXIT_ERROR
         self.final_task = self._query_archives
-        self.progress.errand = "asking the archives"
-        self._arguments = arguments
+        self.progress.activity = "asking the archives"
+        self._query = query
 
     async def _query_archives(self) -> None:
-        errands = ApiDownloader(self.crawler)
-        desk = ArchiveClient(self.policy.config, True, errands.fetch, errands.is_private, time.time)
-        archived = desk.url_parser.parse(self._arguments.url)
-        if archived:
-            lines = await self._describe_snapshot(desk, archived)
-        elif self._arguments.of:
-            lines, self.status = [("It is not a snapshot in any known archive.", "")], 1
+        downloader = ApiDownloader(self.crawler)
+        client = ArchiveClient(self.policy.config, True, downloader.fetch, downloader.is_private, time.time)
+        if snapshot := client.url_parser.parse(self._query.url):
+            await self._describe_snapshot(client, snapshot)
+        elif self._query.original:
+            self.lines, self.status = ["It is not a snapshot in any known archive."], 1
         else:
-            lines = await self._find_snapshot(desk)
-        self.progress.close()
-        log_output(lines)
+            await self._find_snapshot(client)
 
-    async def _describe_snapshot(self, desk: ArchiveClient, archived: ArchiveUrl) -> list[StyledLine]:
+    async def _describe_snapshot(self, client: ArchiveClient, snapshot: ArchiveUrl) -> None:
         try:
-            archived = await desk.resolve(archived)
-        except ArchiveUnavailableError as problem:
+            snapshot = await client.resolve(snapshot)
+        except ArchiveUnavailableError as error:
             raise LinkspiderError(
-                f"cannot resolve this short link of {archived.service.name}: {problem}"
+                f"cannot resolve this short link of {snapshot.service.name}: {error}"
             ) from None
-        flaw, of = archived.validation_error(time.time()), self._arguments.of
-        self.status = int(bool(flaw or (of and not archived.is_copy_of(of))))
-        return [(f"{name + ':':<11}{value}", "") for name, value in _snapshot_fields(archived, flaw, of)]
+        problem, original = snapshot.validation_error(time.time()), self._query.original
+        is_other_page = original is not None and not snapshot.is_copy_of(original)
+        self.status = 1 if problem or is_other_page else 0
+        self.lines = [
+            f"{name + ':':<11}{value}" for name, value in _snapshot_fields(snapshot, problem, original)
+        ]
 
-    async def _find_snapshot(self, desk: ArchiveClient) -> list[StyledLine]:
-        if not desk.is_available:
+    async def _find_snapshot(self, client: ArchiveClient) -> None:
+        if not client.is_available:
             raise SettingsError("archive: it is off, so there is no archive to ask")
-        lookup = await desk.look_up(self._arguments.url, self._arguments.near)
+        lookup = await client.look_up(self._query.url, self._query.near)
         if lookup.result is LookupStatus.COULD_NOT_ASK:
             raise LinkspiderError(f"the archives could not be asked ({lookup.detail})")
         self.status = {LookupStatus.FOUND: 0, LookupStatus.NONE: 1}.get(lookup.result, EXIT_ERROR)
-        return [(describe_lookup(lookup) + (f": {lookup.archive_url}" if lookup.archive_url else ""), "")]
+        description = describe_lookup(lookup)
+        self.lines = [f"{description}: {lookup.archive_url}" if lookup.archive_url else description]
 
 
-def _snapshot_fields(archived: ArchiveUrl, flaw: str | None, of: str | None) -> Iterator[tuple[str, str]]:
-    yield "Service", archived.service.name
-    yield "Original", archived.original or "unknown"
-    yield (
-        "Captured",
-        (format_time if archived.is_exact else format_date)(archived.time) if archived.time else "unknown",
-    )
-    yield "Long form", archived.long_form or "unknown"
-    yield "Valid", f"no, {flaw}" if flaw else "yes"
-    if of:
-        yield (
-            "A copy",
-            f"{'yes' if archived.is_copy_of(of) else 'no, not'} of {of}".replace("yes of", "yes, of"),
-        )
+def _snapshot_fields(
+    snapshot: ArchiveUrl, problem: str | None, original: str | None
+) -> Iterator[tuple[str, str]]:
+    format_capture_time = format_time if snapshot.is_exact else format_date
+    yield "Service", snapshot.service.name
+    yield "Original", snapshot.original or "unknown"
+    yield "Captured", format_capture_time(snapshot.time) if snapshot.time else "unknown"
+    yield "Long form", snapshot.long_form or "unknown"
+    yield "Valid", f"no, {problem}" if problem else "yes"
+    if original:
+        yield "A copy", f"yes, of {original}" if snapshot.is_copy_of(original) else f"no, not of {original}"

@@ -1,1 +1,1 @@
-"""Our versions of Scrapy's commands."""
+"""linkspider's replacements for Scrapy's commands (COMMANDS_MODULE)."""

@@ -23,10 +23,11 @@ def install_import_hook() -> None:
 
 
 def new_location(old_module: str, old_name: str) -> tuple[str, str]:
-    """Return the module and the name that replace a name in an old module."""
+    """Return the full module path and the name that replace a name in an old module."""
     new_module, renamed = MOVED[old_module]
     other_module, _, name = renamed.get(old_name, old_name).rpartition(":")
-    return other_module or new_module, name
+    module = other_module or new_module
+    return module if module.startswith("scrapy.") else _PREFIX + module, name
 
 
 class _Finder:
@@ -98,8 +99,8 @@ def _forward_attributes(module: ModuleType, is_gone: bool) -> None:
         if name.startswith("__") or not (is_gone or name in MOVED[old][1]):
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
         new_module, new_name = new_location(old, name)
-        value = getattr(import_module(_PREFIX + new_module), new_name)
-        _warn(f"{module.__name__}.{name}", f"{_PREFIX}{new_module}.{new_name}")
+        value = getattr(import_module(new_module), new_name)
+        _warn(f"{module.__name__}.{name}", f"{new_module}.{new_name}")
         return value
 
     vars(module)["__getattr__"] = forward

@@ -3,7 +3,7 @@
 Each key is an old module, below `linkspider`. Its value is the new module and the names that changed:
 
     "old": "new"                  a name in the new module
-    "old": "other.module:new"     a name that went to another module
+    "old": "other.module:new"     a name that went to another module, which may be one of Scrapy's
     "OldClass.old": "new"         a method or attribute
 
 Add an entry whenever a released public name moves, and point older entries at its new place.
@@ -79,8 +79,10 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "from_text": "parse_capture_time",
         },
     ),
+    "cli.check": ("cli.check", {"check_site": "cli.demo:check_site"}),
     "cli.revisiting": ("cli.recheck", {"config_for": "load_recheck_config"}),
     "cli.state": ("cli.state", {"who_is_it": "get_username"}),
+    "commands.job_log": ("commands.crawl", {"begin_job_log": "log:open_log_file", "note": "log:log_info"}),
     "config.model": ("config.model", {"Config.delay_for": "get_host_delay"}),
     "config.servers": (
         "config.server_urls",
@@ -275,7 +277,10 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Disk.entry": "find_entry",
         },
     ),
-    "errors": ("errors", {"CANNOT_DO_JOB": "EXIT_ERROR", "RunOverError": "RunFinishedError"}),
+    "errors": (
+        "errors",
+        {"CANNOT_DO_JOB": "EXIT_ERROR", "RunOverError": "RunFinishedError", "complain": "log:log_error"},
+    ),
     "extract": ("core.extract", {}),
     "extract.contacts": ("core.extract.metadata", {"contacts_of": "extract_contacts"}),
     "extract.css": ("core.extract.css", {"read_css": "parse_css", "css_urls": "extract_css_urls"}),
@@ -352,7 +357,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     "fetch.wiring": (
         "net.spider_protocol",
         {
-            "halting": "crawl_halted",
+            "halting": "signals:crawl_halted",
             "CheckingSpider": "SpiderProtocol",
             "CheckingSpider.note_request": "log_request",
             "spider_of": "get_spider",
@@ -421,7 +426,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         {
             "PageRead": "core.crawl.results:CrawledPage",
             "RequestSent": "core.crawl.results:RequestLogEntry",
-            "Findings": "ResultBatch",
+            "Findings": "core.crawl.results:ResultBatch",
         },
     ),
     "judge": ("core.checks", {}),
@@ -625,7 +630,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     "outbox": ("store.outbox", {"Outbox.accepted": "sent_times"}),
     "packing": ("core.packing", {}),
     "patterns": ("core.patterns", {"checked_pattern": "validate_pattern", "Patterns": "UrlMatcher"}),
-    "pipelines": ("pipelines", {"SitePipeline": "BasePipeline"}),
+    "pipelines": ("pipelines", {"SitePipeline": "pipelines.base:BasePipeline"}),
     "render": ("report.formats", {}),
     "render.edits": (
         "report.formats.wiki_diff",
@@ -693,7 +698,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "totals": "format_totals",
         },
     ),
-    "render.screen": ("report.screen", {}),
+    "render.screen": ("log", {"Line": "StyledLine", "show": "log_output"}),
     "render.spots": (
         "report.wording.occurrences",
         {
@@ -815,6 +820,23 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "News.told_before": "already_notified",
             "news_by_address": "build_digests",
             "is_held_back": "is_mail_deferred",
+        },
+    ),
+    "settings": (
+        "settings",
+        {
+            "DOWNLOADER": "spider_settings:DOWNLOADER",
+            "SCHEDULER": "spider_settings:SCHEDULER",
+            "DOWNLOAD_HANDLERS_BASE": "spider_settings:DOWNLOAD_HANDLERS_BASE",
+            "DOWNLOAD_HANDLERS": "spider_settings:DOWNLOAD_HANDLERS",
+            "SPIDER_MIDDLEWARES_BASE": "spider_settings:SPIDER_MIDDLEWARES_BASE",
+            "DOWNLOADER_MIDDLEWARES_BASE": "spider_settings:DOWNLOADER_MIDDLEWARES_BASE",
+            "EXTENSIONS_BASE": "spider_settings:EXTENSIONS_BASE",
+            "CONCURRENT_REQUESTS": "scrapy.settings.default_settings:CONCURRENT_REQUESTS",
+            "CONCURRENT_ITEMS": "spider_settings:CONCURRENT_ITEMS",
+            "WARN_ON_GENERATOR_RETURN_VALUE": "spider_settings:WARN_ON_GENERATOR_RETURN_VALUE",
+            "LOG_LEVEL": "spider_settings:LOG_LEVEL",
+            "STATS_DUMP": "scrapy.settings.default_settings:STATS_DUMP",
         },
     ),
     "sharing": ("net.distributed", {}),
@@ -945,7 +967,12 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "spiders.job": (
         "jobs.job",
-        {"Job.journal": "writer", "Job.team": "group", "Job.more_notes": "extra_notes"},
+        {
+            "Job.journal": "writer",
+            "Job.team": "group",
+            "Job.more_notes": "extra_notes",
+            "say": "log:log_info",
+        },
     ),
     "spiders.launch": ("jobs.launch", {}),
     "spiders.opening": (

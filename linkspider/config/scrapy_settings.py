@@ -20,9 +20,18 @@ EQUIVALENTS = {
     "ROBOTSTXT_OBEY": "robots",
     "DEPTH_LIMIT": "max_depth",
     "URLLENGTH_LIMIT": "max_url_length",
+    "CLOSESPIDER_TIMEOUT": "max_time",
+    "CLOSESPIDER_ITEMCOUNT": "max_links",
 }
 # To Scrapy, 0 means no limit in these. linkspider then keeps its own default.
-_ZERO_MEANS_UNSET = {"DOWNLOAD_MAXSIZE", "CONCURRENT_REQUESTS", "DEPTH_LIMIT", "URLLENGTH_LIMIT"}
+_ZERO_MEANS_UNSET = {
+    "DOWNLOAD_MAXSIZE",
+    "CONCURRENT_REQUESTS",
+    "DEPTH_LIMIT",
+    "URLLENGTH_LIMIT",
+    "CLOSESPIDER_TIMEOUT",
+    "CLOSESPIDER_ITEMCOUNT",
+}
 
 # Each Scrapy setting that has no effect, and what to do instead.
 UNSUPPORTED = {
@@ -60,5 +69,5 @@ def translate_scrapy_settings(given: Mapping[str, object]) -> dict[str, tuple[ob
     return {
         EQUIVALENTS[name]: (value, name)
         for name, value in given.items()
-        if value is not None and not (name in _ZERO_MEANS_UNSET and str(value) == "0")
+        if value is not None and not (name in _ZERO_MEANS_UNSET and str(value) in ("0", "0.0"))
     }

@@ -1,1 +1,1 @@
-"""Prepares a run, and starts Scrapy for it."""
+"""Prepares a run (a job) from its settings, and starts Scrapy for it."""

@@ -1,19 +1,25 @@
-"""Everything about a run that can be set up, and can fail, before Scrapy starts."""
+"""The parts of a run that are set up before Scrapy starts, so that a bad setting is reported at once."""
 
 import logging
 import secrets
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar
+
+import orjson
 
 from linkspider.config import Config
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.crawl.history_aware import HistoryAwareCrawl, HistoryLookup
-from linkspider.errors import EXIT_ERROR, SettingsError
+from linkspider.errors import EXIT_ERROR, LinkspiderError, SettingsError
+from linkspider.items import LinkItem
 from linkspider.net.browser.launch import launch_options
 from linkspider.net.resolver import is_private_host
 from linkspider.net.tls import tls_context
 from linkspider.report.folder import require_writable
+from linkspider.report.formats.jsonl import serialize_record
+from linkspider.report.model import Report
 from linkspider.store.database import Database
 from linkspider.store.history import HistoryStore
 from linkspider.store.pins import load_pins
@@ -29,26 +35,40 @@ C = TypeVar("C", bound=HistoryAwareCrawl)
 
 @dataclass
 class Job(Generic[C]):
+    """A run that is ready to crawl, and afterwards its result. The spider and the pipelines share it."""
+
     config: Config
     crawl: C
     database: Database
     run_id: int
     writer: BatchWriter
-    exit_status: int = EXIT_ERROR  # until the report says otherwise
-    extra_notes: list[str] = field(default_factory=list)
-    group: "WorkerGroup | None" = None  # if other workers share the run
+    group: "WorkerGroup | None" = None  # set if other workers share the run
+    extra_notes: list[str] = field(default_factory=list)  # remarks for the summary, besides the crawl's
 
-    def commit(self) -> None:
-        """Also stores what was settled since the last item."""
-        findings = self.crawl.take_results()
-        self.writer.add_pages(findings.pages)
-        self.writer.add_outcomes(findings.outcomes)
-        self.writer.add_requests(findings.requests)
-        self.writer.flush()
+    # ReportPipeline sets these.
+    exit_status: int = EXIT_ERROR
+    report: Report | None = None
+    error: LinkspiderError | None = None  # why there is no report
+
+    _is_closed: bool = False
+
+    def link_items(self) -> Iterator[LinkItem]:
+        """Yield a new item for each record of the report, if there is a report."""
+        if self.report is None:
+            return
+        for record in self.report.records:
+            # The round trip gives plain JSON types, and lists that a pipeline may change.
+            yield LinkItem(orjson.loads(orjson.dumps(serialize_record(record))))
+
+    def close(self) -> None:
+        """Close the database, which releases the run's locks. It is safe to call this twice."""
+        if not self._is_closed:
+            self._is_closed = True
+            self.database.close()
 
 
 def build_policy(config: Config) -> CrawlPolicy:
-    """Also finds out, before any request, whether the browser and the certificates are usable."""
+    """Return the crawl policy for the settings. Raise an error if the browser or `ca_file` is unusable."""
     if config.render != "never":
         launch_options(config)
     if config.ca_file:
@@ -62,13 +82,14 @@ def build_policy(config: Config) -> CrawlPolicy:
 
 
 def open_store(config: Config) -> tuple[CrawlPolicy, Database, HistoryLookup]:
+    """Check that the report can be written, open the database, and load the pins into a new policy."""
     policy = build_policy(config)
     if config.archive_save and config.archive != "off" and not config.archive_keys:
         raise SettingsError("archive_save needs keys: set LINKSPIDER_ARCHIVE_KEYS to access-key:secret-key")
     require_writable(config.report_folder)
     database = Database(config.db)
     if database.is_new:
-        logger.info(f"Created the database {config.db}")
+        logger.info("Created the database %s", config.db)
     policy.pin_reason = load_pins(database, config).find_reason
     history = HistoryStore(database)
     return policy, database, HistoryLookup(history.get, history.rate_limited_hosts(config.site_name))

@@ -1,47 +1,86 @@
-"""The first steps of a site's check, whether one process or the first of many takes them."""
+"""Prepares the check of a website or a folder."""
 
 import logging
 import time
+from collections.abc import Mapping
 
-from linkspider.config import Config
+from linkspider.config import Config, load_config
+from linkspider.config.scrapy_settings import NO_SCRAPY_SETTINGS, ScrapySettings
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.traps import Referrer
 from linkspider.core.crawl.history_aware import HistoryLookup
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.core.extract.document import PackedLinks
-from linkspider.jobs.job import open_store
+from linkspider.errors import SettingsError, require_extra
+from linkspider.jobs.job import Job, open_store
+from linkspider.net.folder.crawl import FolderCrawl
+from linkspider.net.folder.disk import require_folder
 from linkspider.store.database import Database
 from linkspider.store.results import PageCache, ResultReader
-from linkspider.store.runs import create_run, find_last_run
+from linkspider.store.runs import create_run, find_last_run, reopen_run
+from linkspider.store.writer import BatchWriter
 
 logger = logging.getLogger(__name__)
 
 
+def load_site_config(arguments: Mapping[str, object], scrapy: ScrapySettings = NO_SCRAPY_SETTINGS) -> Config:
+    """Load the settings for a site check. A wiki that the same file names is left out."""
+    config = load_config({**arguments, "api": ""}, scrapy)
+    # The environment may name a Redis for other checks, so only an argument is an error.
+    if config.folder and arguments.get("redis"):
+        raise SettingsError("redis: a folder is checked by one process; leave redis out")
+    if config.run_id and not config.redis:
+        raise SettingsError("run_id names a run that workers share; set redis too")
+    return config
+
+
+def prepare_site_job(config: Config) -> Job[SiteCrawl]:
+    """Begin or resume the check of a site or folder, or join the workers that share it."""
+    if folder := config.folder:
+        require_folder(folder, config.report_folder)
+    elif config.redis:
+        with require_extra("redis", "redis"):
+            from linkspider.jobs.worker import prepare_worker_job
+        return prepare_worker_job(config)
+    policy, database, history = open_site_store(config)
+    try:
+        arguments = (policy, time.monotonic, history)
+        crawl = FolderCrawl(*arguments, folder) if folder else SiteCrawl(*arguments)
+        reopened = reopen_run(database, config) if config.resume else None
+        run_id = start_or_resume_run(config, database, crawl, reopened)
+    except BaseException:
+        database.close()
+        raise
+    return Job(config, crawl, database, run_id, BatchWriter(database, run_id))
+
+
 def open_site_store(config: Config) -> tuple[CrawlPolicy, Database, HistoryLookup]:
-    policy, database, memory = open_store(config)
+    """Call `open_store`, and make the pages of earlier runs available for conditional requests."""
+    policy, database, history = open_store(config)
     if config.conditional and not config.folder:
         policy.get_cached_page = PageCache(database, config).get
-    return policy, database, memory
+    return policy, database, history
 
 
 def start_or_resume_run(config: Config, database: Database, crawl: SiteCrawl, reopened: int | None) -> int:
-    """Gives the run's id."""
+    """Start the crawl as a new run, or from the stored results of the run `reopened`. Return the run's id."""
     if reopened is None:
-        logger.info(f"{_why_not_resumed(config, database) if config.resume else ''}Checking {config.url}")
+        explanation = _explain_not_resumed(config, database) if config.resume else ""
+        logger.info("%sChecking %s", explanation, config.url)
         run_id = create_run(database, config, time.time())
         crawl.start()
         return run_id
-    logger.info(f"Resuming the check of {config.url}")
-    stored = ResultReader(database, reopened)
+    logger.info("Resuming the check of %s", config.url)
+    results = ResultReader(database, reopened)
     pages = (
         (Referrer(url, depth), PackedLinks.from_packed(links))
-        for url, depth, links in stored.followed_pages()
+        for url, depth, links in results.followed_pages()
     )
-    crawl.resume(stored.outcomes(), pages)
+    crawl.resume(results.outcomes(), pages)
     return reopened
 
 
-def _why_not_resumed(config: Config, database: Database) -> str:
+def _explain_not_resumed(config: Config, database: Database) -> str:
     last = find_last_run(database, config.site_name)
     if last and not last.ending and last.settings["url"] == config.url:
         return "Another process is still at work on the last run, so this is a new one. "

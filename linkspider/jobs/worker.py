@@ -27,35 +27,37 @@ logger = logging.getLogger(__name__)
 
 
 def prepare_worker_job(config: Config) -> Job[SiteCrawl]:
+    """Join the workers that are checking the site, or begin the run if this worker is the first."""
     assert config.redis
-    board = RedisQueue(config.redis, config.site_name, config.worker_timeout)
-    policy, database, memory = open_site_store(config)
-    role, run = join_or_open_run(board, config)
+    queue = RedisQueue(config.redis, config.site_name, config.worker_timeout)
+    policy, database, history = open_site_store(config)
+    role, run = join_or_open_run(queue, config)
     if role == "over":
         status, message = parse_worker_result(run)
         raise RunFinishedError(f"The run {config.run_id} has ended already. {message}", status)
-    database.set_worker_name(board.worker)
-    board.start_heartbeat(database.disconnect_worker)
-    crawl = DistributedCrawl(policy, time.monotonic, memory, board)
+    database.set_worker_name(queue.worker)
+    queue.start_heartbeat(database.disconnect_worker)
+    crawl = DistributedCrawl(policy, time.monotonic, history, queue)
     try:
         if role == "opened":
-            run |= _start_shared_run(config, database, crawl, board)
+            run |= _start_shared_run(config, database, crawl, queue)
         else:
             require_same_database(database, run)
-            logger.info(f"Joining the workers that are checking {config.url}")
+            logger.info("Joining the workers that are checking %s", config.url)
         crawl.sync()
     except BaseException:
         with suppress(LinkspiderError):
-            board.call("leave")
+            queue.call("leave")
         raise
     run_id = int(run["number"])
-    journal = BatchWriter(database, run_id, on_stored=crawl.record_stored)
-    return Job(config, crawl, database, run_id, journal, group=WorkerGroup(board, crawl, database, run))
+    writer = BatchWriter(database, run_id, on_stored=crawl.record_stored)
+    return Job(config, crawl, database, run_id, writer, group=WorkerGroup(queue, crawl, database, run))
 
 
 def _start_shared_run(
-    config: Config, database: Database, crawl: DistributedCrawl, board: RedisQueue
+    config: Config, database: Database, crawl: DistributedCrawl, queue: RedisQueue
 ) -> dict[str, str]:
+    """Create or resume the run in the database, and describe it in Redis for the workers that join."""
     now, earlier = time.time(), _run_to_resume(config, database)
     run_id = start_or_resume_run(config, database, crawl, earlier)
     fields = {
@@ -63,12 +65,15 @@ def _start_shared_run(
         "started_at": repr(load_run(database, run_id).started_at),
         "resumed_at": str(now if earlier else 0),
     }
-    board.call("describe", fields=fields)
+    queue.call("describe", fields=fields)
     return fields
 
 
 def _run_to_resume(config: Config, database: Database) -> int | None:
-    """A name stands for one run. If all its workers were killed, it goes on without being asked to."""
+    """Return the id of the run to resume, or None to begin a new one.
+
+    A `run_id` names exactly one run. If all its workers were killed, it is resumed even without `resume`.
+    """
     named = find_run_by_name(database, config.site_name, config.run_id) if config.run_id else None
     if named is None:
         return reopen_run(database, config) if config.resume else None
@@ -79,7 +84,8 @@ def _run_to_resume(config: Config, database: Database) -> int | None:
         raise LinkspiderError(
             f"run_id: {config.run_id} is held by a process that does not answer; end that first"
         )
-    how = " or go on with it by resume=true" if can_resume and named.ending and not config.resume else ""
-    raise LinkspiderError(
-        f"run_id: {config.run_id} is taken by the run of {format_iso_time(named.started_at)}; choose another name{how}"
-    )
+    advice = "choose another name"
+    if can_resume and named.ending and not config.resume:
+        advice += " or go on with it by resume=true"
+    started = format_iso_time(named.started_at)
+    raise LinkspiderError(f"run_id: {config.run_id} is taken by the run of {started}; {advice}")

@@ -1,1 +1,1 @@
-"""All that touches the network: the scheduler, the middlewares and the download handler."""
+"""Everything that sends requests: the scheduler, the downloader and the download handler."""

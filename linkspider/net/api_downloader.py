@@ -1,6 +1,7 @@
-"""Requests that check no link, such as those to an archive. They pass Scrapy's engine and every guard too."""
+"""Sends the requests that check no link: those to a web archive or to a wiki's API."""
 
 import asyncio
+import time
 from urllib.parse import urlencode
 
 from scrapy.crawler import Crawler
@@ -16,34 +17,41 @@ from linkspider.net.spider_protocol import get_spider
 
 
 class ApiDownloader:
+    """Sends an `ApiRequest` through Scrapy's downloader, so that the middlewares and all guards apply."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._policy = get_spider(crawler).policy
+        self._spider = get_spider(crawler)
         self._private_hosts: dict[str, bool] = {}
+        self._next_send_at: dict[str, float] = {}  # by host
 
-    async def fetch(self, call: ApiRequest) -> FetchResult:
-        assert self._crawler.engine
-        if urls.is_private_address(urls.get_host(call.url)) and not self._policy.allows_private_address(
-            call.url
-        ):
-            return FetchResult(call.url, error=Reason.PRIVATE_ADDRESS)
-        headers, body = dict(call.headers), None
-        if call.form is not None:
-            headers["Content-Type"], body = "application/x-www-form-urlencoded", urlencode(call.form)
+    async def fetch(self, api_request: ApiRequest) -> FetchResult:
+        """Send a request and return its result. A network error is a result too, and is not raised."""
+        url, policy = api_request.url, self._spider.policy
+        host = urls.get_host(url)
+        if urls.is_private_address(host) and not policy.allows_private_address(url):
+            return FetchResult(url, error=Reason.PRIVATE_ADDRESS)
+        headers, body = dict(api_request.headers), None
+        if api_request.form is not None:
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+            body = urlencode(api_request.form)
         request = build_request(
-            Fetch(call.url, "POST" if body else "GET", call.read), headers=headers, body=body
+            Fetch(url, "POST" if body else "GET", api_request.read), headers=headers, body=body
         )
+        if (wait := self._next_send_at.get(host, 0) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
         try:
             response = await self._crawler.engine.download_async(request)
         except FetchError as error:
-            return FetchResult(call.url, error.status, error=error.reason, detail=error.detail)
-        response.request = request
-        return await parse_response(response, call.url, get_spider(self._crawler).parser)
+            return FetchResult(url, error.status, error=error.reason, detail=error.detail)
+        finally:
+            self._next_send_at[host] = time.monotonic() + policy.config.min_delay
+        return await parse_response(response, url, self._spider.parser)
 
     async def is_private(self, host: str) -> bool:
+        """Return True if the host has a name that is not public, or any private address."""
         if host not in self._private_hosts:
-            is_local_name = host.endswith(".arpa") or not (
-                urls.is_ip_address(host) or has_public_suffix(host)
-            )
+            is_public_name = urls.is_ip_address(host) or has_public_suffix(host)
+            is_local_name = host.endswith(".arpa") or not is_public_name
             self._private_hosts[host] = is_local_name or await asyncio.to_thread(has_private_address, host)
         return self._private_hosts[host]

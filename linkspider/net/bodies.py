@@ -1,4 +1,4 @@
-"""Reads a body only if it is wanted, and never more of it than the limit."""
+"""Reads the body of an aiohttp response, only if the check needs it and never past the size limit."""
 
 import re
 import zlib
@@ -11,37 +11,40 @@ from linkspider.core.checks.steps import ReadMode
 from linkspider.core.extract.sitemap import looks_like_sitemap
 from linkspider.net.errors import FetchError
 
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
+HTML_TYPES = ("text/html", "application/xhtml+xml")
 _SITEMAP_TYPES = ("text/xml", "application/xml", "application/gzip", "application/x-gzip")
 _BOT_PROTECTION_STATUSES = (403, 429, 503)
 _MAX_CHALLENGE_BYTES = 256 * 1024
 _SNIFF_BYTES = 1024
-_CHUNK = 256 * 1024
+_CHUNK_SIZE = 256 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _HTML_START = re.compile(
     rb"(\xef\xbb\xbf)?\s*<(!doctype html|!--|html|head|body|title|meta|script|div|h1|[ap]\b)", re.I
 )
 
 
+def parse_media_type(content_type: str) -> str:
+    """Return a Content-Type header without its parameters, in lower case."""
+    return content_type.partition(";")[0].strip().lower()
+
+
 async def read_body(response: ClientResponse, read: ReadMode, limit: int) -> tuple[str | None, bytes]:
-    """The kind of document, if the body is one, and the body."""
-    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    # A 503 would condemn the link, and only its body shows some bot walls.
+    """Return the kind of document ("html", "css", "sitemap" or None) and the body, empty if not needed."""
+    media_type = parse_media_type(response.headers.get("Content-Type", ""))
+    # A 503 makes a link broken unless it comes from bot protection, which may show only in the body.
     if read is ReadMode.NOTHING and (response.status, response.method) != (503, "GET"):
         return None, b""
     if read is ReadMode.BYTES:
         return None, await _read_all(response, limit)
     if not 200 <= response.status < 300:
-        may_be_wall = response.status in _BOT_PROTECTION_STATUSES and media_type in _HTML_TYPES
-        return (
-            ("html", await _read_prefix(response.content, _MAX_CHALLENGE_BYTES))
-            if may_be_wall
-            else (None, b"")
-        )
+        if response.status in _BOT_PROTECTION_STATUSES and media_type in HTML_TYPES:
+            return "html", await _read_prefix(response.content, _MAX_CHALLENGE_BYTES)
+        return None, b""
     if read is ReadMode.SITEMAP:
         body = _gunzip(await _read_all(response, limit), limit)
-        return "html" if media_type in _HTML_TYPES and not looks_like_sitemap(body) else "sitemap", body
-    if media_type in _HTML_TYPES:
+        is_html = media_type in HTML_TYPES and not looks_like_sitemap(body)
+        return "html" if is_html else "sitemap", body
+    if media_type in HTML_TYPES:
         return "html", await _read_all(response, limit)
     if read is ReadMode.DOCUMENT and media_type == "text/css":
         return "css", await _read_all(response, limit)
@@ -54,51 +57,56 @@ async def read_body(response: ClientResponse, read: ReadMode, limit: int) -> tup
 async def _read_by_sniffing(
     response: ClientResponse, limit: int, may_be_html: bool
 ) -> tuple[str | None, bytes]:
-    start = await _read_prefix(response.content, _SNIFF_BYTES)
-    if looks_like_sitemap(_gunzip_prefix(start, 4 * _SNIFF_BYTES)):
-        return "sitemap", _gunzip(await _read_all(response, limit, start), limit)
-    if may_be_html and _HTML_START.match(start):
-        return "html", await _read_all(response, limit, start)
+    """Read the rest of the body only if its first bytes look like a sitemap or HTML."""
+    prefix = await _read_prefix(response.content, _SNIFF_BYTES)
+    if looks_like_sitemap(_gunzip_prefix(prefix, 4 * _SNIFF_BYTES)):
+        return "sitemap", _gunzip(await _read_all(response, limit, prefix), limit)
+    if may_be_html and _HTML_START.match(prefix):
+        return "html", await _read_all(response, limit, prefix)
     return None, b""
 
 
 async def _read_prefix(stream: StreamReader, size: int) -> bytes:
-    """The status already stands, so a body that breaks off here is no fault."""
-    start = b""
+    """Read up to `size` bytes. The status is already known, so a body that breaks off is no error."""
+    prefix = b""
     with suppress(ClientError):
-        while len(start) < size and (chunk := await stream.read(size - len(start))):
-            start += chunk
-    return start
+        while len(prefix) < size and (chunk := await stream.read(size - len(prefix))):
+            prefix += chunk
+    return prefix
 
 
-async def _read_all(response: ClientResponse, limit: int, start: bytes = b"") -> bytes:
-    chunks, size = [start], len(start)
-    announced = response.content_length or 0
+async def _read_all(response: ClientResponse, limit: int, prefix: bytes = b"") -> bytes:
+    """Read the whole body, of which `prefix` has been read. Raise FetchError if it is over the limit."""
+    chunks, size = [prefix], len(prefix)
+    declared_size = response.content_length or 0
     try:
-        while max(size, announced) <= limit and (chunk := await response.content.read(_CHUNK)):
+        while max(size, declared_size) <= limit and (chunk := await response.content.read(_CHUNK_SIZE)):
             chunks.append(chunk)
             size += len(chunk)
     except ClientPayloadError:
-        # The server miscounted, or left out the last chunk: browsers show the page, which is all there.
-        chunks.append(b"".join(response.content._buffer))  # once it has failed, no read gives this out
+        # The server sent a wrong Content-Length, or left out the last chunk. Browsers show such a page, so
+        # it counts if it is complete. After the error, aiohttp has no public way to read what it has
+        # received, which is why pyproject.toml pins its version.
+        chunks.append(b"".join(response.content._buffer))
         if b"</html>" not in b"".join(chunks[-3:])[-_SNIFF_BYTES:].lower():
             raise
-    if max(size, announced) > limit:
+    if max(size, declared_size) > limit:
         raise FetchError(Reason.TOO_LARGE, status=response.status)
     return b"".join(chunks)
 
 
-def _gunzip_prefix(body: bytes, most: int) -> bytes:
+def _gunzip_prefix(body: bytes, max_size: int) -> bytes:
+    """Decompress up to `max_size` bytes of a gzip file. Return any other body as it is."""
     if not body.startswith(_GZIP_MAGIC):
         return body
     try:
-        return zlib.decompressobj(wbits=31).decompress(body, most)
+        return zlib.decompressobj(wbits=31).decompress(body, max_size)
     except zlib.error:
         raise FetchError(Reason.BAD_RESPONSE, "its compression is faulty") from None
 
 
 def _gunzip(body: bytes, limit: int) -> bytes:
-    inflated = _gunzip_prefix(body, limit + 1)
-    if len(inflated) > limit:
+    decompressed = _gunzip_prefix(body, limit + 1)
+    if len(decompressed) > limit:
         raise FetchError(Reason.TOO_LARGE, status=200)
-    return inflated
+    return decompressed

@@ -1,4 +1,4 @@
-"""One HTTP exchange, over aiohttp."""
+"""The HTTP client behind the download handler. It uses aiohttp."""
 
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +9,15 @@ from typing import Any
 import aiohttp
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.responsetypes import responsetypes
 from yarl import URL
 
 from linkspider.core import urls
 from linkspider.core.checks.outcome import Reason
 from linkspider.core.checks.policy import CrawlPolicy
+from linkspider.core.checks.steps import ReadMode
 from linkspider.net.bodies import read_body
+from linkspider.net.conversion import is_own_request
 from linkspider.net.cookies import CookieStore, set_cookie_headers
 from linkspider.net.errors import FetchError, classify_error
 from linkspider.net.resolver import PrivateAddressError, Resolver
@@ -28,84 +31,103 @@ _RESPONSE_BY_KIND: dict[str | None, type[Response]] = {"html": HtmlResponse, "cs
 
 
 class HttpClient:
+    """Sends a request and reads its response. It keeps cookies, and follows no redirects."""
+
     def __init__(self, policy: CrawlPolicy) -> None:
         self._policy = policy
         self._threads = ThreadPoolExecutor(_RESOLVER_THREADS)
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
-        # The site has its own cookies: one jar would share them with other ports and subdomains.
+        # The site has its own cookies: a single jar would share them with other ports and subdomains.
         self.site_cookies, self._other_cookies = CookieStore(), CookieStore()
         _raise_open_file_limit()
 
     async def fetch(self, request: Request) -> Response:
-        headers = {name.decode(): values[-1].decode() for name, values in dict.items(request.headers)}
-        guarded = not self._policy.allows_private_address(request.url)
-        options: dict[str, Any] = {}
-        if proxy := request.meta.get("proxy"):
-            options = await self._proxy_options(proxy, request.url, headers, guarded)
-        if request.url.startswith("https:") or proxy:
-            options["ssl"] = tls_context(self._policy.config.ca_file)
-        onsite = self._policy.scope.is_onsite(request.url)
-        while self._policy.incoming_cookies:
-            self.site_cookies.add_headers(*self._policy.incoming_cookies.pop(0))
-        cookies = self.site_cookies if onsite else self._other_cookies
-        if cookie := cookies.cookie_header(request.url, headers.get("Cookie", "")):
+        """Return the response. A request from a user's component may go to any address, and gets any body."""
+        is_own = is_own_request(request)
+        is_onsite = self._policy.scope.is_onsite(request.url)
+        cookies = self._cookie_store(is_onsite)
+        headers = {
+            name.decode(): values[-1].decode() for name, values in dict.items(request.headers) if values
+        }
+        if cookie := cookies.cookie_header(request.url, _given_cookies(request, headers)):
             headers["Cookie"] = cookie
-        send = partial(
-            self._session(guarded and not proxy).request,
-            request.method,
-            _verbatim_url(request.url),
-            allow_redirects=False,
-            **options,
-        )
+        public_only = is_own and not self._policy.allows_private_address(request.url)
+        send = await self._prepare(request, headers, public_only)
+        read = request.meta["read"] if is_own else ReadMode.BYTES
         try:
             async with send(headers=headers, data=request.body or None) as reply:
-                kind, body = await read_body(reply, request.meta["read"], self._policy.config.max_page_size)
+                kind, body = await read_body(reply, read, self._policy.config.max_page_size)
         except aiohttp.ClientConnectorCertificateError as error:
             if classify_error(error)[0] is Reason.TLS_UNKNOWN_ISSUER:
                 raise FetchError(await _diagnose_certificate(send, request.url)) from None
             raise
-        request.meta["kind"] = kind
         response = _RESPONSE_BY_KIND.get(kind, Response)(request.url, status=reply.status, body=body)
-        for name, value in reply.raw_headers:  # in Scrapy's normal form, which it is slow to work out
+        for name, value in reply.raw_headers:
+            # This is the form that Scrapy's Headers would store, without the cost of their normalisation.
             dict.setdefault(response.headers, name.title(), []).append(value)
         cookies.extract(response, request)
-        if onsite and self._policy.on_cookies:
+        if is_onsite and self._policy.on_cookies:
             self._policy.on_cookies(request.url, set_cookie_headers(response))
+        if not is_own:
+            return response.replace(cls=responsetypes.from_args(response.headers, request.url, body=body))
+        request.meta["kind"] = kind
         return response
 
-    async def _proxy_options(
-        self, proxy: str, url: str, headers: dict[str, str], guarded: bool
-    ) -> dict[str, Any]:
-        if guarded:
-            # The proxy connects, and may know names that we do not: our own look-up is all we can check.
-            try:
-                await Resolver(self._threads, public_only=True).resolve(urls.get_host(url))
-            except PrivateAddressError:
-                raise
-            except OSError:
-                pass
-        # In a tunnel, the request's own headers would show the proxy's password to the server.
-        login = headers.pop("Proxy-Authorization", None) if url.startswith("https:") else None
-        return {"proxy": proxy, "proxy_headers": {"Proxy-Authorization": login} if login else None}
+    def _cookie_store(self, is_onsite: bool) -> CookieStore:
+        """Return the cookies for a request, with those that other workers have received added."""
+        while self._policy.incoming_cookies:
+            self.site_cookies.add_headers(*self._policy.incoming_cookies.pop(0))
+        return self.site_cookies if is_onsite else self._other_cookies
 
-    def _session(self, guarded: bool) -> aiohttp.ClientSession:
-        if guarded not in self._sessions:
+    async def _prepare(
+        self, request: Request, headers: dict[str, str], public_only: bool
+    ) -> Callable[..., Any]:
+        """Return aiohttp's request function, with the URL, the proxy and the TLS options filled in."""
+        options: dict[str, Any] = {"allow_redirects": False}
+        proxy = request.meta.get("proxy")
+        if proxy:
+            if public_only:
+                await self._require_public_host(request.url)
+            options["proxy"] = proxy
+            # Inside a tunnel, the request's own headers would show the proxy's password to the server.
+            if request.url.startswith("https:") and "Proxy-Authorization" in headers:
+                options["proxy_headers"] = {"Proxy-Authorization": headers.pop("Proxy-Authorization")}
+        if proxy or request.url.startswith("https:"):
+            options["ssl"] = tls_context(self._policy.config.ca_file)
+        session = self._session(public_only and not proxy)
+        return partial(session.request, request.method, _verbatim_url(request.url), **options)
+
+    async def _require_public_host(self, url: str) -> None:
+        """Raise PrivateAddressError if the host resolves only to private addresses.
+
+        A name that does not resolve here is allowed, since the proxy may know it.
+        """
+        try:
+            await Resolver(self._threads, public_only=True).resolve(urls.get_host(url))
+        except PrivateAddressError:
+            raise
+        except OSError:
+            pass
+
+    def _session(self, public_only: bool) -> aiohttp.ClientSession:
+        """Return the session that connects only to public addresses, or the one that connects to any."""
+        if public_only not in self._sessions:
             connector = aiohttp.TCPConnector(
-                resolver=Resolver(self._threads, public_only=guarded),
+                resolver=Resolver(self._threads, public_only=public_only),
                 limit=0,
                 ttl_dns_cache=300,
                 keepalive_timeout=_IDLE_SECONDS,
             )
-            self._sessions[guarded] = aiohttp.ClientSession(
+            self._sessions[public_only] = aiohttp.ClientSession(
                 connector=connector,
                 cookie_jar=aiohttp.DummyCookieJar(),
-                # Just inside the handler's deadline, so that the two causes are told apart.
+                # This ends just before the handler's timeout, so that a connect timeout gets its own reason.
                 timeout=aiohttp.ClientTimeout(connect=self._policy.config.timeout * 0.95, ceil_threshold=1e9),
                 max_line_size=_MAX_HEADER_SIZE,
                 max_field_size=_MAX_HEADER_SIZE,
                 max_headers=_MAX_HEADERS,
             )
-        return self._sessions[guarded]
+        return self._sessions[public_only]
 
     async def close(self) -> None:
         while self._sessions:
@@ -113,7 +135,18 @@ class HttpClient:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
+def _given_cookies(request: Request, headers: dict[str, str]) -> str:
+    """Return the request's Cookie header, with the cookies that a user's component put in `Request.cookies`."""
+    given = [headers["Cookie"]] if "Cookie" in headers else []
+    if isinstance(request.cookies, dict):
+        given += [f"{name!s}={value!s}" for name, value in request.cookies.items()]
+    else:
+        given += [f"{cookie['name']!s}={cookie['value']!s}" for cookie in request.cookies]
+    return "; ".join(given)
+
+
 async def _diagnose_certificate(send: Callable[..., Awaitable[object]], url: str) -> Reason:
+    """Connect again to see whether a certificate from an unknown issuer is also expired or for another name."""
     from linkspider.net.certificates import CertificateReader
 
     reader = CertificateReader()
@@ -123,7 +156,7 @@ async def _diagnose_certificate(send: Callable[..., Awaitable[object]], url: str
 
 
 def _verbatim_url(url: str) -> URL:
-    """A login in the URL has become a header by now."""
+    """Return the URL so that aiohttp sends it unchanged, but for a login, which is in a header by now."""
     parsed = URL(url, encoded=True)
     if "@" in parsed.raw_authority:
         parsed = parsed.with_user(None)
@@ -133,6 +166,7 @@ def _verbatim_url(url: str) -> URL:
 
 
 def _raise_open_file_limit() -> None:
+    """Raise the soft limit on open files, since each connection takes one."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 

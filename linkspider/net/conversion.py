@@ -1,47 +1,93 @@
-"""Between the checks' `Fetch` and `FetchResult`, and Scrapy's `Request` and `Response`."""
+"""Converts a check's `Fetch` to a Scrapy request, and the Scrapy response to a `FetchResult`.
+
+linkspider's components pass these values to each other in `Request.meta`:
+
+    read          the `ReadMode`: which kinds of body to download. It also marks a request as linkspider's.
+    rendering     a page to open in the browser, in place of a download
+    cached_page   the stored page to use if the server answers 304
+    kind          what the downloaded body is: "html", "css", "sitemap" or None
+    reader        the function that parses a file of a local folder
+    visit         what the browser saw while it rendered the page
+"""
 
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 from scrapy import Request
-from scrapy.http import Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 
-from linkspider.core.checks.steps import Fetch, FetchResult
+from linkspider.core.checks.steps import Fetch, FetchResult, ReadMode
 from linkspider.core.extract.css import parse_css
 from linkspider.core.extract.document import Document, Link, PackedLinks
 from linkspider.core.extract.html import RawPage, parse_page
-from linkspider.core.extract.sitemap import parse_sitemap
+from linkspider.core.extract.sitemap import looks_like_sitemap, parse_sitemap
+from linkspider.net.bodies import HTML_TYPES, parse_media_type
 from linkspider.net.parser import PageParser
 
-_ASCII = bytes(range(0x20, 0x7F))
+_PRINTABLE_ASCII = bytes(range(0x20, 0x7F))
+_COMMON_META = {
+    "verbatim_url": True,  # Scrapy would otherwise escape the URL differently from a browser
+    # A check must see each response as the server sent it, even if a user switches Scrapy's middlewares on.
+    "handle_httpstatus_all": True,
+    "dont_redirect": True,
+    "dont_retry": True,
+    "dont_cache": True,
+}
 
 
-def build_request(ask: Fetch, **arguments: Any) -> Request:
-    meta = {"verbatim_url": True, "read": ask.read}
-    if ask.response_to_render:
-        meta["rendering"] = ask.response_to_render
-    return Request(ask.url, method=ask.method, meta=meta, dont_filter=True, **arguments)
+def build_request(fetch: Fetch, **arguments: Any) -> Request:
+    """Return the Scrapy request for a `Fetch`. `arguments` are passed on to `Request`."""
+    meta: dict[str, object] = {**_COMMON_META, "read": fetch.read}
+    if fetch.response_to_render:
+        meta["rendering"] = fetch.response_to_render
+    return Request(fetch.url, method=fetch.method, meta=meta, dont_filter=True, **arguments)
+
+
+def is_own_request(request: Request) -> bool:
+    """Return True if linkspider made the request, and False if a user's component did."""
+    return isinstance(request.meta.get("read"), ReadMode)
 
 
 def decode_headers(response: Response) -> dict[str, str]:
+    """Return the first value of each header, under its name in lower case."""
     headers = {
         name.decode("latin-1").lower(): values[0].decode("latin-1")
         for name, values in dict.items(response.headers)
+        if values
     }
     if "location" in headers:
-        # Browsers send raw bytes back as escapes, whatever encoding they were in.
-        headers["location"] = quote(headers["location"].encode("latin-1"), _ASCII)
+        # Browsers percent-encode raw bytes as they are, whatever their encoding.
+        headers["location"] = quote(headers["location"].encode("latin-1"), _PRINTABLE_ASCII)
     return headers
 
 
 async def parse_response(response: Response, url: str, parser: PageParser) -> FetchResult:
-    if response.status == 304 and (earlier := response.meta.get("earlier")):
-        return FetchResult(
-            url, 200, decode_headers(response), b"", earlier.document, unchanged_since=earlier.validators
-        )
-    document = await _parse_document(response, parser)
-    return FetchResult(url, response.status, decode_headers(response), response.body, document)
+    """Return the result of the request for `url`, with the body parsed if it is a document."""
+    headers = decode_headers(response)
+    if response.status == 304 and (cached := response.meta.get("cached_page")):
+        return FetchResult(url, 200, headers, b"", cached.document, unchanged_since=cached.validators)
+    if "kind" not in response.meta:
+        response = _classify_middleware_response(response, headers)
+    return FetchResult(url, response.status, headers, response.body, await _parse_document(response, parser))
+
+
+def _classify_middleware_response(response: Response, headers: dict[str, str]) -> Response:
+    """Set `kind` for a response that a user's middleware made, as the download handler does for its own."""
+    read, media_type = response.meta["read"], parse_media_type(headers.get("content-type", ""))
+    wants_links = read in (ReadMode.DOCUMENT, ReadMode.SITEMAP)
+    wants_html = wants_links or read is ReadMode.PAGE or "rendering" in response.meta
+    if wants_html and (isinstance(response, HtmlResponse) or media_type in HTML_TYPES):
+        response.meta["kind"] = "html"
+        return response if isinstance(response, TextResponse) else response.replace(cls=HtmlResponse)
+    if wants_links and media_type == "text/css":
+        response.meta["kind"] = "css"
+        return response.replace(cls=TextResponse)
+    if read is ReadMode.SITEMAP or (wants_links and looks_like_sitemap(response.body)):
+        response.meta["kind"] = "sitemap"
+        return response
+    # Only a TextResponse is parsed.
+    return Response(response.url, response.status, body=response.body, request=response.request)
 
 
 async def _parse_document(response: Response, parser: PageParser) -> Document | None:
@@ -52,16 +98,19 @@ async def _parse_document(response: Response, parser: PageParser) -> Document | 
         return None
     if kind == "css":
         return parse_css(response.text, response.url)
-    if visit := response.meta.get("visit"):
-        document = await parser.read(
-            RawPage(response.url, response.body, response.encoding, False, visit.encoding)
-        )
-        leaving = [Link(url, kind="refresh") for url in visit.navigations]
-        return replace(
-            document,
-            links=PackedLinks.from_links([*document.links, *leaving]),
-            scripted=visit.missed_a_script,
-        )
+    if "visit" in response.meta:
+        return await _parse_rendered_page(response, parser)
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     page = RawPage(response.url, response.body, response.encoding, is_xhtml)
     return await parser.read(page, response.meta.get("reader", parse_page))
+
+
+async def _parse_rendered_page(response: TextResponse, parser: PageParser) -> Document:
+    """Parse a page from the browser. The URLs that its scripts tried to navigate to count as links."""
+    load = response.meta["visit"]
+    document = await parser.read(
+        RawPage(response.url, response.body, response.encoding, False, load.encoding)
+    )
+    navigations = [Link(url, kind="refresh") for url in load.navigations]
+    links = PackedLinks.from_links([*document.links, *navigations])
+    return replace(document, links=links, scripted=load.missed_a_script)

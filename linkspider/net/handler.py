@@ -1,6 +1,7 @@
-"""Scrapy's download handler: one deadline per request, and a named cause for every failure."""
+"""The Scrapy download handler for http and https."""
 
 import asyncio
+import logging
 import time
 from typing import TYPE_CHECKING, Self, cast
 from weakref import WeakKeyDictionary
@@ -12,18 +13,29 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from linkspider.core.checks.outcome import Reason
+from linkspider.errors import InternalError, LinkspiderError
 from linkspider.net.client import HttpClient
+from linkspider.net.conversion import is_own_request
 from linkspider.net.errors import FetchError, classify_error
-from linkspider.net.spider_protocol import crawl_halted, get_spider
+from linkspider.net.spider_protocol import get_spider
+from linkspider.signals import crawl_halted
 
 if TYPE_CHECKING:
     from linkspider.net.browser.renderer import BrowserRenderer
     from linkspider.net.folder.server import FileServer
 
+logger = logging.getLogger(__name__)
+
+_NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError)
 _handlers: "WeakKeyDictionary[Crawler, DownloadHandler]" = WeakKeyDictionary()
 
 
 class DownloadHandler(BaseDownloadHandler):
+    """Gets each response from the network, the browser or the checked folder, within the timeout.
+
+    Every failure is raised as a `FetchError` with a reason code.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._spider = get_spider(crawler)
@@ -45,30 +57,53 @@ class DownloadHandler(BaseDownloadHandler):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        """Scrapy asks once per scheme; http and https share cookies and the browser."""
+        """Return the crawler's one handler. Scrapy asks once per scheme, but they must share cookies."""
         if crawler not in _handlers:
             _handlers[crawler] = cls(crawler)
         return cast(Self, _handlers[crawler])
 
     async def download_request(self, request: Request) -> Response:
+        if not is_own_request(request):
+            return await self._download_for_user(request)
+        try:
+            response = await self._download_until_halted(request)
+        except (FetchError, LinkspiderError):
+            raise
+        except Exception as error:
+            # The downloader would take any other exception for one from a user's middleware.
+            logger.exception("The download of %s failed unexpectedly", request.url)
+            raise InternalError(error) from error
+        request.meta.setdefault("kind", None)
+        return response
+
+    async def _download_for_user(self, request: Request) -> Response:
+        """Download a request from a user's component. That works after the crawl has halted, too."""
+        try:
+            async with asyncio.timeout(request.meta.get("download_timeout", self._config.timeout)):
+                return await self._client.fetch(request)
+        except _NETWORK_ERRORS as error:
+            raise FetchError(*classify_error(error)) from None
+
+    async def _download_until_halted(self, request: Request) -> Response:
         if self._halted:
             raise FetchError(Reason.NOT_CHECKED)
-        rendering = self._browser is not None and "rendering" in request.meta
-        deadline = asyncio.timeout(None if rendering else self._config.timeout)
+        browser = self._browser if "rendering" in request.meta else None
+        # The browser has a timeout of its own.
+        deadline = asyncio.timeout(None if browser else self._config.timeout)
         try:
             async with deadline:
                 self._deadlines.add(deadline)
-                return await (
-                    self._browser.render(request) if self._browser and rendering else self._fetch(request)
-                )
+                if browser:
+                    return await browser.render(request)
+                return await self._fetch_and_log(request)
         except TimeoutError:
             raise FetchError(Reason.NOT_CHECKED if self._halted else Reason.TIMEOUT) from None
         finally:
             self._deadlines.discard(deadline)
 
-    async def _fetch(self, request: Request) -> Response:
+    async def _fetch_and_log(self, request: Request) -> Response:
         sent_at, started = time.time(), time.monotonic()
-        outcome = ""
+        outcome = ""  # stays empty if the deadline cancels the request
         try:
             if self._files and self._spider.policy.scope.is_onsite(request.url):
                 response = self._files.fetch(request)
@@ -79,18 +114,20 @@ class DownloadHandler(BaseDownloadHandler):
         except FetchError as error:
             outcome = error.reason
             raise
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
+        except _NETWORK_ERRORS as error:
             reason, detail = classify_error(error)
             outcome = reason
             raise FetchError(reason, detail) from None
         finally:
             request.meta["download_latency"] = time.monotonic() - started
+            if not outcome:
+                outcome = "cut-off" if self._halted else Reason.TIMEOUT
+            # A request to a private address was refused before it was sent.
             if outcome != Reason.PRIVATE_ADDRESS:
-                self._spider.log_request(
-                    request, sent_at, outcome or ("cut-off" if self._halted else Reason.TIMEOUT)
-                )
+                self._spider.log_request(request, sent_at, outcome)
 
     def _abort_requests(self) -> None:
+        """Cancel linkspider's requests in flight, by moving their deadlines into the past."""
         self._halted = True
         for deadline in self._deadlines:
             if not deadline.expired():

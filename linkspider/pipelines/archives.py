@@ -1,7 +1,8 @@
-"""When the last link is checked: looks for archive copies, for as long as `archive_time` allows."""
+"""The pipeline that looks up archive copies of a site's broken offsite links."""
 
 import asyncio
 import time
+from contextlib import suppress
 
 from scrapy.crawler import Crawler
 
@@ -9,82 +10,99 @@ from linkspider.archives.client import ArchiveClient
 from linkspider.archives.lookup import ArchiveLookup, LookupStatus, needs_lookup
 from linkspider.core.checks.outcome import Outcome, Verdict
 from linkspider.net.api_downloader import ApiDownloader
-from linkspider.pipelines import BasePipeline
+from linkspider.pipelines.base import BasePipeline
 from linkspider.store.history import HistoryStore
 from linkspider.store.results import ResultReader
 from linkspider.store.snapshots import load_lookups, save_lookup
 
 
 class ArchivesPipeline(BasePipeline):
+    """Queries the archives after the last link is checked, for at most `archive_time` seconds.
+
+    It runs as the spider's final task, so that `max_time` and Ctrl-C stop it as they stop the crawl.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._errands = ApiDownloader(crawler)
-        self.spider.final_task = self._look_up
+        self._downloader = ApiDownloader(crawler)
+        self.spider.final_task = self._look_up_copies
 
-    async def _look_up(self) -> None:
+    async def _look_up_copies(self) -> None:
         job, config = self.job, self.job.config
         if not await self.spider.is_reporter():
             return
         job.crawl.finish()
-        wanted = self._wanted()
-        if job.crawl.failure or not wanted or config.archive == "off":
+        is_live = self._candidates()
+        if job.crawl.failure or not is_live or config.archive == "off":
             return
-        host = config.public_host
-        is_private = config.logged_in or (host is not None and await self._errands.is_private(host))
-        desk = ArchiveClient(config, not is_private, self._errands.fetch, self._errands.is_private, time.time)
-        if not desk.is_available:
+        client = await self._create_client()
+        if not client.is_available:
             return
-        known = load_lookups(job.database, wanted)
-        left = [
-            url
-            for url in wanted
-            if needs_lookup(known.get(url), desk.sources(wanted[url] and config.archive_save), time.time())
-        ]
-        # Broken links first, and of those the ones that have waited longest. They are taken from the end.
-        left.sort(
-            key=lambda url: (wanted[url], known[url].asked_at if url in known else 0, url), reverse=True
-        )
+        queue = self._urls_due(client, is_live)
         try:
-            async with asyncio.timeout(config.archive_time):
-                await self._ask(desk, left if config.archive_time else [], wanted)
-        except TimeoutError:
-            pass
+            if config.archive_time:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(config.archive_time):
+                        await self._process_queue(client, queue, is_live)
         finally:
-            job.extra_notes += [f"Archive look-ups left for the next run: {len(left):,}"] * bool(left)
+            if queue:
+                job.extra_notes.append(f"Archive look-ups left for the next run: {len(queue):,}")
 
-    def _wanted(self) -> dict[str, bool]:
-        """Each URL to find a copy of, and whether it is live."""
+    def _candidates(self) -> dict[str, bool]:
+        """Return each URL that should have a copy, and whether it still works."""
         config, scope = self.job.config, self.spider.policy.scope
         verdicts = (Verdict.BROKEN, Verdict.OK) if config.archives_live_links else (Verdict.BROKEN,)
         return {
             url: outcome.verdict is Verdict.OK
             for url, outcome in self.job.crawl.runner.done.items()
-            if outcome.verdict in verdicts and scope.is_offsite(url, _target_of(outcome))
+            if outcome.verdict in verdicts and scope.is_offsite(url, _single_redirect_target(outcome))
         }
 
-    async def _ask(self, desk: ArchiveClient, left: list[str], is_live: dict[str, bool]) -> None:
-        last_good = self._last_known_good([url for url in left if not is_live[url]])
-        while left and desk.is_available:
-            url = left[-1]
-            save = is_live[url] and self.job.config.archive_save
-            is_onsite = self.spider.policy.scope.is_onsite(url)
-            page = (is_onsite and _target_of(self.job.crawl.runner.done[url])) or url
-            self.spider.progress.errand = f"asking the archives: {len(left):,} to go"
-            # Should the time run out, this one goes to the back: it must not use up every run's.
+    async def _create_client(self) -> ArchiveClient:
+        config, downloader = self.job.config, self._downloader
+        host = config.public_host
+        is_private_site = config.logged_in or (host is not None and await downloader.is_private(host))
+        return ArchiveClient(config, not is_private_site, downloader.fetch, downloader.is_private, time.time)
+
+    def _urls_due(self, client: ArchiveClient, is_live: dict[str, bool]) -> list[str]:
+        """Return the URLs to look up, the most urgent last: broken links, and those that waited longest."""
+        earlier, saves = load_lookups(self.job.database, is_live), self.job.config.archive_save
+
+        def priority(url: str) -> tuple[bool, float, str]:
+            return is_live[url], earlier[url].asked_at if url in earlier else 0, url
+
+        due = [
+            url
+            for url in is_live
+            if needs_lookup(earlier.get(url), client.sources(is_live[url] and saves), time.time())
+        ]
+        return sorted(due, key=priority, reverse=True)
+
+    async def _process_queue(self, client: ArchiveClient, queue: list[str], is_live: dict[str, bool]) -> None:
+        """Look up the URLs from the end of the queue, and remove each one that is done."""
+        job = self.job
+        last_good = self._last_known_good([url for url in queue if not is_live[url]])
+        while queue and client.is_available:
+            url = target = queue[-1]
+            if self.spider.policy.scope.is_onsite(url):
+                target = _single_redirect_target(job.crawl.runner.done[url]) or url
+            self.spider.progress.activity = f"asking the archives: {len(queue):,} to go"
+            # If the time runs out now, this entry puts the URL last in the next run, so it blocks no others.
             unfinished = ArchiveLookup(LookupStatus.COULD_NOT_ASK, time.time(), "", detail="the time ran out")
-            save_lookup(self.job.database, url, unfinished)
-            save_lookup(self.job.database, url, await desk.look_up(page, last_good.get(url), save))
-            left.pop()
+            save_lookup(job.database, url, unfinished)
+            should_save = is_live[url] and job.config.archive_save
+            save_lookup(job.database, url, await client.look_up(target, last_good.get(url), should_save))
+            queue.pop()
 
     def _last_known_good(self, broken: list[str]) -> dict[str, float]:
-        """From the history, or else from the date of a page that holds the link."""
-        self.job.commit()
-        health = HistoryStore(self.job.database).load_health(broken)
-        seen_good = {url: each.last_good for url, each in health.items() if each.last_good}
-        stored = ResultReader(self.job.database, self.job.run_id)
-        return stored.latest_parent_dates(set(broken) - seen_good.keys()) | seen_good
+        """Return when each link last worked: from the history, or else the date of a page that contains it."""
+        self.spider.commit()
+        history = HistoryStore(self.job.database).load_health(broken)
+        seen_good = {url: health.last_good for url, health in history.items() if health.last_good}
+        results = ResultReader(self.job.database, self.job.run_id)
+        return results.latest_parent_dates(set(broken) - seen_good.keys()) | seen_good
 
 
-def _target_of(outcome: Outcome) -> str | None:
-    """The page that a redirect of the site's own, such as /go/paper, stands for."""
+def _single_redirect_target(outcome: Outcome) -> str | None:
+    """Return the page that a short link on the site, such as /go/paper, redirects to."""
     return outcome.final_url if outcome.redirects == 1 else None

@@ -1,30 +1,16 @@
-"""Records how each request and each check came out, and commits the batch."""
+"""The pipeline that records which links failed, and why."""
 
-import asyncio
+from itemadapter import ItemAdapter
 
-from linkspider.core.crawl.results import ResultBatch
-from linkspider.errors import LinkspiderError
-from linkspider.pipelines import BasePipeline
-
-_SECONDS_PER_BATCH = 0.4  # with the wait for an item, `kill -9` costs half a second's work
+from linkspider.pipelines.base import BasePipeline
 
 
 class ErrorsPipeline(BasePipeline):
-    _timer: asyncio.TimerHandle | None = None
+    """Stores the outcome of each check and the status or error of each request.
 
-    def process_item(self, item: ResultBatch) -> ResultBatch:
-        self.job.writer.add_outcomes(item.outcomes)
-        self.job.writer.add_requests(item.requests)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_SECONDS_PER_BATCH, self._commit)
-        return item
+    Good outcomes are stored too: the history needs them, and a resumed run does not request them again.
+    """
 
-    def close_spider(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-    def _commit(self) -> None:
-        self._timer = None
-        try:
-            self.job.writer.flush()
-        except LinkspiderError as error:
-            self.spider.fail(str(error))
+    def process_batch(self, batch: ItemAdapter) -> None:
+        self.job.writer.add_outcomes(batch["outcomes"])
+        self.job.writer.add_requests(batch["requests"])

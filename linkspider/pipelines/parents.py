@@ -1,10 +1,12 @@
-"""Records which pages hold which links."""
+"""The pipeline that records which pages contain which links."""
 
-from linkspider.core.crawl.results import ResultBatch
-from linkspider.pipelines import BasePipeline
+from itemadapter import ItemAdapter
+
+from linkspider.pipelines.base import BasePipeline
 
 
 class ParentsPipeline(BasePipeline):
-    def process_item(self, item: ResultBatch) -> ResultBatch:
-        self.job.writer.add_pages(item.pages)
-        return item
+    """Stores each crawled page with its links. The report finds each link's parents from these."""
+
+    def process_batch(self, batch: ItemAdapter) -> None:
+        self.job.writer.add_pages(batch["pages"])

@@ -1,59 +1,67 @@
-"""Shows how far a run is: one live line on a terminal, else a plain line now and then."""
+"""Shows the progress of a run: one live line on a terminal, or else a log message every ten seconds."""
 
 import logging
-import sys
 import time
 from typing import TYPE_CHECKING
 
 from linkspider.core.checks.outcome import Verdict
 from linkspider.core.crawl.base import BaseCrawl
 from linkspider.core.text import make_printable
+from linkspider.log import shows_messages_on_terminal
 
 if TYPE_CHECKING:
     from rich.status import Status
 
-_FIRST_LINE_AFTER = 2
-_SECONDS_BETWEEN_LINES = 10
-_SECONDS_BETWEEN_FRAMES = 0.25
+logger = logging.getLogger(__name__)
+
+_FIRST_MESSAGE_DELAY = 2
+_MESSAGE_INTERVAL = 10
+_REFRESH_INTERVAL = 0.25
 
 
 class Progress:
-    def __init__(self, checking: BaseCrawl) -> None:
-        self.errand = ""  # what the run does once all links are checked
-        self._checking = checking
-        self._status = _live_status() if sys.stderr.isatty() else None
-        self._due = time.monotonic() + (0 if self._status else _FIRST_LINE_AFTER)
+    """The counts of a crawl, and what it is waiting for."""
+
+    def __init__(self, crawl: BaseCrawl) -> None:
+        self.activity = ""  # what the run is doing other than checking links, such as querying an archive
+        self._crawl = crawl
+        self._status = _create_status_line() if shows_messages_on_terminal() else None
+        self._next_update_at = time.monotonic() + (0 if self._status else _FIRST_MESSAGE_DELAY)
 
     def update(self, now: float) -> None:
-        if now < self._due:
+        """Show the current progress, if that is due."""
+        if now < self._next_update_at:
             return
         if self._status:
             from rich.text import Text
 
-            self._status.update(Text(self._line(now), no_wrap=True, overflow="ellipsis"))
+            self._status.update(Text(self._describe(now), no_wrap=True, overflow="ellipsis"))
             self._status.start()
+            self._next_update_at = now + _REFRESH_INTERVAL
         else:
-            logging.getLogger(__name__).info(self._line(now))
-        self._due = now + (_SECONDS_BETWEEN_FRAMES if self._status else _SECONDS_BETWEEN_LINES)
+            logger.info("%s", self._describe(now))
+            self._next_update_at = now + _MESSAGE_INTERVAL
 
     def close(self) -> None:
+        """Remove the live line."""
         if self._status:
             self._status.stop()
 
-    def _line(self, now: float) -> str:
-        counts = self._checking.totals
+    def _describe(self, now: float) -> str:
+        counts = self._crawl.totals
         done = counts[Verdict.OK] + counts[Verdict.BROKEN] + counts[Verdict.UNSURE]
-        line = f"{done:,} done, {self._checking.pending:,} pending, {counts[Verdict.BROKEN]:,} broken"
-        if self.errand:
-            return f"{line}; {self.errand}" if done else self.errand
-        if lane := self._checking.runner.rate_limiter.slowest_queue():
-            pause = lane.next_send_at - now
-            line += f"; waiting for {lane.name}"
-            line += f" ({pause:.0f} s, as it asked)" if pause > lane.delay + 1 else ""
+        line = f"{done:,} done, {self._crawl.pending:,} pending, {counts[Verdict.BROKEN]:,} broken"
+        if self.activity:
+            return f"{line}; {self.activity}" if done else self.activity
+        if queue := self._crawl.runner.rate_limiter.slowest_queue():
+            line += f"; waiting for {queue.name}"
+            # A wait that is longer than the host's usual delay comes from a Retry-After header.
+            if (wait := queue.next_send_at - now) > queue.delay + 1:
+                line += f" ({wait:.0f} s, as it asked)"
         return make_printable(line)
 
 
-def _live_status() -> "Status | None":
+def _create_status_line() -> "Status | None":
     from rich.console import Console
 
     console = Console(stderr=True)

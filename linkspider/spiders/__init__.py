@@ -1,1 +1,1 @@
-"""The spiders: wiring between Scrapy and the crawl."""
+"""The spiders. Each connects a crawl from `linkspider.core.crawl` to Scrapy. Your own can go here too."""

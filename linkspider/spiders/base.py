@@ -1,193 +1,291 @@
-"""Lets Scrapy carry the requests of a `BaseCrawl`, and hands its findings to the pipelines."""
+"""The base class of linkspider's spiders."""
 
 import asyncio
+import logging
+import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any, Self
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Self, cast
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DontCloseSpider
+from scrapy.exceptions import DontCloseSpider, IgnoreRequest
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from linkspider.core.checks.steps import FetchResult
 from linkspider.core.crawl.base import BaseCrawl
 from linkspider.core.crawl.finish_reasons import FinishReason
-from linkspider.core.crawl.results import RequestLogEntry, ResultBatch
-from linkspider.core.gc_tuning import tune_gc
-from linkspider.errors import LinkspiderError
+from linkspider.core.crawl.results import RequestLogEntry
+from linkspider.core.crawl.runner import InFlightRequest
+from linkspider.errors import InternalError, LinkspiderError
 from linkspider.net.browser.launch import launch_options
-from linkspider.net.conversion import build_request, parse_response
+from linkspider.net.conversion import build_request, is_own_request, parse_response
+from linkspider.net.downloader import middleware_error
 from linkspider.net.errors import FetchError
 from linkspider.net.parser import PageParser
-from linkspider.net.spider_protocol import crawl_halted
+from linkspider.net.scheduler import Scheduler
 from linkspider.report.progress import Progress
+from linkspider.signals import crawl_halted, response_handled
+from linkspider.spider_settings import apply_spider_settings
 
-_TICK_SECONDS = _SECONDS_PER_ITEM = 0.1
+logger = logging.getLogger(__name__)
+
+_TICK_INTERVAL = 0.1
+_POLL_INTERVAL = 0.005
+_ABORT_TIMEOUT = 5  # seconds for aborted requests to leave the downloader
 
 
 class BaseSpider(Spider):
-    def __init__(self, checking: BaseCrawl) -> None:
-        super().__init__()
-        self.crawl = checking
-        self.policy = checking.policy
+    """Sends the requests of a crawl through Scrapy, and passes each response back to the crawl.
+
+    The crawl (`core.crawl`) decides what to request and when, so the callbacks yield no requests: the
+    scheduler gets them from `next_request`. A spider goes through four stages:
+
+    1. It crawls until no link is left, and then runs `final_task`, if it has one.
+    2. `stop` halts the crawl. A time limit, Ctrl-C or an error calls that earlier.
+    3. `finish` does what must follow any crawl, such as writing the report.
+    4. It closes.
+    """
+
+    def __init__(self, crawl: BaseCrawl, name: str | None = None) -> None:
+        super().__init__(name)
+        self.crawl = crawl
+        self.policy = crawl.policy
         self.parser = PageParser(self.policy.config.ignore_selectors)
-        self.stopped_by: FinishReason | None = None
-        self.error = ""  # why it failed, if the cause is not the site
+        self.progress = Progress(crawl)
         self.started = time.monotonic()
-        self.progress = Progress(checking)
-        self.final_task: Callable[[], Awaitable[None]] | None = None  # is run once all links are checked
-        self._next_item_at = 0.0
-        self._is_gathering = False
-        self._errand: asyncio.Task[None] | None = None
+        self.final_task: Callable[[], Awaitable[None]] | None = None
+        self.interrupted = threading.Event()  # a signal handler or another thread sets this
+        self.stopped_by: FinishReason | None = None
+        self.error = ""  # why the run failed, if the site is not the cause
+        self.close_reasons = {FinishReason.INTERRUPTED: "shutdown"}  # where Scrapy has another word
         self._tasks: list[asyncio.Task[None]] = []
+        self._ending_crawl: asyncio.Task[None] | None = None
+        self._finishing: asyncio.Task[None] | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        interrupted = kwargs.pop("interrupted", None)
         spider = super().from_crawler(crawler, *args, **kwargs)
+        spider.interrupted = interrupted or spider.interrupted
+        # Not in `update_settings`, since Scrapy may merge the project's settings in again after that.
+        apply_spider_settings(crawler.settings)
         if spider.policy.config.render != "never":
             crawler.settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", launch_options(spider.policy.config), "spider")
-        crawler.signals.connect(spider._begin_ticking, signals.spider_opened)
+        crawler.signals.connect(spider._on_opened, signals.spider_opened)
         crawler.signals.connect(spider._on_idle, signals.spider_idle)
-        # Scrapy only logs these, and a run that lost findings must not look clean.
-        crawler.signals.connect(spider._on_error, signals.spider_error)
-        crawler.signals.connect(spider._on_error, signals.item_error)
         return spider
 
-    async def start(self) -> AsyncIterator[ResultBatch]:
-        """Requests come from the scheduler. What was settled without one is the first item."""
-        yield self.crawl.take_results()
+    def parse(self, response: Response, **kwargs: Any) -> None:
+        """Do nothing. Scrapy calls this for another component's request that has no callback."""
+
+    # Requests and responses
 
     @property
     def has_work(self) -> bool:
         return self.crawl.has_work
 
     def next_request(self) -> Request | None:
-        try:
-            ticket = self.crawl.next_request()
-        except LinkspiderError as error:
-            self.fail(str(error))
+        in_flight = None
+        with self.failing_on_error():
+            in_flight = self.crawl.next_request()
+        if in_flight is None:
             return None
-        except Exception:
-            self._on_error(Failure())  # type: ignore[no-untyped-call]
-            return None
-        if ticket is None:
-            return None
-        request = build_request(ticket.request.fetch, callback=self._on_response, errback=self._on_failure)
-        request.meta["ticket"] = ticket
-        return request
+        return build_request(
+            in_flight.request.fetch,
+            callback=partial(self._on_response, in_flight),
+            errback=partial(self._on_failure, in_flight),
+        )
+
+    def drop_request(self, request: Request) -> None:
+        failure = Failure(IgnoreRequest())  # type: ignore[no-untyped-call]
+        failure.request = request  # type: ignore[attr-defined]
+        assert request.errback
+        request.errback(failure)
 
     def seconds_to_next_request(self) -> float | None:
-        wake = self.crawl.next_wake()
-        return None if wake is None or self.crawl.halted else wake - time.monotonic()
+        wake_at = self.crawl.next_wake()
+        if wake_at is None or self.crawl.halted:
+            return None
+        return wake_at - time.monotonic()
 
     def log_request(self, request: Request, sent_at: float, outcome: str) -> None:
         self.crawl.record_request(RequestLogEntry(sent_at, request.method, request.url, outcome))
 
-    async def _on_response(self, response: Response) -> list[ResultBatch]:
-        url = response.meta["ticket"].request.fetch.url
-        return await self._deliver(response.meta, await parse_response(response, url, self.parser))
+    def wake_scheduler(self) -> None:
+        """Have Scrapy send the requests that were queued outside a callback."""
+        cast(Scheduler, self.crawler.engine.scheduler).poll()
 
-    async def _on_failure(self, failure: Failure) -> list[ResultBatch]:
+    async def _on_response(self, in_flight: InFlightRequest, response: Response) -> None:
+        with self.failing_on_error():
+            result = await parse_response(response, in_flight.request.fetch.url, self.parser)
+            self._pass_to_crawl(in_flight, result, response.meta)
+
+    def _on_failure(self, in_flight: InFlightRequest, failure: Failure) -> None:
         error, request = failure.value, failure.request  # type: ignore[attr-defined]
-        if isinstance(error, LinkspiderError):
-            self.fail(str(error))
-            return []
-        if not isinstance(error, FetchError):
-            failure.raiseException()
-        return await self._deliver(
-            request.meta, FetchResult(request.url, error.status, error=error.reason, detail=error.detail)
-        )
+        assert error
+        with self.failing_on_error():
+            if isinstance(error, LinkspiderError):
+                raise error
+            if not isinstance(error, FetchError):
+                error = middleware_error(error, request)
+            result = FetchResult(request.url, error.status, error=error.reason, detail=error.detail)
+            self._pass_to_crawl(in_flight, result, request.meta)
 
-    async def _deliver(self, meta: dict[str, Any], answer: FetchResult) -> list[ResultBatch]:
+    def _pass_to_crawl(self, in_flight: InFlightRequest, result: FetchResult, meta: dict[str, Any]) -> None:
+        self.crawl.handle_response(in_flight, result, meta.get("download_latency", 0))
+        self.crawler.signals.send_catch_log(response_handled)
+
+    # Stopping
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Return True after Ctrl-C or SIGTERM, whether our handler or Scrapy's received it."""
+        return self.interrupted.is_set() or not self.crawler.crawling
+
+    @contextmanager
+    def failing_on_error(self) -> Iterator[None]:
+        """Fail the run on an exception. Scrapy would only log it, and a run that lost results would pass."""
         try:
-            self.crawl.handle_response(meta["ticket"], answer, meta.get("download_latency", 0))
+            yield
         except LinkspiderError as error:
             self.fail(str(error))
-        return await self._items()
-
-    async def _items(self) -> list[ResultBatch]:
-        """An item for each response would cost more than its request, so one callback carries many."""
-        if self._is_gathering:
-            return []
-        engine, seconds = self.crawler.engine, self._next_item_at - time.monotonic()
-        if seconds > 0 and engine.downloader.active and not self.crawl.halted:
-            # The engine would ask for the next request only once this callback has ended.
-            if request := self.next_request():
-                engine.crawl(request)
-            self._is_gathering = True
-            await asyncio.sleep(seconds)
-            self._is_gathering = False
-        self._next_item_at = time.monotonic() + _SECONDS_PER_ITEM
-        return [self.crawl.take_results()]
-
-    def _on_idle(self) -> None:
-        if self.final_task and self.stopped_by is None:
-            self._begin_errand()
-            raise DontCloseSpider
-
-    def _begin_errand(self) -> None:
-        if self.final_task and not self._errand:
-            self._errand = asyncio.create_task(self._run_errand(self.final_task))
-
-    async def _run_errand(self, errand: Callable[[], Awaitable[None]]) -> None:
-        try:
-            await errand()
-        except LinkspiderError as error:
-            self.fail(str(error))
-        except Exception:
-            self._on_error(Failure())  # type: ignore[no-untyped-call]
-        self._stop(FinishReason.FINISHED)
-
-    def _on_error(self, failure: Failure) -> None:
-        self.fail(f"a fault in linkspider itself: {failure.value!r}")
+        except Exception as error:
+            logger.warning("The run failed unexpectedly", exc_info=True)
+            self.fail(str(InternalError(error)))
 
     def fail(self, message: str) -> None:
+        """Stop the crawl because of an error. The first message is the one that is reported."""
         self.error = self.error or message
-        self._stop(FinishReason.FAILED)
+        self.stop(FinishReason.FAILED)
 
-    def _stop(self, ending: FinishReason) -> None:
-        if self.stopped_by is None:
-            self.stopped_by = ending
-            self.crawl.halted = True
-            self.parser.close()
-            if self._errand and self._errand is not asyncio.current_task():
-                self._errand.cancel()
-            self.crawler.signals.send_catch_log(crawl_halted)
-            if ending is not FinishReason.INTERRUPTED and self.crawler.engine:
-                self._tasks.append(asyncio.create_task(self._close(ending)))
+    def stop(self, reason: FinishReason) -> None:
+        """Halt the crawl and abort its requests, then finish and close. Only the first call has an effect."""
+        if self.stopped_by is not None:
+            return
+        self.stopped_by = reason
+        self.crawl.halted = True
+        self.parser.close()
+        if self._ending_crawl and self._ending_crawl is not asyncio.current_task():
+            self._ending_crawl.cancel()
+        self.crawler.signals.send_catch_log(crawl_halted)
+        self._start_task(self._shut_down())
 
-    async def _close(self, ending: FinishReason) -> None:
-        if self.crawler.engine and self.crawler.engine.spider:
-            await self.crawler.engine.close_spider_async(reason=ending)
+    async def finish(self) -> None:
+        """Run `after_crawl` once, and wait for it."""
+        self._finishing = self._finishing or self._start_task(self._finish())
+        await self._finishing
 
-    def _begin_ticking(self) -> None:
-        tune_gc()
-        self._tasks.append(asyncio.create_task(self._tick()))
+    async def after_crawl(self) -> None:
+        """Do what follows the crawl, however that ended. A subclass overrides this."""
+
+    def on_tick(self) -> None:
+        """Do periodic work while the crawl runs. A subclass extends this."""
+        self.progress.update(time.monotonic())
+
+    def close_reason(self) -> str:
+        """Return the reason that Scrapy gets for closing the spider, and puts in its stats."""
+        assert self.stopped_by
+        return self.close_reasons.get(self.stopped_by, self.stopped_by.value)
+
+    def closed(self, reason: str) -> None:
+        for task in self._tasks:
+            if task is not asyncio.current_task():
+                task.cancel()
+        self.progress.close()
+        self.parser.close()
+
+    def _on_opened(self) -> None:
+        self._start_task(self._tick())
+
+    def _on_idle(self) -> None:
+        if self._finishing and self._finishing.done():
+            return
+        self._begin_ending_crawl()
+        raise DontCloseSpider
 
     async def _tick(self) -> None:
         max_time = self.policy.config.max_time or float("inf")
+        await asyncio.sleep(_TICK_INTERVAL)
         while self.stopped_by is None:
-            await asyncio.sleep(_TICK_SECONDS)
-            self._on_tick()
+            with self.failing_on_error():
+                self.on_tick()
             if self.crawl.halted:
-                self._stop(FinishReason.FAILED)
-            # After Ctrl-C, Scrapy would wait for every request in flight.
-            elif not self.crawler.crawling:
-                self._stop(FinishReason.INTERRUPTED)
+                self.stop(FinishReason.FAILED)
+            elif self.is_interrupted:
+                self.stop(FinishReason.INTERRUPTED)
             elif time.monotonic() - self.started >= max_time:
-                self._stop(FinishReason.MAX_TIME)
-            # With no request to wake it, the engine would notice that only after five seconds.
-            elif self.crawler.engine and self.crawler.engine.spider_is_idle():
-                self._begin_errand()
+                self.stop(FinishReason.MAX_TIME)
+            # With no response to wake it, the engine would notice that it is idle only after five seconds.
+            elif self.crawler.engine.spider_is_idle():
+                self._begin_ending_crawl()
+            await asyncio.sleep(_TICK_INTERVAL)
 
-    def _on_tick(self) -> None:
-        self.progress.update(time.monotonic())
+    def _begin_ending_crawl(self) -> None:
+        if self.stopped_by is None and self._ending_crawl is None:
+            self._ending_crawl = self._start_task(self._end_crawl())
 
-    def closed(self, reason: str) -> None:
-        self._tasks[0].cancel()
+    async def _end_crawl(self) -> None:
+        if self.final_task:
+            with self.failing_on_error():
+                await self.final_task()
+        self.stop(FinishReason.FAILED if self.crawl.halted else FinishReason.FINISHED)
+
+    async def _finish(self) -> None:
         self.progress.close()
-        if self.stopped_by is None and reason != "finished":
-            self.stopped_by = FinishReason.INTERRUPTED
-        self.parser.close()
+        await self.after_crawl()
+
+    async def _shut_down(self) -> None:
+        engine = self.crawler.engine
+        # The aborted requests are added to the request log as they leave the downloader.
+        deadline = time.monotonic() + _ABORT_TIMEOUT
+        await asyncio.sleep(0)
+        while any(map(is_own_request, engine.downloader.active)) and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_INTERVAL)
+        await self.finish()
+        if self.stopped_by is FinishReason.FINISHED:
+            await self._wait_for_other_components()
+        if engine.spider:
+            # Closing cancels this task, through `closed`, and must not be cancelled with it.
+            await asyncio.shield(engine.close_spider_async(reason=self.close_reason()))
+
+    async def _wait_for_other_components(self) -> None:
+        """Wait until no other component has a request under way, or keeps the spider open when it is idle."""
+        engine = self.crawler.engine
+        while engine.spider and not self.is_interrupted:
+            if not engine.spider_is_idle():
+                await asyncio.sleep(_POLL_INTERVAL)
+                continue
+            results = self.crawler.signals.send_catch_log(
+                signals.spider_idle, spider=self, dont_log=DontCloseSpider
+            )
+            is_kept_open = any(
+                isinstance(getattr(result, "value", None), DontCloseSpider) for _, result in results
+            )
+            if not is_kept_open and engine.spider_is_idle():
+                return
+            await asyncio.sleep(_TICK_INTERVAL)
+
+    def _start_task(self, coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.append(asyncio.create_task(coroutine))
+        return self._tasks[-1]
+
+
+class UtilitySpider(BaseSpider):
+    """A spider that a command uses for a few requests. It stores no run and yields no items.
+
+    It has no class attribute `name`, so Scrapy does not list it.
+    """
+
+    def __init__(self, crawl: BaseCrawl) -> None:
+        super().__init__(crawl, name="linkspider")
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        # The project's feeds would otherwise be overwritten with empty ones.
+        settings.setdict({"FEEDS": {}, "ITEM_PIPELINES": {}}, "cmdline")

@@ -1,4 +1,4 @@
-"""Requests some links again, outside any run. The spider stores nothing, so it has no pipelines."""
+"""The spider that requests a list of links again, for `recheck`, `fix` and the console's "Check now"."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -10,26 +10,30 @@ from linkspider.core.crawl.base import BaseCrawl
 from linkspider.errors import LinkspiderError
 from linkspider.jobs.job import build_policy
 from linkspider.jobs.launch import run_spider
-from linkspider.spiders.base import BaseSpider
+from linkspider.spiders.base import UtilitySpider
 from linkspider.store.database import open_existing_database
 from linkspider.store.pins import load_pins
 
-NO_SITE = "https://linkspider.invalid/"  # as `url`, so that no server gets a site's login
+# The value of `url` for links that belong to no site, so that no real server gets a site's credentials.
+NO_SITE = "https://linkspider.invalid/"
 C = TypeVar("C", bound=BaseCrawl)
 
 
-class RecheckSpider(BaseSpider):
-    name = "recheck"
+class RecheckSpider(UtilitySpider):
+    """Runs a crawl that was given its links beforehand."""
 
 
 def run_recheck(
-    kind: Callable[[CrawlPolicy, Callable[[], float], Iterable[str]], C], config: Config, links: Iterable[str]
+    crawl_class: Callable[[CrawlPolicy, Callable[[], float], Iterable[str]], C],
+    config: Config,
+    links: Iterable[str],
 ) -> C:
+    """Check the links with a crawl of this class, and return that crawl, which holds the outcomes."""
     policy = build_policy(config)
     with open_existing_database(config.db) as database:
         policy.pin_reason = load_pins(database, config).find_reason
-    checking = kind(policy, time.monotonic, links)
-    spider = run_spider(RecheckSpider, checking=checking)
-    if spider is None or spider.error:
-        raise LinkspiderError(spider.error if spider else "the check did not start")
-    return checking
+    crawl = crawl_class(policy, time.monotonic, links)
+    spider = run_spider(RecheckSpider, crawl=crawl)
+    if spider.error:
+        raise LinkspiderError(spider.error)
+    return crawl

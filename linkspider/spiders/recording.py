@@ -1,35 +1,96 @@
-"""A spider whose run is stored, and ends in a report."""
+"""The base class of the spiders whose run is stored in the database and ends in a report."""
 
-from typing import Generic
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, cast
 
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from linkspider.core.checks.outcome import Verdict
 from linkspider.core.crawl.finish_reasons import FinishReason, WorkerStop
-from linkspider.errors import LinkspiderError
 from linkspider.jobs.job import C, Job
 from linkspider.report.wording.failures import failure_message
 from linkspider.spiders.base import BaseSpider
+
+if TYPE_CHECKING:
+    from linkspider.pipelines.manager import PipelineManager
 
 PIPELINES = {
     "linkspider.pipelines.parents.ParentsPipeline": 100,
     "linkspider.pipelines.errors.ErrorsPipeline": 200,
     "linkspider.pipelines.report.ReportPipeline": 900,
 }
+_COMMIT_INTERVAL = 0.4  # seconds, so that a killed process loses about half a second of work
 
 
 class RecordingSpider(BaseSpider, Generic[C]):
+    """Passes the crawl's results to the item pipelines, which store them and write the report.
+
+    Its arguments are linkspider's settings, as in `-a url=...`, or a `job` that was prepared from them.
+    """
+
+    pipelines: ClassVar[dict[str, int]] = PIPELINES
+
     def __init__(self, job: Job[C]) -> None:
         super().__init__(job.crawl)
         self.job = job
-        self.started -= job.group.session_age if job.group else 0
+        if job.group:
+            self.started -= job.group.session_age
+        self._next_commit_at = 0.0
+
+    @classmethod
+    def prepare_job(cls, arguments: Mapping[str, object], settings: BaseSettings) -> Job[C]:
+        """Load the settings, open the database and begin the run."""
+        raise NotImplementedError
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        settings.set("ITEM_PIPELINES_BASE", cls.pipelines, "spider")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        if not args and "job" not in kwargs:
+            kwargs = {"job": cls.prepare_job(kwargs, crawler.settings)}
+        return super().from_crawler(crawler, *args, **kwargs)
+
+    def commit(self) -> None:
+        """Pass the results since the last commit through the pipelines, and write them in one transaction."""
+        self._pipeline_manager().process_batch(self.crawl.take_results())
+        self.job.writer.flush()
+
+    def on_tick(self) -> None:
+        super().on_tick()
+        self.set_link_stats(self.crawl.totals, self.crawl.pending)
+        if self.job.group and self.has_work:
+            # Other workers wait for what this one stores, so it commits more often.
+            self.job.group.commit_if_due(self.commit)
+        elif time.monotonic() >= self._next_commit_at:
+            self.commit()
+            self._next_commit_at = time.monotonic() + _COMMIT_INTERVAL
+
+    async def after_crawl(self) -> None:
+        await self._pipeline_manager().finish_run()
+
+    def set_link_stats(self, counts: Mapping[Verdict, int], pending: int) -> None:
+        """Put the number of links with each verdict into Scrapy's stats."""
+        by_verdict = {verdict: counts[verdict] for verdict in Verdict} | {Verdict.PENDING: pending}
+        self.crawler.stats.set_value("linkspider/links", sum(by_verdict.values()))
+        for verdict, count in by_verdict.items():
+            self.crawler.stats.set_value(f"linkspider/links/{verdict}", count)
 
     async def is_reporter(self) -> bool:
-        """Once this process has stopped crawling. Among workers it takes until all have."""
-        if team := self.job.group:
-            await team.finish(self._stop_cause, self.job.commit)
-        return not team or bool(team.report)
+        """Return True if this process writes the report. A worker first waits until all have stopped."""
+        group = self.job.group
+        if group is None:
+            return True
+        await group.finish(self._worker_stop, self.commit)
+        return bool(group.report)
 
     def finish_reason(self) -> tuple[FinishReason, str]:
-        """How the run ended and, if it failed, why."""
-        shared = self.job.group and self.job.group.report
+        """Return how the run ended and, if it failed, the error message."""
+        shared = self.job.group.report if self.job.group else None
         if shared and shared[0] is FinishReason.FAILED:
             return shared
         self.job.crawl.finish()
@@ -37,27 +98,40 @@ class RecordingSpider(BaseSpider, Generic[C]):
             return FinishReason.FAILED, failure_message(*self.job.crawl.failure)
         if self.error:
             return FinishReason.FAILED, self.error
+        if self.stopped_by is FinishReason.INTERRUPTED:
+            # Even if every link was checked: Ctrl-C during the archive look-ups must hold the mails back too.
+            return FinishReason.INTERRUPTED, ""
         if shared:
-            return (FinishReason.INTERRUPTED, "") if self.stopped_by is FinishReason.INTERRUPTED else shared
-        return self._normal_finish_reason(), ""
+            return shared
+        if self.is_complete():
+            return FinishReason.FINISHED, ""
+        # A crawl that ends by itself with links left over has used up `max_links`.
+        return (
+            FinishReason.MAX_TIME if self.stopped_by is FinishReason.MAX_TIME else FinishReason.MAX_LINKS,
+            "",
+        )
 
-    def _normal_finish_reason(self) -> FinishReason:
+    def is_complete(self) -> bool:
+        """Return True if nothing is left to check."""
         raise NotImplementedError
 
-    def _stop_cause(self) -> WorkerStop:
+    def close_reason(self) -> str:
+        if self.job.report is None or self.job.report.run.ending is None:
+            return super().close_reason()
+        reason = FinishReason(self.job.report.run.ending)
+        return self.close_reasons.get(reason, reason.value)
+
+    def _worker_stop(self) -> WorkerStop:
+        """Return why this worker has stopped crawling, for the other workers."""
         if self.job.crawl.failure:
             return WorkerStop(FinishReason.FAILED, failure_message(*self.job.crawl.failure))
         if self.error:
             return WorkerStop(FinishReason.FAILED, self.error, is_local=True)
-        if self.stopped_by is FinishReason.INTERRUPTED or not self.crawler.crawling:
+        if self.stopped_by is FinishReason.INTERRUPTED or self.is_interrupted:
             return WorkerStop(FinishReason.INTERRUPTED, is_local=True)
-        return WorkerStop(FinishReason.MAX_TIME if self.stopped_by is FinishReason.MAX_TIME else None)
+        if self.stopped_by in (FinishReason.MAX_TIME, FinishReason.MAX_LINKS):
+            return WorkerStop(self.stopped_by)
+        return WorkerStop()
 
-    def _on_tick(self) -> None:
-        """Others wait for what a worker has stored, and it settles links without any response of its own."""
-        super()._on_tick()
-        if self.job.group and self.has_work:
-            try:
-                self.job.group.commit_if_due(self.job.commit)
-            except LinkspiderError as error:
-                self.fail(str(error))
+    def _pipeline_manager(self) -> "PipelineManager":
+        return cast("PipelineManager", self.crawler.engine.scraper.itemproc)

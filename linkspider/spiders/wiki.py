@@ -1,130 +1,96 @@
-"""The spider that repairs a wiki."""
+"""The spider that checks and repairs a MediaWiki wiki: `scrapy crawl wikibot`."""
 
 import asyncio
 import logging
 import time
+from collections.abc import Mapping
 
-from linkspider.config import Config
+from scrapy.settings import BaseSettings
+
 from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.core.crawl.batch_scan import BatchScan
-from linkspider.core.crawl.finish_reasons import FinishReason
-from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.jobs.job import Job, open_store
+from linkspider.errors import LinkspiderError
+from linkspider.jobs.job import Job
+from linkspider.jobs.wiki import prepare_wiki_job, resumable_cursor
 from linkspider.net.api_downloader import ApiDownloader
 from linkspider.report.wording.failures import failure_message
-from linkspider.spiders.recording import PIPELINES, RecordingSpider
+from linkspider.spider_settings import read_scrapy_settings
+from linkspider.spiders.recording import RecordingSpider
 from linkspider.store.history import HistoryStore
 from linkspider.store.results import ResultReader
-from linkspider.store.runs import create_run, reopen_run
-from linkspider.store.wikis import WikiCursor, WikiStore
-from linkspider.store.writer import BatchWriter
 from linkspider.wiki.bot.context import BotContext, create_bot_context
-from linkspider.wiki.bot.editor import bot_disabled_message
 from linkspider.wiki.bot.runner import WikiBot
-from linkspider.wiki.bot.settings import load_wiki_config, pass_kind
-from linkspider.wiki.wikitext.profile import load_profile
+from linkspider.wiki.bot.settings import load_wiki_config
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.05
-
-
-def prepare_wiki_job(config: Config) -> Job[BatchScan]:
-    if config.apply and not (config.wiki_user and config.wiki_password):
-        raise SettingsError(
-            "editing needs a login: set wiki_user, and wiki_password in LINKSPIDER_WIKI_PASSWORD"
-        )
-    if config.profile:
-        load_profile(config.profile)
-    policy, database, memory = open_store(config)
-    store = WikiStore(database, config.site_name)
-    store.update(site=config.site_name)
-    if config.apply and not store.load().is_on:
-        raise LinkspiderError(bot_disabled_message(config.start_url))
-    # A second one would go on from where the first stands, and post its notes again.
-    work = "editing" if config.apply else "reading"
-    if not (config.titles or database.try_lock(f"{work} {config.site_name}")):
-        raise LinkspiderError(f"another run is {work} {config.api} now; wait for its end, or stop it")
-    cursor = _resumable_cursor(config, store)
-    run_id = cursor and reopen_run(database, config, cursor.run_id)
-    logger.info(
-        f"Going on with {config.api} after {cursor.title or 'its start'}"
-        if cursor
-        else f"Checking the wiki {config.api}"
-    )
-    run_id = run_id or create_run(database, config, time.time())
-    return Job(
-        config, BatchScan(policy, time.monotonic, memory), database, run_id, BatchWriter(database, run_id)
-    )
-
-
-def _resumable_cursor(config: Config, store: WikiStore) -> WikiCursor | None:
-    cursor = store.load().cursor
-    return cursor if cursor and not config.titles and cursor.kind == pass_kind(config) else None
+_POLL_INTERVAL = 0.05
 
 
 class WikiSpider(RecordingSpider[BatchScan]):
-    """Its arguments are the settings; or a `job` that was prepared from them."""
+    """Runs the wiki bot. The bot reads articles through the wiki's API, and has this spider check their links."""
 
     name = "wikibot"
-    custom_settings = {"ITEM_PIPELINES": PIPELINES}  # noqa: RUF012
 
-    def __init__(self, job: Job[BatchScan] | None = None, **arguments: str) -> None:
-        super().__init__(job or prepare_wiki_job(load_wiki_config(arguments)))
+    def __init__(self, job: Job[BatchScan]) -> None:
+        super().__init__(job)
         self.final_task = self._run_bot
-        self.progress.errand = "reading the wiki"
-        self._is_finished = False
+        self._set_activity("reading the wiki")
+        self._has_read_every_article = False
 
-    def _normal_finish_reason(self) -> FinishReason:
-        if self._is_finished:
-            return FinishReason.FINISHED
-        return FinishReason.MAX_LINKS if self.stopped_by in (None, FinishReason.FINISHED) else self.stopped_by
+    @classmethod
+    def prepare_job(cls, arguments: Mapping[str, object], settings: BaseSettings) -> Job[BatchScan]:
+        return prepare_wiki_job(load_wiki_config(arguments, read_scrapy_settings(settings)))
+
+    def is_complete(self) -> bool:
+        return self._has_read_every_article
+
+    def _set_activity(self, activity: str) -> None:
+        self.progress.activity = activity
 
     async def _run_bot(self) -> None:
         job, config = self.job, self.job.config
-        context = await self._context()
+        context = await self._create_context()
         job.crawl.record(config.start_url, Outcome(Reason.OK, 200, "GET"))
-        bot = WikiBot(
-            context,
-            job.run_id,
-            job.writer,
-            self._scan,
-            lambda errand: setattr(self.progress, "errand", errand),
-        )
-        self._is_finished = await bot.run(_resumable_cursor(config, context.store))
+        bot = WikiBot(context, job.run_id, job.writer, self._check_links, self._set_activity)
+        self._has_read_every_article = await bot.run(resumable_cursor(config, context.store))
 
-    async def _context(self) -> BotContext:
-        errands = ApiDownloader(self.crawler)
-        context = await create_bot_context(self.policy, self.job.database, errands.fetch, errands.is_private)
-        context.recheck, self.job.extra_notes = self._scan_again, context.notes
+    async def _create_context(self) -> BotContext:
+        downloader = ApiDownloader(self.crawler)
+        context = await create_bot_context(
+            self.policy, self.job.database, downloader.fetch, downloader.is_private
+        )
+        context.recheck = self._recheck_link
+        self.job.extra_notes = context.notes
         stored = context.store.load()
-        listed = [f"{key}={str(value).lower()}" for key, value in stored.options.items()]
-        listed += ["citation templates"] * (stored.citations is not None)
-        logger.info(f"Profile: {context.profile_name}{''.join(f'; stored: {each}' for each in listed)}")
+        overrides = [f"{key}={str(value).lower()}" for key, value in stored.options.items()]
+        if stored.citations is not None:
+            overrides.append("citation templates")
+        logger.info("Profile: %s", "; stored: ".join([context.profile_name, *overrides]))
         return context
 
-    async def _scan(self, links: list[str], scan: bool) -> bool:
+    async def _check_links(self, links: list[str], scan: bool) -> bool:
+        """Check the links of a batch of articles. Return False if `max_links` left some unchecked."""
         job = self.job
-        # An earlier batch, or an earlier sitting, may have checked some. Any pin is applied afresh.
+        # An earlier batch of this run may have checked some. Pins are applied again, as they may be new.
         done = ResultReader(job.database, job.run_id).already_requested(links)
         job.crawl.start_batch((url for url in links if url not in done or self.policy.pin_reason(url)), scan)
-        await self._until_recorded(links)
+        await self._wait_and_record(links)
         return not job.crawl.pending
 
-    async def _scan_again(self, url: str) -> None:
+    async def _recheck_link(self, url: str) -> None:
         self.job.crawl.recheck(url)
-        await self._until_recorded([url])
+        await self._wait_and_record([url])
 
-    async def _until_recorded(self, links: list[str]) -> None:
-        job, engine = self.job, self.crawler.engine
-        assert engine
+    async def _wait_and_record(self, links: list[str]) -> None:
+        """Wait until the queued checks are done, and add their results to the history."""
+        job = self.job
         job.crawl.runner.run()
-        if request := self.next_request():
-            engine.crawl(request)
-        while job.crawl.has_work or not engine.spider_is_idle():
-            await asyncio.sleep(_POLL_SECONDS)
+        self.wake_scheduler()
+        while not self.crawler.engine.spider_is_idle():
+            await asyncio.sleep(_POLL_INTERVAL)
         job.crawl.finish()
         if job.crawl.failure:
             raise LinkspiderError(failure_message(*job.crawl.failure))
-        job.commit()
+        self.commit()
         HistoryStore(job.database).record_run(job.run_id, time.time(), count_failures=True, only=links)
