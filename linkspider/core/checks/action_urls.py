@@ -1,4 +1,4 @@
-"""URLs that do something when a logged-in user opens them."""
+"""Recognises URLs that change something when they are requested, such as logout and delete links."""
 
 import re
 from urllib.parse import parse_qsl, unquote
@@ -29,26 +29,29 @@ _READ_ONLY_ACTIONS = frozenset(
     {"", "view", "show", "list", "read", "index", "display", "print", "search", "history", "info", "get"}
     | {"raw", "render", "download", "details", "browse"}
 )
-_ASSET_EXTENSIONS = (".css", ".js", ".png", ".gif", ".jpg", ".svg", ".webp", ".ico")  # reset.css does nothing
-_MAX_COMMAND_WORDS = 3  # words in "delete-my-account"; a longer slug is the title of an article
+# A static file such as reset.css is not an action, whatever its name.
+_ASSET_EXTENSIONS = (".css", ".js", ".png", ".gif", ".jpg", ".svg", ".webp", ".ico")
+_MAX_COMMAND_WORDS = 3  # as in "delete-my-account"; a longer slug is usually the title of an article
 
 
 def is_action_url(url: str) -> bool:
+    """Return True if the path or query suggests that a logged-in user's request would change something."""
     parsed = urls.parse(url)
     names = (name.partition(";")[0] for name in unquote(parsed.pathname).split("/"))
     segments = [name for name in names if not name.lower().endswith(_ASSET_EXTENSIONS)]
     parameters = parse_qsl(parsed.search[1:], keep_blank_values=True)
-    return any(map(_is_command, segments)) or any(
-        _is_action_parameter(*parameter) for parameter in parameters
-    )
+    if any(map(_is_command, segments)):
+        return True
+    return any(_is_action_parameter(key, value) for key, value in parameters)
 
 
 def is_wayback_save_url(url: str) -> bool:
-    """Anyone who opens it has the Wayback Machine save a page."""
+    """Return True if requesting the URL makes the Wayback Machine save a page, which needs no login."""
     return bool(re.match(r"https?://([\w-]+\.)?archive\.org/save/.", url))
 
 
 def _is_command(name: str) -> bool:
+    """Return True if a path segment or a part of the query reads as a command, like "deleteUser.php"."""
     stem = re.sub(r"\.[a-z]{2,6}$", "", name)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem).lower()
     words = re.findall(r"[^\W\d_]+", spaced)

@@ -1,4 +1,4 @@
-"""Whether a link's fragment finds its place on a page."""
+"""Checks that the fragment of a link (`#name`) exists as an anchor on the target page."""
 
 import re
 from collections.abc import Callable, Mapping, Set
@@ -10,58 +10,65 @@ from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.folders import is_file_url, is_markdown
 
 MAX_META_REFRESHES = 5
-# Code forges give the ids of user content a prefix, and make line anchors and others by script.
+# Code hosts prefix the ids in user content, and create line anchors and some others with JavaScript.
 _CODE_HOSTS = frozenset({"github.com", "gist.github.com", "gitlab.com", "codeberg.org"})
 _USER_CONTENT_PREFIX = "user-content-"
 _LINE_ANCHOR = re.compile(r"L\d+(C\d+)?(-L?\d+(C\d+)?)?|readme")
 
 
 class PageAnchors(NamedTuple):
+    """The anchors of one HTML page."""
+
     names: Set[str]
-    script_names: Set[str] = frozenset()
-    scripted: bool = False
-    refresh: str | None = None
+    script_names: Set[str] = frozenset()  # ids that its scripts may add
+    scripted: bool = False  # scripts that have not run build the page, so any anchor may exist
+    refresh: str | None = None  # the target of its meta refresh
 
 
 def required_anchor(fragment: str) -> str | None:
-    """The part of a fragment that must exist on the page, if any must."""
+    """Return the part of a fragment that must exist on the page, or None if no anchor is needed.
+
+    `#top`, text fragments (`#:~:text=`) and client-side routes (`#/`, `#!`) need none.
+    """
     name = fragment.partition(":~:")[0]
     return None if name.lower() in ("", "top") or name.startswith(("/", "!")) else name
 
 
 def check_anchor(name: str, page_url: str, anchors: PageAnchors) -> Reason | None:
+    """Return None if the page has the anchor, or else the reason: it is missing, or a script may add it."""
     spellings = {name, unquote(name)}
     if not spellings.isdisjoint(anchors.names):
         return None
-    if any(_USER_CONTENT_PREFIX + each in anchors.names for each in (*spellings, unquote(name).lower())):
+    prefixed = (_USER_CONTENT_PREFIX + spelling for spelling in (*spellings, unquote(name).lower()))
+    if any(anchor in anchors.names for anchor in prefixed):
         return None
     if is_file_url(page_url) and is_markdown(page_url) and _LINE_ANCHOR.fullmatch(name):
         return None
     if urls.get_host(page_url) in _CODE_HOSTS:
         if _LINE_ANCHOR.fullmatch(name):
             return None
-        shows_document = any(each.startswith(_USER_CONTENT_PREFIX) for each in anchors.names)
-        return (
-            Reason.MISSING_ANCHOR if shows_document and not re.search(r"\d", name) else Reason.SCRIPTED_ANCHOR
-        )
-    # "#page=2" and its like are messages to a script.
+        shows_document = any(anchor.startswith(_USER_CONTENT_PREFIX) for anchor in anchors.names)
+        if shows_document and not re.search(r"\d", name):
+            return Reason.MISSING_ANCHOR
+        return Reason.SCRIPTED_ANCHOR
+    # A fragment such as "#page=2" is a parameter for a script.
     if anchors.scripted or "=" in name or not spellings.isdisjoint(anchors.script_names):
         return Reason.SCRIPTED_ANCHOR
     return Reason.MISSING_ANCHOR
 
 
 class AnchorChecker:
-    """Holds the fragments of links against the pages that were read."""
+    """Checks the fragments of links against the pages that a crawl has read."""
 
     def __init__(
-        self, outcomes: Mapping[str, Outcome], anchors_at: Callable[[str], PageAnchors | None]
+        self, outcomes: Mapping[str, Outcome], get_anchors: Callable[[str], PageAnchors | None]
     ) -> None:
-        """`anchors_at` gives None for a URL that is no HTML page, or was not read."""
+        """`get_anchors` returns None for a URL that is not an HTML page, or was not read."""
         self._outcomes = outcomes
-        self._get_anchors = anchors_at
+        self._get_anchors = get_anchors
 
     def find_error(self, url: str, fragment: str) -> tuple[str, Outcome] | None:
-        """The URL and the outcome of the anchor's own record, if it needs one."""
+        """Return `url#anchor` and its outcome if the anchor was not found, or None if there is no problem."""
         name = required_anchor(fragment)
         reason = None if name is None else self._check_through_refreshes(url, name)
         if reason is None:
@@ -70,7 +77,10 @@ class AnchorChecker:
         return f"{url}#{name}", Outcome(reason, page.status, page.method, page.final_url)
 
     def _check_through_refreshes(self, url: str, name: str) -> Reason | None:
-        """A page that refreshes to another is a redirect on a host that has none."""
+        """Look for the anchor on the page, and then on the pages that its meta refresh leads to.
+
+        A meta refresh serves as a redirect on hosts that cannot send real ones.
+        """
         for _ in range(MAX_META_REFRESHES + 1):
             outcome = self._outcomes.get(url)
             if outcome is None or outcome.verdict is not Verdict.OK or not outcome.keeps_fragment:

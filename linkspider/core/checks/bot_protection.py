@@ -1,4 +1,7 @@
-"""Bot walls: the vendors' signs, in one table. A wall is reported, never evaded."""
+"""Recognises the challenge and block pages of bot protection services.
+
+The vendors' signatures are in one table. Bot protection is reported, never evaded.
+"""
 
 import re
 from typing import NamedTuple
@@ -7,12 +10,14 @@ from linkspider.core.checks.steps import FetchResult
 
 
 class _VendorSignature(NamedTuple):
+    """One sign of a vendor's bot protection: a header, a script or a page title."""
+
     vendor: str
     header: str = ""
     header_value: str = ""
     script: str = ""  # part of a script's id or source
     title: str = ""
-    only_when_blocked: bool = False  # ordinary pages show this sign too
+    only_when_blocked: bool = False  # needs one of _BLOCKED_STATUSES, since ordinary pages show it too
 
 
 _SIGNATURES = (
@@ -27,35 +32,45 @@ _SIGNATURES = (
     _VendorSignature("Anubis", script="/.within.website/x/cmd/anubis/"),
     _VendorSignature("Anubis", title="making sure you're not a bot!"),
 )
-_HEADERS, _TITLES = {wall.header for wall in _SIGNATURES}, {wall.title for wall in _SIGNATURES}
-_ANY_SCRIPT = re.compile("|".join(re.escape(wall.script) for wall in _SIGNATURES if wall.script))
+_HEADERS = {signature.header for signature in _SIGNATURES}
+_TITLES = {signature.title for signature in _SIGNATURES}
+_ANY_SCRIPT = re.compile(
+    "|".join(re.escape(signature.script) for signature in _SIGNATURES if signature.script)
+)
 _BLOCKED_STATUSES = (403, 429, 503)
 _MAX_CHALLENGE_LENGTH = 1500
 
 
-def detect_bot_protection(answer: FetchResult) -> str | None:
-    """The vendor of the wall that gave this answer."""
-    gist = answer.page_text
-    is_marked = gist and (
-        _ANY_SCRIPT.search(gist.script_ids_and_sources) or _normalize_title(gist.title) in _TITLES
+def detect_bot_protection(response: FetchResult) -> str | None:
+    """Return the name of the vendor whose bot protection sent this response, or None."""
+    page_text = response.page_text
+    # Most responses match nothing, so rule them out before trying each signature.
+    has_known_script_or_title = page_text and (
+        _ANY_SCRIPT.search(page_text.script_ids_and_sources) or _normalize_title(page_text.title) in _TITLES
     )
-    if not is_marked and _HEADERS.isdisjoint(answer.headers):
+    if not has_known_script_or_title and _HEADERS.isdisjoint(response.headers):
         return None
-    return next((wall.vendor for wall in _SIGNATURES if _matches_signature(wall, answer)), None)
+    for signature in _SIGNATURES:
+        if _matches_signature(signature, response):
+            return signature.vendor
+    return None
 
 
 def _normalize_title(title: str) -> str:
     return title.lower().replace("’", "'")
 
 
-def _matches_signature(wall: _VendorSignature, answer: FetchResult) -> bool:
-    if wall.only_when_blocked and answer.status not in _BLOCKED_STATUSES:
+def _matches_signature(signature: _VendorSignature, response: FetchResult) -> bool:
+    if signature.only_when_blocked and response.status not in _BLOCKED_STATUSES:
         return False
-    if wall.header:
-        return wall.header in answer.headers and wall.header_value in answer.headers[wall.header].lower()
-    gist = answer.page_text
-    if gist is None:
+    if signature.header:
+        value = response.headers.get(signature.header)
+        return value is not None and signature.header_value in value.lower()
+    page_text = response.page_text
+    if page_text is None:
         return False
-    if wall.script:
-        return wall.script in gist.script_ids_and_sources
-    return _normalize_title(gist.title) == wall.title and len(gist.text) < _MAX_CHALLENGE_LENGTH
+    if signature.script:
+        return signature.script in page_text.script_ids_and_sources
+    return (
+        _normalize_title(page_text.title) == signature.title and len(page_text.text) < _MAX_CHALLENGE_LENGTH
+    )

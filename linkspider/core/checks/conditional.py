@@ -1,4 +1,4 @@
-"""Conditional requests: when a page that was read before need not be sent again."""
+"""Conditional requests, which save downloading a page that has not changed since an earlier run."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,6 +9,8 @@ _MAX_VALIDATOR_LENGTH = 500
 
 
 class CacheValidators(NamedTuple):
+    """The ETag and Last-Modified headers of a response."""
+
     etag: str | None
     last_modified: str | None
 
@@ -18,21 +20,25 @@ class CacheValidators(NamedTuple):
 
 
 class CachedPage(NamedTuple):
+    """A page from an earlier run, to be reused if the server responds with 304."""
+
     validators: CacheValidators
-    document: Document  # of its gist, only the title
+    document: Document  # its page_text holds only the title
 
 
 def parse_validators(headers: Mapping[str, str], is_logged_in: bool) -> CacheValidators | None:
+    """Return the validators of a response, or None if it has no reliable ones or must not be stored."""
     etag, modified = (_valid_header_value(headers.get(name, "")) for name in ("etag", "last-modified"))
     varies = set(headers.get("vary", "").lower().replace(",", " ").split()) - {"accept-encoding"}
-    # A date shows neither a second change within that second, nor that another login gets another page.
+    # Last-Modified cannot show a second change within the same second, or that the page differs by login.
     if modified == headers.get("date") or "*" in varies or (varies and is_logged_in):
         modified = None
-    is_kept = (etag or modified) and "no-store" not in headers.get("cache-control", "").lower()
-    return CacheValidators(etag, modified) if is_kept else None
+    if not (etag or modified) or "no-store" in headers.get("cache-control", "").lower():
+        return None
+    return CacheValidators(etag, modified)
 
 
 def _valid_header_value(value: str) -> str | None:
-    return (
-        value if 0 < len(value) <= _MAX_VALIDATOR_LENGTH and value.isascii() and value.isprintable() else None
-    )
+    if 0 < len(value) <= _MAX_VALIDATOR_LENGTH and value.isascii() and value.isprintable():
+        return value
+    return None

@@ -1,4 +1,7 @@
-"""Answers with 200 that are not the page, told by content alone: a capture allows no probe."""
+"""Recognises a 2xx response that is not the real page, from its content alone.
+
+This is needed for archive captures, where the server cannot be probed as `soft404_probe` does.
+"""
 
 import re
 
@@ -22,42 +25,44 @@ _SERVER_ERROR_TEXT = re.compile(
 _MAX_NOTICE_LENGTH_WITH_MENUS = 2 * soft404.MAX_NOTICE_LENGTH
 
 
-def is_error_page(original: str, answer: FetchResult) -> bool:
-    page = answer.page
-    if detect_bot_protection(answer):
+def is_error_page(original_url: str, response: FetchResult) -> bool:
+    """Return True if the response is an error, a notice or empty, instead of the URL's real content."""
+    page = response.page
+    if detect_bot_protection(response):
         return True
     if page is None:
-        text = PageText(text=answer.body.decode("utf-8", "replace"))
-        is_empty = answer.status == 204 or answer.headers.get("content-length") == "0"
+        text = PageText(text=response.body.decode("utf-8", "replace"))
+        is_empty = response.status == 204 or response.headers.get("content-length") == "0"
         return is_empty or soft404.says_not_found(text) or bool(_SERVER_ERROR_TEXT.search(_notice_text(text)))
+    page_text = page.page_text
+    is_short = len(page_text.text) < soft404.MAX_SHORT_PAGE_LENGTH
+    expected_file = bool(_FILE_EXTENSION.search(urls.parse(original_url).pathname.lower()))
+    is_empty = not (page_text.title or page_text.text or page.links)
+    only_redirects = page.refresh is not None and len(page_text.text) < soft404.MAX_NOTICE_LENGTH / 2
     return (
-        bool(_FILE_EXTENSION.search(urls.parse(original).pathname.lower()))
-        or not (page.page_text.title or page.page_text.text or page.links)
-        or (
-            len(page.page_text.text) < soft404.MAX_SHORT_PAGE_LENGTH
-            and bool(_SERVER_ERROR_TEXT.search(_notice_text(page.page_text)))
-        )
+        expected_file
+        or is_empty
+        or (is_short and bool(_SERVER_ERROR_TEXT.search(_notice_text(page_text))))
         or _is_not_found_page(page)
-        or (
-            soft404.says_for_sale(original, page.page_text)
-            and len(page.page_text.text) < soft404.MAX_SHORT_PAGE_LENGTH
-        )
-        or (logins.is_login_page(original, page.page_text) and not logins.is_login_or_signup_url(original))
-        or (page.refresh is not None and len(page.page_text.text) < soft404.MAX_NOTICE_LENGTH / 2)
+        or (soft404.says_for_sale(original_url, page_text) and is_short)
+        or (logins.is_login_page(original_url, page_text) and not logins.is_login_or_signup_url(original_url))
+        or only_redirects
     )
 
 
 def _is_not_found_page(page: Document) -> bool:
-    gist = page.page_text
-    if not soft404.says_not_found(gist):
+    page_text = page.page_text
+    if not soft404.says_not_found(page_text):
         return False
-    is_short = len(gist.text) < soft404.MAX_SHORT_PAGE_LENGTH
+    is_short = len(page_text.text) < soft404.MAX_SHORT_PAGE_LENGTH
     return (
-        soft404.is_clearly_not_found(gist)
-        or len(gist.text) < _MAX_NOTICE_LENGTH_WITH_MENUS
-        or (is_short and bool(_MENTIONS_REQUESTED_PAGE.search(gist.text.lower())))
+        soft404.is_clearly_not_found(page_text)
+        or len(page_text.text) < _MAX_NOTICE_LENGTH_WITH_MENUS
+        or (is_short and bool(_MENTIONS_REQUESTED_PAGE.search(page_text.text.lower())))
     )
 
 
-def _notice_text(gist: PageText) -> str:
-    return f"{soft404.get_headline(gist)} {gist.text.lower() if len(gist.text) < soft404.MAX_NOTICE_LENGTH else ''}"
+def _notice_text(page_text: PageText) -> str:
+    """Return the headline in lower case, followed by the text if that is short enough for a notice."""
+    text = page_text.text.lower() if len(page_text.text) < soft404.MAX_NOTICE_LENGTH else ""
+    return f"{soft404.get_headline(page_text)} {text}"

@@ -1,4 +1,15 @@
-"""The check of one link, from its first request to its verdict."""
+"""The check of one link, from its first request to its verdict.
+
+Every function here that returns `Steps[...]` is a generator (see `steps`). Calling it sends nothing:
+`CheckRunner` drives it. Read `response = yield Fetch(url)` as "request the URL and wait for the response",
+and `result = yield from function(...)` as a call to a function that may make requests of its own.
+
+`check_link` is the entry point. For a link on the web, it:
+
+1. requests the URL and follows its redirects, first with HEAD if the body is not needed;
+2. makes sure that a 2xx response is not a login page, a soft 404 or a parked domain;
+3. returns the outcome, with the parsed document if the crawl needs its links or anchors.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -21,141 +32,168 @@ from linkspider.core.folders import SiteFolder, is_markdown
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
+    """The outcome of a link, and the document that was read at the end of its redirects, if any."""
+
     outcome: Outcome
     document: Document | None = None
     document_url: str = ""
-    validators: CacheValidators | None = None  # if the next run may reuse the document
+    validators: CacheValidators | None = None  # set if the next run may reuse the document
 
 
 def check_link(url: str, policy: CrawlPolicy, hops: int = 0) -> Steps[CheckResult]:
-    """`hops` counts the redirects that led here from a link."""
+    """Check one link and return the result. This is a generator that yields steps.
+
+    The caller has already made sure that the policy allows the URL. `hops` is the number of redirects that
+    led here from another link.
+    """
     if policy.scope.folder and policy.scope.is_onsite(url):
         return (yield from _check_file(url, policy.scope.folder, policy))
-    at_hop = _make_redirect_hook(url, policy, hops)
-    trail = None
+    on_redirect = _make_redirect_hook(url, policy, hops)
+    chain = None
     if policy.read_mode(url) is ReadMode.NOTHING:
-        trail = yield from follow_redirects(url, policy, at_hop, "HEAD", retry=False)
-    if trail is None or not _is_head_result_final(trail, policy):
-        trail = yield from follow_redirects(url, policy, at_hop)
-    return (yield from _evaluate_chain(trail, policy))
+        chain = yield from follow_redirects(url, policy, on_redirect, "HEAD", retry=False)
+    if chain is None or not _is_head_result_final(chain, policy):
+        chain = yield from follow_redirects(url, policy, on_redirect)
+    return (yield from _evaluate_chain(chain, policy))
 
 
 def check_start_url(url: str, policy: CrawlPolicy) -> Steps[CheckResult]:
-    """Like `check_link`, but where the start URL redirects to decides what the site is."""
+    """Check the start URL, and extend the site's scope to where it redirects."""
 
-    def at_hop(target: str, _: int) -> Steps[Outcome | None]:
+    def on_redirect(target: str, _: int) -> Steps[Outcome | None]:
         if not urls.has_other_scheme(target):
             policy.scope.adopt_server(target)
         return (yield from _skip_outcome(target, policy))
 
-    if refusal := (yield from _skip_outcome(url, policy)):
-        return CheckResult(refusal)
-    trail = yield from follow_redirects(url, policy, at_hop)
-    if trail.early_outcome is None and trail.hops[-1] != url:
-        policy.scope.set_final_start_url(trail.hops[-1])
-    return (yield from _evaluate_chain(trail, policy, probe=False))
+    skipped = yield from _skip_outcome(url, policy)
+    if skipped:
+        return CheckResult(skipped)
+    chain = yield from follow_redirects(url, policy, on_redirect)
+    if chain.early_outcome is None and chain.hops[-1] != url:
+        policy.scope.set_final_start_url(chain.hops[-1])
+    return (yield from _evaluate_chain(chain, policy, probe=False))
 
 
 def _check_file(url: str, folder: SiteFolder, policy: CrawlPolicy) -> Steps[CheckResult]:
-    """A file is what it is: a 404.html or a login page that exists is no impostor."""
-    answer: FetchResult = yield Fetch(url, read=ReadMode.DOCUMENT)
-    if file := answer.headers.get("location"):
-        refusal = policy.skip_reason(file)
-        outcome: Outcome = Outcome(refusal) if refusal else (yield AwaitCheck(file, 1))
-        return CheckResult(outcome._replace(final_url=file))
-    reason, detail = classify_failure(answer) or (Reason.OK, "")
-    outcome = Outcome(reason, answer.status, "GET", detail=answer.headers.get("x-cause", detail))
-    if (document := answer.document) is None:
+    """Check a file of a local folder.
+
+    There is no test for soft 404s or logins: a 404.html or a login page that exists is a good target.
+    """
+    response: FetchResult = yield Fetch(url, read=ReadMode.DOCUMENT)
+    if file_url := response.headers.get("location"):
+        # Each file is read under one URL, to which its other spellings redirect.
+        if skip_reason := policy.skip_reason(file_url):
+            outcome = Outcome(skip_reason)
+        else:
+            outcome = yield AwaitCheck(file_url, 1)
+        return CheckResult(outcome._replace(final_url=file_url))
+    reason, detail = classify_failure(response) or (Reason.OK, "")
+    outcome = Outcome(reason, response.status, "GET", detail=response.headers.get("x-cause", detail))
+    document = response.document
+    if document is None:
         return CheckResult(outcome)
     if not is_markdown(url):
-        result = yield from _build_page_result(outcome, answer, document, policy)
+        result = yield from _build_page_result(outcome, response, document, policy)
         outcome, document = result.outcome, result.document or document
     if folder.base_url:
+        # Links to the site's public address are checked against the local files.
         links = PackedLinks.from_links(
             link._replace(url=folder.from_public_url(link.url)) for link in document.links
         )
-        document = replace(
-            document, links=links, refresh=document.refresh and folder.from_public_url(document.refresh)
-        )
+        refresh = document.refresh
+        if refresh:
+            refresh = folder.from_public_url(refresh)
+        document = replace(document, links=links, refresh=refresh)
     return CheckResult(outcome, document, url)
 
 
 def _skip_outcome(url: str, policy: CrawlPolicy) -> Steps[Outcome | None]:
+    """Return the outcome of a URL that must not be requested, or None if it may be."""
     if policy.scope.is_onsite(url):
+        # This step stores the rules in the policy, where skip_reason reads them.
         yield load_robots(urls.get_origin(url), policy)
     reason = policy.skip_reason(url)
     return Outcome(reason) if reason else None
 
 
 def _make_redirect_hook(url: str, policy: CrawlPolicy, hops_before: int) -> RedirectHook:
-    """An onsite page is requested once, however many links redirect to it."""
+    """Return the hook that decides at each redirect of a link whether to request the target.
 
-    def at_hop(target: str, hops: int) -> Steps[Outcome | None]:
-        for read_specially in (policy.sitemaps, policy.soft_404_suspects):
-            if url in read_specially:
-                read_specially.add(target)
-        ending = yield from _skip_outcome(target, policy)
+    An onsite target is left to its own check, so a page is requested once however many links redirect to it.
+    """
+
+    def on_redirect(target: str, hops: int) -> Steps[Outcome | None]:
+        # The target of a sitemap or of a suspected soft 404 has to be read in the same way.
+        for marked_urls in (policy.sitemaps, policy.soft_404_suspects):
+            if url in marked_urls:
+                marked_urls.add(target)
+        outcome = yield from _skip_outcome(target, policy)
         hops += hops_before
         if (
-            not ending
+            not outcome
             and target != url
             and policy.scope.is_onsite(target)
             and hops <= policy.config.max_redirects
         ):
-            ending = yield AwaitCheck(target, hops)
-        return ending
+            outcome = yield AwaitCheck(target, hops)
+        return outcome
 
-    return at_hop
+    return on_redirect
 
 
-def _is_head_result_final(trail: RedirectChain, policy: CrawlPolicy) -> bool:
-    """HEAD alone never condemns."""
-    outcome = trail.outcome(policy.config.max_redirects)
+def _is_head_result_final(chain: RedirectChain, policy: CrawlPolicy) -> bool:
+    """Return True if the HEAD result is final. A failed HEAD is retried with GET, unless rate-limited."""
+    outcome = chain.outcome(policy.config.max_redirects)
     return outcome.verdict in (Verdict.OK, Verdict.IGNORED) or outcome.reason == Reason.RATE_LIMITED
 
 
-def _evaluate_chain(trail: RedirectChain, policy: CrawlPolicy, probe: bool = True) -> Steps[CheckResult]:
-    url = trail.hops[0]
-    outcome = trail.outcome(policy.config.max_redirects)
+def _evaluate_chain(chain: RedirectChain, policy: CrawlPolicy, probe: bool = True) -> Steps[CheckResult]:
+    """Turn a link's redirect chain into its result, making further requests if a 2xx looks suspicious.
+
+    `probe=False` skips the test for soft 404s.
+    """
+    url = chain.hops[0]
+    outcome = chain.outcome(policy.config.max_redirects)
     destination = outcome.final_url or url
     if outcome.verdict is Verdict.IGNORED and _redirects_to_login(url, destination):
         return CheckResult(outcome._replace(reason=Reason.LOGIN_REQUIRED))
     if outcome.verdict is not Verdict.OK or policy.pin_reason(destination):
         return CheckResult(outcome)
 
-    answer = None if trail.early_outcome else trail.response
-    if answer and _should_read_destination(url, answer, policy):
-        answer = yield from fetch_with_retries(Fetch(destination, read=ReadMode.PAGE), policy, 0)
-        if (failure := classify_failure(answer)) and failure[0] == Reason.BOT_WALL:
+    response = None if chain.early_outcome else chain.response
+    if response and _should_read_destination(url, response, policy):
+        response = yield from fetch_with_retries(Fetch(destination, read=ReadMode.PAGE), policy, retries=0)
+        failure = classify_failure(response)
+        if failure and failure[0] == Reason.BOT_WALL:
             return CheckResult(outcome._replace(reason=Reason.BOT_WALL, detail=failure[1], method="GET"))
-    page = answer.page if answer and answer.is_success else None
+    page = response.page if response and response.is_success else None
     if page and logins.is_login_page(destination, page.page_text):
         outcome = outcome._replace(asks_login=True)
     elif page and logins.offers_login(destination, page.page_text):
         outcome = outcome._replace(offers_login=True)
     if _is_login_required(url, outcome):
         return CheckResult(outcome._replace(reason=Reason.LOGIN_REQUIRED))
-    arrival = destination + trail.fragment if outcome.final_url else url
-    if (
-        probe
-        and not outcome.asks_login
-        and (reason := (yield from probe_soft_404(url, arrival, page, policy)))
-    ):
-        return CheckResult(outcome._replace(reason=reason))
+
+    destination_with_fragment = destination + chain.fragment if outcome.final_url else url
+    if probe and not outcome.asks_login:
+        reason = yield from probe_soft_404(url, destination_with_fragment, page, policy)
+        if reason:
+            return CheckResult(outcome._replace(reason=reason))
     if outcome.reason == Reason.MOVED:
-        outcome = outcome._replace(detail=describe_suspicious_move(url, arrival, answer if page else None))
+        detail = describe_suspicious_move(url, destination_with_fragment, response if page else None)
+        outcome = outcome._replace(detail=detail)
 
-    if answer is None or answer.document is None or policy.read_mode(destination) is ReadMode.NOTHING:
+    if response is None or response.document is None or policy.read_mode(destination) is ReadMode.NOTHING:
         return CheckResult(outcome)
-    return (yield from _build_page_result(outcome, answer, answer.document, policy))
+    return (yield from _build_page_result(outcome, response, response.document, policy))
 
 
-def _should_read_destination(url: str, answer: FetchResult, policy: CrawlPolicy) -> bool:
-    """A link that was sent somewhere else altogether is worth reading the destination for."""
-    if answer.url == url or answer.document or "html" not in answer.headers.get("content-type", "html"):
+def _should_read_destination(url: str, response: FetchResult, policy: CrawlPolicy) -> bool:
+    """Return True if the link redirects to a login or an unrelated page whose body is still unread."""
+    if response.url == url or response.document or "html" not in response.headers.get("content-type", "html"):
         return False
-    return policy.is_page(answer.url) and (
-        _redirects_to_login(url, answer.url) or not keeps_identity(url, answer.url)
+    return policy.is_page(response.url) and (
+        _redirects_to_login(url, response.url) or not keeps_identity(url, response.url)
     )
 
 
@@ -168,47 +206,55 @@ def _redirects_to_login(url: str, destination: str) -> bool:
 
 
 def _is_login_required(url: str, outcome: Outcome) -> bool:
+    """Return True if the link was redirected to a login instead of the page that it names."""
     destination = outcome.final_url
     if destination is None or logins.is_login_or_signup_url(url):
         return False
-    is_passing = outcome.reason == Reason.REDIRECTED
-    if logins.starts_login_flow(destination) or (is_passing and logins.is_login_url(destination)):
+    is_temporary = outcome.reason == Reason.REDIRECTED
+    if logins.starts_login_flow(destination) or (is_temporary and logins.is_login_url(destination)):
         return True
     if outcome.asks_login:
-        paths = {urls.parse(each).pathname.rstrip("/") for each in (url, destination)}
+        paths = {urls.parse(address).pathname.rstrip("/") for address in (url, destination)}
         return len(paths) == 2 or _redirects_to_login(url, destination)
     return outcome.offers_login and not keeps_identity(url, destination)
 
 
 def _build_page_result(
-    outcome: Outcome, answer: FetchResult, document: Document, policy: CrawlPolicy
+    outcome: Outcome, response: FetchResult, document: Document, policy: CrawlPolicy
 ) -> Steps[CheckResult]:
+    """Return the result for a document, after rendering it in the browser if the settings call for that."""
     render = policy.config.render
-    wanted = render == "always" or (render == "auto" and document.scripted)
-    if wanted and document.kind == "html" and policy.scope.is_onsite(answer.url):
-        rendered: FetchResult = yield Fetch(answer.url, response_to_render=answer)
+    should_render = render == "always" or (render == "auto" and document.scripted)
+    if should_render and document.kind == "html" and policy.scope.is_onsite(response.url):
+        rendered: FetchResult = yield Fetch(response.url, response_to_render=response)
         if rendered.document:
             document = document.merge_rendered(rendered.document)
         else:
             outcome = outcome._replace(reason=Reason.RENDER_FAILED, detail=rendered.detail)
-        return CheckResult(outcome, document, answer.url)
-    return CheckResult(outcome, document, answer.url, _cacheable_validators(answer, outcome, policy))
+        return CheckResult(outcome, document, response.url)
+    return CheckResult(outcome, document, response.url, _cacheable_validators(response, outcome, policy))
 
 
 def _cacheable_validators(
-    answer: FetchResult, outcome: Outcome, policy: CrawlPolicy
+    response: FetchResult, outcome: Outcome, policy: CrawlPolicy
 ) -> CacheValidators | None:
-    """None for a page whose verdict may rest on its words, or on what the server says to other URLs."""
-    validators = parse_validators(answer.headers, policy.config.logged_in or bool(policy.config.host_headers))
-    if answer.unchanged_since or not validators:
-        return answer.unchanged_since
-    is_ordinary = answer.status == 200 and answer.document and answer.document.kind != "sitemap"
+    """Return the validators for a conditional request in the next run, or None if it must download the page.
+
+    A page is not cached if its verdict may depend on its text, or on how the server responds to other URLs.
+    """
+    is_logged_in = policy.config.logged_in or bool(policy.config.host_headers)
+    validators = parse_validators(response.headers, is_logged_in)
+    if response.unchanged_since or not validators:
+        return response.unchanged_since
+    is_ordinary = response.status == 200 and response.document and response.document.kind != "sitemap"
     if (
         not is_ordinary
         or outcome.asks_login
         or outcome.offers_login
-        or not policy.scope.is_onsite(answer.url)
+        or not policy.scope.is_onsite(response.url)
     ):
         return None
-    gist = answer.page_text
-    return None if gist and (says_not_found(gist) or says_for_sale(answer.url, gist)) else validators
+    page_text = response.page_text
+    if page_text and (says_not_found(page_text) or says_for_sale(response.url, page_text)):
+        return None
+    return validators

@@ -1,4 +1,7 @@
-"""Login pages: fine to link to, and a refusal to be sent to."""
+"""Recognises login pages by their URL and their content.
+
+A direct link to a login page is fine. A link that redirects to one cannot be checked without logging in.
+"""
 
 import re
 
@@ -15,7 +18,7 @@ _LOGIN_URL = re.compile(
     r"(^|[/.:=])(wp-|user|service)?(log[-_]?[io]n|sign[-_]?[io]n|authwall|sessions?/new|anmelden|anmeldung"
     r"|connexion|inloggen|entrar|iniciar-sesion|accedi)($|[/.?&;])"
 )
-# Manuals have chapters with these names too.
+# These words are weaker evidence, because manuals have chapters with the same names.
 _AUTH_URL = re.compile(r"(^|[/.:=])(sso|saml2?|oauth2?|authorize|authenticate|auth|idp|password)($|[/.?&;])")
 _RETURN_PARAMETER = re.compile(
     r"[?&](next|return\w*|redirect\w*|continue|goto|service|came_from|destination|relaystate)=", re.I
@@ -32,56 +35,79 @@ _SIGN_UP = re.compile(r"regist|sign[-_ ]?up|\bjoin\b|create.{1,6}account|inscri"
 
 
 def _searchable_url_text(url: str) -> str:
+    """Return the parts of a URL that name its page: first host label, path, and a `?title=` or the like."""
     parsed = urls.parse(url)
-    picked = re.search(r"[?&](?:title|action|do|page)=([^&]*)", parsed.search)
-    named = f"{parsed.hostname.partition('.')[0]}/{parsed.pathname}/{picked[1] if picked else ''}"
-    return named.lower().replace("%3a", ":")
+    page_parameter = re.search(r"[?&](?:title|action|do|page)=([^&]*)", parsed.search)
+    page_name = page_parameter[1] if page_parameter else ""
+    text = f"{parsed.hostname.partition('.')[0]}/{parsed.pathname}/{page_name}"
+    return text.lower().replace("%3a", ":")
 
 
 def is_login_url(url: str) -> bool:
+    """Return True if the URL has a word that clearly means a login, such as "signin"."""
     return bool(_LOGIN_URL.search(_searchable_url_text(url)))
 
 
 def may_be_login_url(url: str) -> bool:
+    """Return True if the URL has a word for a login, or a weaker hint such as "auth" or "sso"."""
     return is_login_url(url) or bool(_AUTH_URL.search(_searchable_url_text(url)))
 
 
 def starts_login_flow(url: str) -> bool:
-    """Whether the URL alone shows it: it names a login, and where to go afterwards."""
+    """Return True if the URL alone shows a login in progress: it names a login and where to go next."""
     query = urls.parse(url).search
     return bool(_SINGLE_SIGN_ON.search(query) or (_RETURN_PARAMETER.search(query) and may_be_login_url(url)))
 
 
-def is_login_page(url: str, gist: PageText) -> bool:
-    """A password field alone is no sign: many sites have one in the corner of every page."""
-    if not (gist.has_form or len(gist.text) < MAX_SHORT_PAGE_LENGTH):
+def is_login_page(url: str, page_text: PageText) -> bool:
+    """Return True if the page's main purpose is to log in.
+
+    A password field alone is not enough: many sites have one in the corner of every page.
+    """
+    if not (page_text.has_form or len(page_text.text) < MAX_SHORT_PAGE_LENGTH):
         return False
-    has_login_headline = bool(_LOGIN_WORDS.search(get_headline(gist)))
-    if gist.has_password_field:
-        is_bare_form = not gist.heading and len(gist.text) < MAX_NOTICE_LENGTH / 2 and offers_login(url, gist)
+    has_login_headline = bool(_LOGIN_WORDS.search(get_headline(page_text)))
+    if page_text.has_password_field:
+        is_bare_form = (
+            not page_text.heading
+            and len(page_text.text) < MAX_NOTICE_LENGTH / 2
+            and offers_login(url, page_text)
+        )
         return has_login_headline or is_bare_form or may_be_login_url(url)
     if is_login_url(url):
-        return has_login_headline or len(gist.text) < MAX_NOTICE_LENGTH
-    return has_login_headline and gist.has_form and len(gist.text) < MAX_SHORT_PAGE_LENGTH
+        return has_login_headline or len(page_text.text) < MAX_NOTICE_LENGTH
+    return has_login_headline and page_text.has_form and len(page_text.text) < MAX_SHORT_PAGE_LENGTH
 
 
-def offers_login(url: str, gist: PageText) -> bool:
-    """Whether the page would be a refusal, if a link to something else ended here."""
-    if not (gist.has_password_field or gist.is_js_shell or gist.has_form):
+def offers_login(url: str, page_text: PageText) -> bool:
+    """Return True if the page may be a login page.
+
+    This is weaker than `is_login_page`, and counts only if a link to a different page was redirected here.
+    """
+    if not (page_text.has_password_field or page_text.is_js_shell or page_text.has_form):
         return False
-    if says_not_found(gist) or _SIGN_UP.search(f"{_searchable_url_text(url)} {get_headline(gist)}"):
+    if says_not_found(page_text) or _SIGN_UP.search(f"{_searchable_url_text(url)} {get_headline(page_text)}"):
         return False
-    if gist.has_password_field:
-        return len(gist.text) < MAX_SHORT_PAGE_LENGTH
-    return (gist.is_js_shell and may_be_login_url(url)) or (gist.has_form and is_login_url(url))
+    if page_text.has_password_field:
+        return len(page_text.text) < MAX_SHORT_PAGE_LENGTH
+    return (page_text.is_js_shell and may_be_login_url(url)) or (page_text.has_form and is_login_url(url))
 
 
-def may_require_login(url: str, gist: PageText | None) -> bool:
-    """Weaker than the signs above: too weak for a verdict, but enough not to write the URL into a page."""
-    says_so = gist and len(gist.text) < MAX_SHORT_PAGE_LENGTH and _LOGIN_WORDS.search(get_headline(gist))
-    return bool(says_so or may_be_login_url(url) or _RETURN_URL_PARAMETER.search(urls.parse(url).search))
+def may_require_login(url: str, page_text: PageText | None) -> bool:
+    """Return True if there is any hint of a login in the URL or the page.
+
+    This is too weak for a verdict, but enough not to use the URL as the replacement for a link.
+    """
+    has_login_headline = (
+        page_text
+        and len(page_text.text) < MAX_SHORT_PAGE_LENGTH
+        and _LOGIN_WORDS.search(get_headline(page_text))
+    )
+    return bool(
+        has_login_headline or may_be_login_url(url) or _RETURN_URL_PARAMETER.search(urls.parse(url).search)
+    )
 
 
 def is_login_or_signup_url(url: str) -> bool:
-    """A link to the login or sign-up page itself is good, even if that has moved."""
+    """Return True if the URL names a login or sign-up page. A link to one is good even if it has moved."""
     return may_be_login_url(url) or bool(_SIGN_UP.search(urls.parse(url).pathname.lower().rpartition("/")[2]))

@@ -1,4 +1,4 @@
-"""Whether a link that has moved for good may be replaced by where it leads."""
+"""Decides whether a permanently redirected link can safely be replaced by its destination."""
 
 import re
 from mimetypes import guess_type
@@ -30,80 +30,99 @@ _FILE_MIME_TYPES = (
 )
 
 
-def describe_suspicious_move(url: str, destination: str, answer: FetchResult | None) -> str:
-    """Where the link leads, if that is not its page at a new address. `answer` is given if it was read."""
-    gist = answer.page_text if answer else None
-    is_lost = not keeps_identity(url, destination)
-    if _moved_to_login(url, destination, gist, is_lost):
+def describe_suspicious_move(url: str, destination: str, response: FetchResult | None) -> str:
+    """Return a phrase such as "to a login page" if the destination is not the same page at a new address.
+
+    Return "" if the move looks genuine. `response` is the destination's, if its body was read.
+    """
+    page_text = response.page_text if response else None
+    lost_identity = not keeps_identity(url, destination)
+    if _moved_to_login(url, destination, page_text, lost_identity):
         return "to a login page"
     if soft404.redirects_to_marketplace(url, destination) or (
-        gist and soft404.says_for_sale(destination, gist)
+        page_text and soft404.says_for_sale(destination, page_text)
     ):
         return "to a for-sale page"
-    if (is_home_page(destination) or (is_lost and _is_named_home(destination, gist))) and not is_home_page(
-        url
-    ):
+    ends_at_home = is_home_page(destination) or (lost_identity and _is_named_home(destination, page_text))
+    if ends_at_home and not is_home_page(url):
         return _TO_HOME_PAGE
-    if is_lost and gist and (guess_type(urls.parse(url).pathname)[0] or "").startswith(_FILE_MIME_TYPES):
+    if lost_identity and page_text and _is_asset_url(url):
         return "to a page, in place of the file"
     if is_parent_section(destination, url):
         return "to the front page of its section"
-    if is_lost and soft404.is_interstitial(destination, gist):
+    if lost_identity and soft404.is_interstitial(destination, page_text):
         return "to a notice"
-    if (is_lost and is_error_url(destination)) or (answer and is_error_page(url, answer)):
+    if (lost_identity and is_error_url(destination)) or (response and is_error_page(url, response)):
         return "to an error page"
     return ""
 
 
-def _moved_to_login(url: str, destination: str, gist: PageText | None, is_lost: bool) -> bool:
+def _moved_to_login(url: str, destination: str, page_text: PageText | None, lost_identity: bool) -> bool:
     if logins.is_login_or_signup_url(url):
         return False
-    if gist and (
-        logins.is_login_page(destination, gist) or (is_lost and logins.offers_login(destination, gist))
+    if page_text and (
+        logins.is_login_page(destination, page_text)
+        or (lost_identity and logins.offers_login(destination, page_text))
     ):
         return True
-    return logins.may_require_login(destination, gist if is_lost else None) and not logins.may_require_login(
-        url, None
-    )
+    if logins.may_require_login(url, None):
+        return False
+    return logins.may_require_login(destination, page_text if lost_identity else None)
 
 
-def _is_named_home(url: str, gist: PageText | None) -> bool:
+def _is_asset_url(url: str) -> bool:
+    mime_type = guess_type(urls.parse(url).pathname)[0] or ""
+    return mime_type.startswith(_FILE_MIME_TYPES)
+
+
+def _is_named_home(url: str, page_text: PageText | None) -> bool:
+    """Return True if the file name or the title says "home", "main page" or the like."""
     name = urls.parse(url).pathname.rpartition("/")[2].partition(".")[0]
-    return any(_HOME_TITLE.search(text.lower()) for text in (name, gist.title if gist else ""))
+    return any(_HOME_TITLE.search(text.lower()) for text in (name, page_text.title if page_text else ""))
 
 
 def move_risk(url: str, destination: str) -> str:
-    """What takes a person's consent in this move: whoever runs the destination may be somebody else."""
+    """Return why a person has to approve this move, such as "to another domain", or "" if nobody has to.
+
+    In each of these cases, somebody else may control the destination.
+    """
     old, new = urls.parse(url), urls.parse(destination)
     if registered_domain(old.hostname) != registered_domain(new.hostname):
         return "to another domain"
     if (old.protocol, new.protocol) == ("https:", "http:"):
         return "from https to http"
-    return "to another port" if old.port != new.port and old.protocol == new.protocol else ""
+    if old.port != new.port and old.protocol == new.protocol:
+        return "to another port"
+    return ""
 
 
 def confirm_move(url: str, policy: CrawlPolicy) -> Steps[Outcome]:
-    """Reads the destination. Here `final_url` has the fragment that a redirect named."""
-    trail = yield from follow_redirects(url, policy, make_policy_hook(policy), read=ReadMode.PAGE)
-    outcome, answer = trail.outcome(policy.config.max_redirects), trail.response
-    if outcome.reason != Reason.MOVED or trail.early_outcome:
+    """Check a moved link again, this time reading its destination, and return the outcome.
+
+    If the link still counts as moved, `final_url` includes the fragment that a redirect named, and `detail`
+    says what is suspicious about the move, if anything.
+    """
+    chain = yield from follow_redirects(url, policy, make_policy_hook(policy), read=ReadMode.PAGE)
+    outcome, response = chain.outcome(policy.config.max_redirects), chain.response
+    if outcome.reason != Reason.MOVED or chain.early_outcome:
         return outcome._replace(final_url=None)
-    if answer.headers.get("content-type", "").startswith("text/plain") and policy.is_page(answer.url):
-        answer = yield from fetch_with_retries(Fetch(answer.url, read=ReadMode.BYTES), policy, 0)
-    arrival = trail.hops[-1] + trail.fragment
-    if reason := (yield from probe_soft_404(url, arrival, answer.page, policy)):
+    if response.headers.get("content-type", "").startswith("text/plain") and policy.is_page(response.url):
+        response = yield from fetch_with_retries(Fetch(response.url, read=ReadMode.BYTES), policy, retries=0)
+    destination = chain.hops[-1] + chain.fragment
+    reason = yield from probe_soft_404(url, destination, response.page, policy)
+    if reason:
         return outcome._replace(reason=reason)
-    doubt = describe_suspicious_move(url, arrival, answer)
-    if not (doubt or keeps_identity(url, arrival) or is_home_page(url)):
-        root = f"{urls.get_origin(arrival)}/"
+    suspicion = describe_suspicious_move(url, destination, response)
+    if not (suspicion or keeps_identity(url, destination) or is_home_page(url)):
+        # The home page may have any name, so find out where the server's root redirects to.
+        root = f"{urls.get_origin(destination)}/"
         home = yield RunOnce(("home", root), lambda: _resolve_final_url(root, policy))
-        doubt = _TO_HOME_PAGE if home == trail.hops[-1] else ""
-    return outcome._replace(final_url=arrival, detail=doubt)
+        suspicion = _TO_HOME_PAGE if home == chain.hops[-1] else ""
+    return outcome._replace(final_url=destination, detail=suspicion)
 
 
 def _resolve_final_url(url: str, policy: CrawlPolicy) -> Steps[str]:
-    return (
-        url
-        if policy.skip_reason(url)
-        else (yield from follow_redirects(url, policy, make_policy_hook(policy))).hops[-1]
-    )
+    if policy.skip_reason(url):
+        return url
+    chain = yield from follow_redirects(url, policy, make_policy_hook(policy))
+    return chain.hops[-1]

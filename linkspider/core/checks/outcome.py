@@ -1,4 +1,7 @@
-"""What a check found. The words for people are in `render.wording`."""
+"""The result of a check: an `Outcome` has a reason code, and each reason code belongs to one `Verdict`.
+
+The sentences that people read are in `report.wording`.
+"""
 
 import re
 from enum import StrEnum
@@ -9,21 +12,25 @@ from linkspider.errors import UnknownReasonError
 
 
 class Verdict(StrEnum):
+    """Whether a link works."""
+
     OK = "ok"
     BROKEN = "broken"
-    UNSURE = "unsure"
-    IGNORED = "ignored"
-    PENDING = "pending"
+    UNSURE = "unsure"  # the check could not tell
+    IGNORED = "ignored"  # skipped on purpose
+    PENDING = "pending"  # not checked yet
 
 
 class Reason(StrEnum):
-    """Every reason code but `http-NNN`."""
+    """Why a link got its verdict. The codes `http-NNN`, for HTTP statuses, are plain strings instead."""
 
+    # Verdict.OK
     OK = "ok"
-    REDIRECTED = "redirected"
-    MOVED = "moved"
+    REDIRECTED = "redirected"  # at least one redirect is temporary
+    MOVED = "moved"  # every redirect is permanent
     PERMALIVE = "permalive"
 
+    # Verdict.BROKEN
     INVALID_URL = "invalid-url"
     TIMEOUT = "timeout"
     CONNECT_TIMEOUT = "connect-timeout"
@@ -43,6 +50,7 @@ class Reason(StrEnum):
     MISSING_ANCHOR = "missing-anchor"
     PERMADEAD = "permadead"
 
+    # Verdict.UNSURE
     BOT_WALL = "bot-wall"
     RATE_LIMITED = "rate-limited"
     LOGIN_REQUIRED = "login-required"
@@ -64,6 +72,7 @@ class Reason(StrEnum):
     UNREADABLE_FILE = "unreadable-file"
     MIDDLEWARE_ERROR = "middleware-error"
 
+    # Verdict.IGNORED
     OTHER_SCHEME = "other-scheme"
     EXCLUDED = "excluded"
     ROBOTS = "robots"
@@ -79,6 +88,7 @@ class Reason(StrEnum):
     ENDLESS_CALENDAR = "endless-calendar"
     TOO_MANY_VARIANTS = "too-many-variants"
 
+    # Verdict.PENDING
     NOT_CHECKED = "not-checked"
 
 
@@ -87,7 +97,8 @@ TRAP_REASONS = frozenset(
 )
 LIMIT_REASONS = TRAP_REASONS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
 PINNED_REASONS = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})
-NO_NAME_SERVER = "no name server answered"  # a detail of dns-failure: the name may well exist
+# The detail of a dns-failure in which the lookup itself failed, so the name may well exist.
+NO_NAME_SERVER = "no name server answered"
 CONNECT_ERRORS = frozenset(
     {Reason.DNS_FAILURE, Reason.CONNECTION_REFUSED, Reason.CONNECT_TIMEOUT, Reason.HOST_UNREACHABLE}
 )
@@ -131,21 +142,25 @@ def verdict_of(reason: str) -> Verdict:
 
 
 def is_transient(reason: str) -> bool:
-    """Whether a failure is of a kind that is often over by the next day."""
+    """Return True if this kind of failure is often over by the next day."""
     return reason in _TRANSIENT_ERRORS or reason == "http-408" or reason.startswith("http-5")
 
 
 class Outcome(NamedTuple):
-    reason: str
+    """What the check of one URL found."""
+
+    reason: str  # a Reason, or http-NNN
     status: int | None = None
     method: str | None = None
     final_url: str | None = None  # where its redirects led
     redirects: int = 0
-    detail: str = ""  # a fact that the reason's wording lacks, such as the name of the bot wall
-    asks_login: bool = False  # it is a login page: fine to link to, a refusal to be sent to
-    offers_login: bool = False  # it may be one: a refusal if the link named something else
+    detail: str = ""  # a fact that the reason's wording lacks, such as the vendor of the bot protection
+    # It ends at a login page. A direct link to one is fine, but a redirect to one means login-required.
+    asks_login: bool = False
+    # It may end at a login page. That means login-required if the link named a different page.
+    offers_login: bool = False
     keeps_fragment: bool = True  # no redirect named a fragment of its own
-    recalled: bool = False  # from an earlier run, since the URL was not due
+    recalled: bool = False  # taken from an earlier run, because the URL was not due for a scan
 
     @property
     def verdict(self) -> Verdict:

@@ -1,4 +1,4 @@
-"""What a run may request, and how much of each answer it reads."""
+"""Decides which URLs a run may request, and how much of each response it reads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,24 +20,30 @@ ROBOTS_USER_AGENT = "linkspider"
 
 
 class RobotsText(NamedTuple):
+    """The content of a robots.txt. `text` is None if it could not be fetched."""
+
     url: str  # where it was found
     text: str | None
-    unreadable: bool = False  # as against absent
+    unreadable: bool = False  # a server or network error, as opposed to a missing file
 
 
 @dataclass
 class CrawlPolicy:
+    """The rules for a run's requests, and the state that all its checks share."""
+
     config: Config
     allow_private: bool
-    nonce: int  # from which the names of pages that cannot exist are made
+    nonce: int  # a random number, from which the soft 404 probes make up their URLs
     now: Callable[[], float]  # seconds since 1970
     pin_reason: Callable[[str], Reason | None] = lambda url: None
     get_cached_page: Callable[[str], CachedPage | None] = lambda url: None
     robots: dict[str, Protego | None] = field(default_factory=dict)  # by origin
-    robots_texts: dict[str, RobotsText] = field(default_factory=dict)  # likewise
-    sitemaps: set[str] = field(default_factory=set)
-    soft_404_suspects: set[str] = field(default_factory=set)  # they have answered 200 while they were gone
-    # The site's Set-Cookie headers, each with its URL: for the other workers, and from them.
+    robots_texts: dict[str, RobotsText] = field(default_factory=dict)  # by origin
+    sitemaps: set[str] = field(default_factory=set)  # URLs to read as sitemaps
+    # URLs that returned 200 while they were gone in an earlier run, so their body has to be read.
+    soft_404_suspects: set[str] = field(default_factory=set)
+    # In a distributed crawl, the workers share the site's Set-Cookie headers, each with its URL.
+    # `on_cookies` sends them to the other workers, and `incoming_cookies` holds those received.
     on_cookies: Callable[[str, list[str]], None] | None = None
     incoming_cookies: list[tuple[str, list[str]]] = field(default_factory=list)
 
@@ -47,11 +53,13 @@ class CrawlPolicy:
         self._head_extensions = tuple(f".{extension}" for extension in self.config.head_extensions)
         archives = (url for url in (self.config.archive, *self.config.timemaps) if url and url != "off")
         self._configured_servers = {*self.config.host_headers, *map(urls.get_server, archives)}
-        chosen = self.config.skip_actions
-        self._skips_actions = (self.config.logged_in if chosen is None else chosen) and not self.scope.folder
+        skip_actions = self.config.skip_actions
+        if skip_actions is None:
+            skip_actions = self.config.logged_in
+        self._skips_actions = skip_actions and not self.scope.folder
 
     def skip_reason(self, url: str) -> Reason | None:
-        """Why a link target, valid or not, is not requested."""
+        """Return why a link target is not requested, or None if it may be. It need not be a valid URL."""
         if urls.has_other_scheme(url):
             return Reason.OTHER_SCHEME
         if not urls.is_valid(url):
@@ -66,11 +74,9 @@ class CrawlPolicy:
             return Reason.CDN_CGI
         if self.scope.is_onsite(url):
             return self.pin_reason(url) or self._onsite_skip_reason(url)
-        return (
-            (self.pin_reason(url) or self._offsite_skip_reason(url))
-            if self.config.offsite
-            else Reason.OFFSITE
-        )
+        if not self.config.offsite:
+            return Reason.OFFSITE
+        return self.pin_reason(url) or self._offsite_skip_reason(url)
 
     def _onsite_skip_reason(self, url: str) -> Reason | None:
         if self._skips_actions and url not in self.scope.start_urls and is_action_url(url):
@@ -88,6 +94,10 @@ class CrawlPolicy:
         return None
 
     def allows_private_address(self, url: str) -> bool:
+        """Return True if a request for this URL may go to a private or loopback address.
+
+        The site itself, the archives and the servers in `host_headers` always may, since the user named them.
+        """
         return (
             self.allow_private
             or urls.get_server(url) in self._configured_servers
@@ -95,11 +105,12 @@ class CrawlPolicy:
         )
 
     def is_page(self, url: str) -> bool:
-        """Whether the URL may be a document, as far as its ending tells."""
+        """Return True if the URL may be a document, judging by its file extension."""
         path = urls.parse(url).pathname.lower()
         return not path.endswith(self._head_extensions) or path.endswith(".xml.gz")
 
     def read_mode(self, url: str) -> ReadMode:
+        """Return which kinds of response body to download for this URL."""
         if url in self.sitemaps or (url in self.scope.start_urls and url.endswith(".txt")):
             return ReadMode.SITEMAP
         if self.scope.is_onsite(url) and (self.is_page(url) or url in self.scope.start_urls):

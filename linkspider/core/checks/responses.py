@@ -1,4 +1,4 @@
-"""What one answer means on its own, and when to ask again."""
+"""Classifies a single response, and retries requests that fail or are rate-limited."""
 
 from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
@@ -23,69 +23,78 @@ _TIMEOUT_ERRORS = frozenset({Reason.TIMEOUT, Reason.CONNECT_TIMEOUT})
 _RETRYABLE_ERRORS = CONNECT_ERRORS | {
     *(Reason.TIMEOUT, Reason.CONNECTION_RESET, Reason.TLS_FAILURE, Reason.LOCAL_FAILURE, Reason.PROXY_FAILURE)
 }
-_MAX_RETRY_DELAY = 30
+_MAX_RETRY_DELAY = 30  # seconds
 
 
-def classify_failure(answer: FetchResult) -> tuple[str, str] | None:
-    """The reason and its detail, unless the answer is a plain 2xx."""
-    if answer.error == Reason.DNS_FAILURE and not has_public_suffix(urls.get_host(answer.url)):
-        return Reason.UNKNOWN_NAME, answer.detail
-    if answer.error:
-        return answer.error, answer.detail
-    if vendor := detect_bot_protection(answer):
+def classify_failure(response: FetchResult) -> tuple[str, str] | None:
+    """Return the reason code and detail of a failure, or None for an ordinary 2xx response.
+
+    A redirect counts as a failure here, because one that can be followed is not the end of its chain.
+    """
+    if response.error == Reason.DNS_FAILURE and not has_public_suffix(urls.get_host(response.url)):
+        return Reason.UNKNOWN_NAME, response.detail
+    if response.error:
+        return response.error, response.detail
+    if vendor := detect_bot_protection(response):
         return Reason.BOT_WALL, vendor
-    if _is_rate_limit(answer):
+    if _is_rate_limit(response):
         return Reason.RATE_LIMITED, ""
-    if answer.status in REDIRECT_STATUSES:
+    if response.status in REDIRECT_STATUSES:
         return Reason.BAD_REDIRECT, ""
+    if response.is_success:
+        return None
+    return _ACCESS_DENIED_REASONS.get(response.status or 0, f"http-{response.status}"), ""
+
+
+def fetch_with_retries(fetch: Fetch, policy: CrawlPolicy, retries: int) -> Steps[FetchResult]:
+    """Make a request, retrying transient failures with exponential backoff, and return the last result.
+
+    A timeout is retried at most once. Waiting for a rate limit does not use up `retries`; it is limited by
+    the `max_wait` setting.
+    """
+    waited = 0.0
+    retries_done = 0
+    while True:
+        response: FetchResult = yield fetch
+        if response.final or response.is_success or detect_bot_protection(response):
+            return response
+        max_retries = min(retries, 1) if response.error in _TIMEOUT_ERRORS else retries
+        if _is_rate_limit(response):
+            # Without a usable Retry-After the wait doubles, so a server that always says 0 is not flooded.
+            seconds = _parse_retry_after(response, policy.now()) or waited + 1
+            is_paused = yield PauseHost(fetch.url, seconds, waited)
+            if not is_paused:
+                return response
+            waited += seconds
+            fetch = replace(fetch, delay=0)
+        elif _is_retryable(response) and retries_done < max_retries:
+            fetch = replace(fetch, delay=min(3**retries_done, _MAX_RETRY_DELAY))
+            retries_done += 1
+        else:
+            return response
+
+
+def _is_rate_limit(response: FetchResult) -> bool:
+    return response.status == 429 or (response.status == 503 and "retry-after" in response.headers)
+
+
+def _is_retryable(response: FetchResult) -> bool:
     return (
-        None
-        if answer.is_success
-        else (_ACCESS_DENIED_REASONS.get(answer.status or 0, f"http-{answer.status}"), "")
+        response.error in _RETRYABLE_ERRORS or response.status == 408 or 500 <= (response.status or 0) < 600
     )
 
 
-def fetch_with_retries(ask: Fetch, policy: CrawlPolicy, retries: int) -> Steps[FetchResult]:
-    """Waits out rate limits, and tries again after a failure that may pass."""
-    waited = 0.0
-    tries = 0
-    while True:
-        answer: FetchResult = yield ask
-        if answer.final or (answer.is_success or detect_bot_protection(answer)):
-            return answer
-        if _is_rate_limit(answer):
-            # Doubling keeps a server that always says "0 seconds" from being hammered.
-            seconds = _parse_retry_after(answer, policy.now()) or waited + 1
-            if not (yield PauseHost(ask.url, seconds, waited)):
-                return answer
-            waited += seconds
-            ask = replace(ask, delay=0)
-        elif _is_retryable(answer) and tries < (
-            min(retries, 1) if answer.error in _TIMEOUT_ERRORS else retries
-        ):
-            ask = replace(ask, delay=min(3**tries, _MAX_RETRY_DELAY))
-            tries += 1
-        else:
-            return answer
-
-
-def _is_rate_limit(answer: FetchResult) -> bool:
-    return answer.status == 429 or (answer.status == 503 and "retry-after" in answer.headers)
-
-
-def _is_retryable(answer: FetchResult) -> bool:
-    return answer.error in _RETRYABLE_ERRORS or answer.status == 408 or 500 <= (answer.status or 0) < 600
-
-
-def _parse_retry_after(answer: FetchResult, now: float) -> float | None:
-    value = answer.headers.get("retry-after", "").strip()
+def _parse_retry_after(response: FetchResult, now: float) -> float | None:
+    """Return the seconds to wait, at least 1, or None if Retry-After is missing, invalid or not positive."""
+    value = response.headers.get("retry-after", "").strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         seconds = float(value)
-    elif (then := _parse_http_date(value)) is not None:
-        # The server's own clock is the one that its date refers to.
-        seconds = then - (_parse_http_date(answer.headers.get("date", "")) or now)
     else:
-        return None
+        retry_at = _parse_http_date(value)
+        if retry_at is None:
+            return None
+        # The date refers to the server's clock, which may differ from ours.
+        seconds = retry_at - (_parse_http_date(response.headers.get("date", "")) or now)
     return max(seconds, 1) if seconds > 0 else None
 
 
@@ -98,11 +107,12 @@ def _parse_http_date(text: str) -> float | None:
 
 
 def has_public_suffix(host: str) -> bool:
+    """Return True if the host ends in a suffix of the Public Suffix List, unlike an intranet name."""
     return bool(_suffix_extractor()(host).suffix)
 
 
 def registered_domain(host: str) -> str:
-    """What one owner holds: example.co.uk, but also one user's name.github.io."""
+    """Return the part of a host name that one owner controls, such as example.co.uk or name.github.io."""
     if urls.is_ip_address(host):
         return host
     suffix = _suffix_extractor()(host, include_psl_private_domains=True).suffix or "one-label"
@@ -111,6 +121,7 @@ def registered_domain(host: str) -> str:
 
 @cache
 def _suffix_extractor() -> "TLDExtract":
+    """Return an extractor that uses tldextract's bundled list, with no download and no disk cache."""
     from tldextract import TLDExtract
 
     return TLDExtract(suffix_list_urls=(), cache_dir=None)

@@ -1,4 +1,4 @@
-"""Which URLs belong to the site, and on which pages links are followed."""
+"""Decides which URLs belong to the site, and on which of its pages links are followed."""
 
 from linkspider.config import Config
 from linkspider.core import urls
@@ -6,12 +6,20 @@ from linkspider.core.patterns import UrlMatcher
 
 
 class SiteScope:
+    """The extent of the site that is checked.
+
+    A URL is "onsite" if it is on one of the site's servers. An onsite page is "included" if its links are
+    followed too: it matches the `include` setting, or by default lies under the start URL's folder.
+    """
+
     def __init__(self, config: Config) -> None:
         start = urls.parse(config.start_url)
         self.start_urls = [start.href]
-        self.adopted_urls: list[str] = []  # the URLs by which further servers became the site's
-        self._api = None if config.url else config.api  # of a wiki, whose server's other URLs are offsite
-        self._onsite_prefixes = () if self._api else (f"{start.origin}/",)  # spares most URLs the parser
+        self.adopted_urls: list[str] = []  # redirects of the start URL whose servers joined the site
+        # When a wiki is checked, only its API is onsite. All other URLs on its server are offsite.
+        self._api = None if config.url else config.api
+        # This prefix recognises most onsite URLs without parsing them.
+        self._onsite_prefixes = () if self._api else (f"{start.origin}/",)
         self.folder = config.folder
         domains = () if self.folder else config.domains
         self._servers = {start.host} | {name for name in domains if not name.startswith("*.")}
@@ -30,16 +38,19 @@ class SiteScope:
 
     @property
     def servers(self) -> list[str]:
+        """The site's servers, written as in the `domains` setting. A folder has none."""
         return [] if self.folder else sorted(self._servers | {f"*{name}" for name in self._parent_domains})
 
     @property
     def hosts(self) -> set[str]:
+        """The site's host names, without port and `www.`. For a folder, the host of its `base_url`."""
         if self.folder:
-            return {urls.strip_www(urls.get_host(url)) for url in [self.folder.base_url] if url}
+            base_url = self.folder.base_url
+            return {urls.strip_www(urls.get_host(base_url))} if base_url else set()
         return {urls.strip_www(urls.get_host(f"http://{server}")) for server in self._servers}
 
     def is_onsite(self, url: str) -> bool:
-        """Takes any link target, valid or not."""
+        """Return True if the link target belongs to the site. It need not be a valid URL."""
         if url.startswith(self._onsite_prefixes):
             return True
         if self.folder or not urls.is_web_url(url):
@@ -50,10 +61,16 @@ class SiteScope:
         return server in self._servers or server.endswith(self._parent_domains)
 
     def is_offsite(self, url: str, final_url: str | None) -> bool:
-        """Whether another server decides about the link. An href that is no URL is the site's own mistake."""
-        return any(each and urls.is_web_url(each) and not self.is_onsite(each) for each in (url, final_url))
+        """Return True if the link or its redirects lead to another server.
+
+        This is not the opposite of `is_onsite`: an href that is not a URL is the site's own mistake.
+        """
+        return any(
+            target and urls.is_web_url(target) and not self.is_onsite(target) for target in (url, final_url)
+        )
 
     def includes(self, url: str) -> bool:
+        """Return True if the links on this onsite page are followed."""
         if url in self.start_urls:
             return True
         if self.folder and self.folder.single_file:
@@ -63,7 +80,7 @@ class SiteScope:
         return urls.parse(url).pathname.startswith(tuple(self._path_prefixes))
 
     def adopt_server(self, url: str) -> None:
-        """The start URL redirects through `url`: its `www.` twin and its https port are the site too."""
+        """Add the server that the start URL redirects to, if it differs only by `www.` or by using https."""
         start, target = urls.parse(self.start_urls[0]), urls.parse(url)
         same_host = urls.strip_www(start.hostname) == urls.strip_www(target.hostname)
         if same_host and (
@@ -73,7 +90,7 @@ class SiteScope:
             self.adopted_urls.append(url)
 
     def set_final_start_url(self, url: str) -> None:
-        """The start URL ended at `url`, which is the start page from now on."""
+        """Make the end of the start URL's redirects a start page too, if it is onsite."""
         self.adopt_server(url)
         if self.is_onsite(url):
             path = urls.parse(url).pathname

@@ -1,6 +1,7 @@
-"""How pages say "not found" and "for sale", in lower case.
+"""Recognises "not found" pages, parked domains and interstitials by their text.
 
-Pages that answer 200 in place of the page that was asked for: error pages, for-sale pages and notices.
+A soft 404 is an error page that is served with status 200. Text alone is seldom proof, so `soft404_probe`
+confirms most suspicions with a request. All phrases here are in lower case.
 """
 
 import re
@@ -66,7 +67,7 @@ FOR_SALE_PHRASES = (
     "域名正在出售",
 )
 
-# A registrar's own pages say these too.
+# These are weaker evidence, because a registrar's own pages use them too.
 SALES_PITCH_PHRASES = (
     *("buy this domain", "purchase this domain", "inquire about this domain", "offer on this domain"),
     *("domain for sale", "parked domain", "domain kaufen", "domain erwerben", "domaine à vendre"),
@@ -78,10 +79,10 @@ BLOCKED_PHRASES = (
     *("in your country", "in your region", "in your location", "in ihrem land", "dans votre pays"),
 )
 
-
-MAX_NOTICE_LENGTH = 300  # characters: a notice, not an article
+# Both lengths are in characters of page text. A notice is a brief message, as opposed to an article.
+MAX_NOTICE_LENGTH = 300
 MAX_SHORT_PAGE_LENGTH = 1500
-_MAX_EXTRA_HEADLINE_WORDS = 2  # "Sorry, page not found" is a notice; "How we fixed Not Found" is a story
+_MAX_EXTRA_HEADLINE_WORDS = 2  # "Sorry, page not found" is a notice; "How we fixed Not Found" is an article
 _DOMAIN_MARKETPLACES = (
     *("sedo.com", "sedoparking.com", "dan.com", "afternic.com", "hugedomains.com", "forsale.godaddy.com"),
     *("buydomains.com", "domainmarket.com", "bodis.com", "parkingcrew.net"),
@@ -101,66 +102,82 @@ def _normalize(text: str) -> str:
 
 
 def _contains_any(text: str, phrases: Sequence[str]) -> bool:
-    folded = _normalize(text)
-    return any(map(folded.__contains__, phrases))
+    normalized = _normalize(text)
+    return any(map(normalized.__contains__, phrases))
 
 
-def get_headline(gist: PageText) -> str:
-    return _normalize(f"{gist.title} | {gist.heading}")
+def get_headline(page_text: PageText) -> str:
+    """Return the page's title and heading as one string, in lower case."""
+    return _normalize(f"{page_text.title} | {page_text.heading}")
 
 
-def _headline_matches(gist: PageText, phrases: Sequence[str]) -> bool:
-    """Whether a part of the title or heading says one of the phrases and little else."""
-    for part in re.split(r"[|–—:·•!]| - ", get_headline(gist)):
-        for phrase in (phrase for phrase in phrases if phrase in part):
+def _headline_matches(page_text: PageText, phrases: Sequence[str]) -> bool:
+    """Return True if a part of the title or heading has one of the phrases and little else."""
+    for part in re.split(r"[|–—:·•!]| - ", get_headline(page_text)):
+        for phrase in phrases:
+            if phrase not in part:
+                continue
             rest = [word for word in part.replace(phrase, " ").split() if not word.isdigit()]
             if len(rest) <= _MAX_EXTRA_HEADLINE_WORDS:
                 return True
     return False
 
 
-@lru_cache(1)  # several rules ask about the same page
-def says_not_found(gist: PageText) -> bool:
-    if gist.is_js_shell:
+@lru_cache(1)  # several rules test the same page in a row
+def says_not_found(page_text: PageText) -> bool:
+    """Return True if the page mentions 404 or a "not found" phrase anywhere.
+
+    An offer of help, such as "Can't find what you need?", does not count.
+    """
+    if page_text.is_js_shell:
         return False
-    text = f"{get_headline(gist)} | {_normalize(gist.text)}"
+    text = f"{get_headline(page_text)} | {_normalize(page_text.text)}"
     if "404" in text and _ERROR_CODE.search(text):
         return True
-    return _contains_any(text, NOT_FOUND_PHRASES) and _contains_any(
-        _OFFER_OF_HELP.sub("", text), NOT_FOUND_PHRASES
+    if not _contains_any(text, NOT_FOUND_PHRASES):
+        return False
+    return _contains_any(_OFFER_OF_HELP.sub("", text), NOT_FOUND_PHRASES)
+
+
+def is_clearly_not_found(page_text: PageText) -> bool:
+    """Return True if a page that `says_not_found` does so in its headline, or has little other text."""
+    return (
+        _headline_matches(page_text, ("404", *NOT_FOUND_PHRASES)) or len(page_text.text) < MAX_NOTICE_LENGTH
     )
-
-
-def is_clearly_not_found(gist: PageText) -> bool:
-    return _headline_matches(gist, ("404", *NOT_FOUND_PHRASES)) or len(gist.text) < MAX_NOTICE_LENGTH
 
 
 @lru_cache(1)
-def says_for_sale(url: str, gist: PageText) -> bool:
-    text = f"{get_headline(gist)} {gist.text if len(gist.text) < MAX_SHORT_PAGE_LENGTH else ''}"
+def says_for_sale(url: str, page_text: PageText) -> bool:
+    """Return True if the page says that its domain is for sale, parked or expired."""
+    body = page_text.text if len(page_text.text) < MAX_SHORT_PAGE_LENGTH else ""
+    text = f"{get_headline(page_text)} {body}"
     if _contains_any(text, FOR_SALE_PHRASES):
         return True
     return _contains_any(text, SALES_PITCH_PHRASES) and (
-        _mentions_own_host(url, gist) or _headline_matches(gist, SALES_PITCH_PHRASES)
+        _mentions_own_host(url, page_text) or _headline_matches(page_text, SALES_PITCH_PHRASES)
     )
 
 
-def is_clearly_for_sale(url: str, gist: PageText) -> bool:
-    """So plainly that no probe is needed. "Your domain has expired" is a page of help."""
+def is_clearly_for_sale(url: str, page_text: PageText) -> bool:
+    """Return True if the page is so plainly a parked domain that no probe is needed.
+
+    A headline such as "Your domain has expired" does not count, because help pages have it.
+    """
     if (
-        len(gist.text) >= MAX_NOTICE_LENGTH
-        or not _headline_matches(gist, FOR_SALE_PHRASES)
-        or "your domain" in get_headline(gist)
+        len(page_text.text) >= MAX_NOTICE_LENGTH
+        or not _headline_matches(page_text, FOR_SALE_PHRASES)
+        or "your domain" in get_headline(page_text)
     ):
         return False
-    return is_root_url(url) or _mentions_own_host(url, gist) or "this domain" in get_headline(gist)
+    return is_root_url(url) or _mentions_own_host(url, page_text) or "this domain" in get_headline(page_text)
 
 
-def _mentions_own_host(url: str, gist: PageText) -> bool:
-    return urls.strip_www(urls.get_host(url)) in f"{get_headline(gist)} {gist.text.lower()}"
+def _mentions_own_host(url: str, page_text: PageText) -> bool:
+    return urls.strip_www(urls.get_host(url)) in f"{get_headline(page_text)} {page_text.text.lower()}"
 
 
 def redirects_to_marketplace(url: str, destination: str) -> bool:
+    """Return True if the link was redirected to a site that sells or parks domains."""
     return _is_marketplace(destination) and not _is_marketplace(url)
 
 
@@ -168,35 +185,36 @@ def _is_marketplace(url: str) -> bool:
     return urls.strip_www(urls.get_host(url)) in _DOMAIN_MARKETPLACES
 
 
-def is_same_notice(page: Document, sibling: Document, asked_for: Sequence[str]) -> bool:
-    """Whether two pages say the same, once the echoes of the URLs `asked_for` are left out."""
-    echoes = {word for url in asked_for for word in split_words(url)}
+def is_same_notice(page: Document, probe_page: Document, requested_urls: Sequence[str]) -> bool:
+    """Return True if two pages say the same, apart from words that they repeat from `requested_urls`."""
+    url_words = {word for url in requested_urls for word in split_words(url)}
 
-    def content(*texts: str) -> set[str]:
-        # Words with digits are times and request ids.
+    def content_words(*texts: str) -> set[str]:
+        # Words with digits are ignored, because timestamps and request ids differ in every response.
         words = split_words(" ".join(texts))
-        return {word for word in words if word not in echoes and not re.search(r"\d", word)}
+        return {word for word in words if word not in url_words and not re.search(r"\d", word)}
 
-    if content(get_headline(page.page_text)) != content(get_headline(sibling.page_text)):
+    if content_words(get_headline(page.page_text)) != content_words(get_headline(probe_page.page_text)):
         return False
     if _headline_matches(page.page_text, _NOTICE_PHRASES):
-        # An error page may draw its joke at random, but it is no article.
-        return len(page.page_text.text) - len(sibling.page_text.text) <= MAX_NOTICE_LENGTH
+        # The text of an error page may vary at random, so only a much longer page counts as different.
+        return len(page.page_text.text) - len(probe_page.page_text.text) <= MAX_NOTICE_LENGTH
     if _contains_any(get_headline(page.page_text), _NOTICE_PHRASES):
-        ours, theirs = content(page.page_text.text), content(sibling.page_text.text)
-        return len(ours & theirs) >= 0.6 * len(ours | theirs)
-    # The wording may be in the template of every page, and then each word of its own counts, in links too.
-    ours, theirs = (
-        content(each.page_text.text, *(link.text for link in each.links)) for each in (page, sibling)
+        page_words, probe_words = content_words(page.page_text.text), content_words(probe_page.page_text.text)
+        return len(page_words & probe_words) >= 0.6 * len(page_words | probe_words)
+    # The phrase may be part of the site's template, so the pages must be nearly identical, links included.
+    page_words, probe_words = (
+        content_words(document.page_text.text, *(link.text for link in document.links))
+        for document in (page, probe_page)
     )
-    return len(ours - theirs) <= 1 and len(theirs - ours) <= 1
+    return len(page_words - probe_words) <= 1 and len(probe_words - page_words) <= 1
 
 
-def is_interstitial(url: str, gist: PageText | None) -> bool:
-    """Whether it is a page that stands before a whole site, such as a cookie notice."""
+def is_interstitial(url: str, page_text: PageText | None) -> bool:
+    """Return True if this is a page shown in front of a whole site, such as a cookie notice or a captcha."""
     parsed = urls.parse(url)
     if _INTERSTITIAL_URL.search(f"{parsed.hostname.partition('.')[0]}{parsed.pathname.lower()}"):
         return True
-    if gist is None or len(gist.text) >= MAX_SHORT_PAGE_LENGTH or is_root_url(url):
+    if page_text is None or len(page_text.text) >= MAX_SHORT_PAGE_LENGTH or is_root_url(url):
         return False
-    return _contains_any(f"{get_headline(gist)} {gist.text}", BLOCKED_PHRASES)
+    return _contains_any(f"{get_headline(page_text)} {page_text.text}", BLOCKED_PHRASES)

@@ -1,4 +1,4 @@
-"""Parts of a site that never end."""
+"""Detects crawler traps: parts of a site that generate new URLs without end."""
 
 import re
 from collections import Counter
@@ -10,13 +10,14 @@ from linkspider.core import urls
 from linkspider.core.checks.outcome import Reason
 from linkspider.core.extract.document import Document
 
-# A year that is followed by a month or a week, or that a parameter calls one.
+# Matches a year that is followed by a month or a week, or that follows a word such as "year" or "events".
 _DATE_IN_URL = re.compile(
     r"(?<!\d)([12]\d{3})(?:[-/_.]W?\d\d?|(?:0[1-9]|1[0-2])(?:[0-3]\d)?)(?!\d)"
     r"|(?:year|yr|jahr|\by)[=/]([12]\d{3})(?!\d)|(?:cal\w*|events?|agenda)/([12]\d{3})(?!\d)",
     re.IGNORECASE,
 )
-# An item's number can look like "1950-1"; one of two months in a row has two digits, or a word beside it.
+# An item number such as "1950-1" can look like a date. So one of the two URLs must also have a week, a
+# two-digit month or a calendar word.
 _CALENDAR_HINT = re.compile(
     r"[12]\d{3}[-/_.]?(W\d|[0-5]\d)|year|yr|jahr|\by[=/]|cal|event|agenda", re.IGNORECASE
 )
@@ -29,55 +30,68 @@ class Referrer(NamedTuple):
 
     url: str = ""
     depth: int = -1
-    fingerprint: int = 0
-    copies: int = 0  # how many pages above it, each a folder higher, are the same byte for byte
+    fingerprint: int = 0  # a checksum of its body, or 0 if there is none
+    copies: int = 0  # how many pages in a row led to it with the same body and a shorter path
 
     def descend(self, url: str, document: Document) -> "Referrer":
-        is_copy = document.fingerprint == self.fingerprint != 0 and url.count("/") > self.url.count("/")
-        # What a sitemap lists stands beside the start page, not below it.
-        depth = self.depth + (document.kind == "html")
+        """Return the referrer for the links of `document`, which this page links to as `url`."""
+        has_same_body = self.fingerprint != 0 and document.fingerprint == self.fingerprint
+        is_copy = has_same_body and url.count("/") > self.url.count("/")
+        # Only HTML adds depth, so the pages that a sitemap lists are level with the start page.
+        depth = self.depth + 1 if document.kind == "html" else self.depth
         return Referrer(url, depth, document.fingerprint, self.copies + 1 if is_copy else 0)
 
 
 class TrapDetector:
+    """Decides whether a newly found onsite page is part of a crawler trap."""
+
     def __init__(self, config: Config, this_year: int) -> None:
         self._config = config
         self._years = range(this_year - config.calendar_past, this_year + config.calendar_future + 1)
         self._variants: Counter[str] = Counter()
-        self.count_variant: Callable[[str, str], bool] = self._count_variant  # False if it is one too many
+        # A distributed crawl replaces this function with one that counts across all workers.
+        self.count_variant: Callable[[str, str], bool] = self._count_variant
 
-    def detect(self, url: str, source: Referrer) -> Reason | None:
-        """Why a new onsite page is not requested. One that is counts towards `max_variants`."""
-        if source.depth >= self._config.max_depth:
+    def detect(self, url: str, referrer: Referrer) -> Reason | None:
+        """Return the kind of trap that a new onsite page is in, or None if it may be requested.
+
+        A URL with a query counts towards `max_variants`, so call this only once for each URL.
+        """
+        if referrer.depth >= self._config.max_depth:
             return Reason.TOO_DEEP
         parsed = urls.parse(url)
         repeats = max(
             _count_repeats(parsed.pathname[1:].split("/")), _count_repeats(parsed.search[1:].split("&"))
         )
-        is_below_copies = source.copies >= _MIN_COPIES_FOR_TRAP and url.count("/") > source.url.count("/")
+        is_below_copies = referrer.copies >= _MIN_COPIES_FOR_TRAP and url.count("/") > referrer.url.count("/")
         if repeats > self._config.max_repeats or is_below_copies:
             return Reason.REPEATING_PATH
-        if self._is_endless_calendar(url, source.url):
+        if self._is_endless_calendar(url, referrer.url):
             return Reason.ENDLESS_CALENDAR
         if parsed.search and not self.count_variant(parsed.origin + parsed.pathname, url):
             return Reason.TOO_MANY_VARIANTS
         return None
 
     def _count_variant(self, page: str, url: str) -> bool:
+        """Count one more query variant of a page. Return False if that exceeds `max_variants`."""
         self._variants[page] += 1
         return self._variants[page] <= self._config.max_variants
 
-    def _is_endless_calendar(self, url: str, source_url: str) -> bool:
-        """An old archive is reached from its index; only the step from one year's sheet to another's ends."""
+    def _is_endless_calendar(self, url: str, referrer_url: str) -> bool:
+        """Return True if a calendar page links to the same page for a year outside the allowed range.
+
+        An old archive is still crawled, because its pages are reached from an index.
+        """
         year = _find_year(url)
         if year is None or year in self._years:
             return False
         nearest = min(max(year, self._years[0]), self._years[-1])
-        if abs(year - nearest) > _MAX_CALENDAR_YEAR_DISTANCE or not _CALENDAR_HINT.search(
-            f"{_path_and_query(url)} {_path_and_query(source_url)}"
-        ):
+        if abs(year - nearest) > _MAX_CALENDAR_YEAR_DISTANCE:
             return False
-        return _find_year(source_url) not in (None, year) and _mask_digits(url) == _mask_digits(source_url)
+        if not _CALENDAR_HINT.search(f"{_path_and_query(url)} {_path_and_query(referrer_url)}"):
+            return False
+        is_other_year = _find_year(referrer_url) not in (None, year)
+        return is_other_year and _mask_digits(url) == _mask_digits(referrer_url)
 
 
 def _count_repeats(parts: list[str]) -> int:
@@ -89,8 +103,8 @@ def _path_and_query(url: str) -> str:
 
 
 def _find_year(url: str) -> int | None:
-    found = _DATE_IN_URL.search(_path_and_query(url))
-    return int(found[1] or found[2] or found[3]) if found else None
+    match = _DATE_IN_URL.search(_path_and_query(url))
+    return int(match[1] or match[2] or match[3]) if match else None
 
 
 def _mask_digits(url: str) -> str:

@@ -1,4 +1,9 @@
-"""What in a URL identifies its page, and how to name a sibling that cannot exist."""
+"""Works out which parts of a URL identify its page.
+
+A page's identity is its slug, its id or the query parameters that select it. A redirect that keeps the
+identity is probably a real move; one that loses it may lead to a catch-all page. Replacing the identity with
+a made-up one gives the URL for a soft 404 probe.
+"""
 
 import re
 from hashlib import sha256
@@ -15,7 +20,7 @@ _CONTENT_NOUNS = (
     "page|title|article|item|product|post|story|doc|topic|thread|node|news|user|video|event|content"
 )
 _ID_KEY = re.compile(rf"(({_CONTENT_NOUNS})[-_]?)?id|p|{_CONTENT_NOUNS}|slug|sku")
-# These pick a page only where the path does not: /watch?v=7, but not /video/abc?t=42.
+# These keys identify a page only if the path does not: in /watch?v=7, but not in /video/abc?t=42.
 _POSSIBLE_ID_KEY = re.compile(r"\w*id|[tv]|name|file|path")
 _ENDPOINT = re.compile(
     rf"(watch|view|show|read|get|display|details?|download|profile|{_CONTENT_NOUNS})s?(\.html?)?"
@@ -34,31 +39,37 @@ _YEAR = re.compile(r"(19|20)\d\d")
 
 
 class ProbeTarget(NamedTuple):
+    """A URL that cannot exist, next to a real one, for a soft 404 probe."""
+
     url: str
-    cache_key: str  # the same for all URLs that this sibling speaks for
+    cache_key: str  # the same for all URLs that can share this probe
     may_be_same_page: bool  # the server may well ignore the part that was made up
 
 
 def split_words(text: str) -> list[str]:
+    """Return the words of a text or URL, percent-decoded and in lower case."""
     return re.findall(r"[^\W_]+", unquote(text).lower())
 
 
 def _id_parameters(url: str) -> dict[str, str]:
+    """Return the query parameters that select the page, as opposed to tracking or display options."""
     parsed = urls.parse(url)
-    given = {
+    parameters = {
         key: value for key, value in parse_qsl(parsed.search[1:]) if not _IGNORED_KEY.fullmatch(key.lower())
     }
-    if given.get("page") in ("0", "1"):
-        del given["page"]
+    if parameters.get("page") in ("0", "1"):
+        del parameters["page"]
     path = parsed.pathname.lower()
     is_script = bool(_SCRIPT_EXTENSION.search(path))
-    if not given or (_FILE_EXTENSION.search(path) and not is_script):
+    if not parameters or (_FILE_EXTENSION.search(path) and not is_script):
         return {}
-    if named := _filter_by_key(given, _ID_KEY):
-        return named
-    if is_script or _ENDPOINT.fullmatch(path.rstrip("/").rpartition("/")[2]):
-        return _filter_by_key(given, _POSSIBLE_ID_KEY) or (given if is_script else {})
-    return {}
+    if ids := _filter_by_key(parameters, _ID_KEY):
+        return ids
+    is_endpoint = is_script or _ENDPOINT.fullmatch(path.rstrip("/").rpartition("/")[2])
+    possible_ids = _filter_by_key(parameters, _POSSIBLE_ID_KEY)
+    if is_endpoint and possible_ids:
+        return possible_ids
+    return parameters if is_script else {}
 
 
 def _filter_by_key(parameters: dict[str, str], keys: re.Pattern[str]) -> dict[str, str]:
@@ -70,7 +81,7 @@ def _path_segments(url: str) -> list[str]:
 
 
 def _significant_segments(url: str) -> list[str]:
-    """The path without the endings that only say "the front page of this folder"."""
+    """Return the path segments without a trailing index page. A path of only language codes has none."""
     segments = _path_segments(url)
     while segments and _INDEX_PAGE.fullmatch(segments[-1]):
         segments.pop()
@@ -78,47 +89,51 @@ def _significant_segments(url: str) -> list[str]:
 
 
 def is_root_url(url: str) -> bool:
+    """Return True if the URL is the server's `/` or its index file, with no query that selects a page."""
     is_top = re.fullmatch(r"/((index|default)\.\w+)?", urls.parse(url).pathname.lower())
     return bool(is_top) and not _id_parameters(url)
 
 
 def is_home_page(url: str) -> bool:
-    """Of a whole site, under any of its usual names and in any language."""
+    """Return True if the URL is a site's home page, under any of its usual names and in any language."""
     return not (_significant_segments(url) or _id_parameters(url))
 
 
 def is_parent_section(destination: str, url: str) -> bool:
-    """Whether it is the front page of a folder that holds `url`, or of a section that lies higher."""
-    upper, lower = _significant_segments(destination), _significant_segments(url)
-    is_higher = 0 < len(upper) < len(lower) and (lower[: len(upper)] == upper or upper[-1] in _SECTIONS)
+    """Return True if `destination` is the front page of a folder above `url`, or of a higher section."""
+    parent, child = _significant_segments(destination), _significant_segments(url)
+    is_higher = 0 < len(parent) < len(child) and (child[: len(parent)] == parent or parent[-1] in _SECTIONS)
     return is_higher and not keeps_identity(url, destination)
 
 
 def is_error_url(url: str) -> bool:
+    """Return True if the path or fragment has a word such as "404", "error" or "search"."""
     return bool(_ERROR_PATH.search(unquote(urls.parse(url).pathname + urls.parse(url).hash).lower()))
 
 
 def keeps_identity(url: str, destination: str) -> bool:
-    """Whether a redirect's destination, with its fragment, still names what the link named."""
-    segments, arrived = _significant_segments(url), _path_segments(destination)
-    if picking := _id_parameters(url):
-        keeps_name = segments == arrived != [] and _is_slug_or_id(segments[-1])
-        values = set(split_words(" ".join(picking.values())))
+    """Return True if a redirect's destination, with its fragment, still names the page that `url` named."""
+    segments, destination_segments = _significant_segments(url), _path_segments(destination)
+    if id_parameters := _id_parameters(url):
+        keeps_name = bool(segments) and segments == destination_segments and _is_slug_or_id(segments[-1])
+        values = set(split_words(" ".join(id_parameters.values())))
         return keeps_name or values <= set(_distinctive_words(url, destination, 0))
-    if not segments or arrived[: len(segments)] == segments:
+    if not segments or destination_segments[: len(segments)] == segments:
         return True
-    shared = next(
-        (n for n, pair in enumerate(zip(segments, arrived, strict=False)) if pair[0] != pair[1]), len(arrived)
-    )
+    shared = len(destination_segments)
+    for index, (old, new) in enumerate(zip(segments, destination_segments, strict=False)):
+        if old != new:
+            shared = index
+            break
     name = split_words(re.sub(r"\.[a-z]\w{1,4}$", "", segments[-1]))
-    there = _distinctive_words(url, destination, shared)
-    squashed = "".join(name)
+    destination_words = _distinctive_words(url, destination, shared)
+    joined_name = "".join(name)
     return (
-        set(name) <= set(there)
-        or (len(squashed) >= 5 and squashed in "".join(there))
-        or any(_is_id(word) and len(word) >= 3 and word in there for word in name)
+        set(name) <= set(destination_words)
+        or (len(joined_name) >= 5 and joined_name in "".join(destination_words))
+        or any(_is_id(word) and len(word) >= 3 and word in destination_words for word in name)
         or _keeps_id_before_slug(segments, destination)
-        or _only_changes_slug(segments, arrived)
+        or _only_changes_slug(segments, destination_segments)
     )
 
 
@@ -127,20 +142,30 @@ def _is_slug_or_id(segment: str) -> bool:
 
 
 def _is_slug(segment: str) -> bool:
+    """Return True for a name of several words like "my-first-post", unless it is a landing or error page."""
     words = split_words(re.sub(r"\.\w+$", "", segment))
     is_landing = words[:1] == ["all"] or not _LANDING_WORDS.isdisjoint(words)
     return len(words) > 1 and not is_landing and not _ERROR_PATH.search(segment)
 
 
-def _only_changes_slug(segments: list[str], arrived: list[str]) -> bool:
-    """No server sends all its lost to one article: the folder is the id, whatever it looks like."""
-    return len(segments) > 2 and segments[:-1] == arrived[:-1] and _is_slug(arrived[-1])
+def _only_changes_slug(segments: list[str], destination_segments: list[str]) -> bool:
+    """Return True if the redirect goes to another slug in the same deep folder.
+
+    No server redirects all its missing pages to one article, so the folder must be the id, whatever it looks
+    like.
+    """
+    return (
+        len(segments) > 2
+        and segments[:-1] == destination_segments[:-1]
+        and _is_slug(destination_segments[-1])
+    )
 
 
 def _distinctive_words(url: str, destination: str, segments_shared: int) -> list[str]:
+    """Return the destination's words after the shared path segments, with any new words in its host."""
     parsed = urls.parse(destination)
     path = "/".join(_path_segments(destination)[segments_shared:])
-    # An error page that is told the path it was asked for does not keep it.
+    # An error page often has the requested path in its query, which does not make it the same page.
     is_error = _ERROR_PATH.search(path + parsed.hash.partition("?")[0].lower())
     query = "" if is_error else parsed.search + parsed.hash
     new_labels = set(split_words(parsed.hostname)) - set(split_words(urls.get_host(url)))
@@ -148,55 +173,74 @@ def _distinctive_words(url: str, destination: str, segments_shared: int) -> list
 
 
 def _is_id(word: str) -> bool:
+    """Return True for a number that is not a year, or for a long mix of letters and digits."""
     if word.isdigit():
         return not _YEAR.fullmatch(word)
     return len(word) >= 6 and sum(map(str.isdigit, word)) >= 2 and word.isalnum()
 
 
 def _id_before_slug(segments: list[str]) -> str | None:
+    """Return the id in a path like /questions/123/title, or None. A part of a date is not an id."""
     is_date = any(_YEAR.fullmatch(segment) for segment in segments[-4:-2])
     return segments[-2] if len(segments) > 1 and _is_id(segments[-2]) and not is_date else None
 
 
 def _keeps_id_before_slug(segments: list[str], destination: str) -> bool:
-    """As in /questions/123/old-title, where the title is decoration."""
-    number, arrived = _id_before_slug(segments), _path_segments(destination)
-    if number is None or number not in arrived:
+    """Return True if the destination keeps the id of a path like /questions/123/old-title."""
+    number, destination_segments = _id_before_slug(segments), _path_segments(destination)
+    if number is None or number not in destination_segments:
         return False
-    if arrived[-1] != number:
-        return not (_INDEX_PAGE.fullmatch(arrived[-1]) or _ERROR_PATH.search(arrived[-1]))
-    # A small number that ends in a slash is a version or a chapter: /docs/3/.
+    if destination_segments[-1] != number:
+        return not (
+            _INDEX_PAGE.fullmatch(destination_segments[-1]) or _ERROR_PATH.search(destination_segments[-1])
+        )
+    # A small number followed by a slash is a version or a chapter, as in /docs/3/.
     return len(number) >= 4 or not urls.parse(destination).pathname.endswith("/")
 
 
 def make_probe_target(url: str, nonce: int) -> ProbeTarget:
+    """Return a URL like this one, with its id parameters or its last path segment made up from `nonce`."""
     parsed = urls.parse(url)
-    if picking := _id_parameters(url):
+    if id_parameters := _id_parameters(url):
         pairs = (pair.partition("=") for pair in parsed.search[1:].split("&"))
         query = "&".join(
-            key + sign + (_nonexistent_name(value, nonce) if unquote(key) in picking else value)
+            key + sign + (_nonexistent_name(value, nonce) if unquote(key) in id_parameters else value)
             for key, sign, value in pairs
         )
         page = parsed.origin + parsed.pathname
-        return ProbeTarget(f"{page}?{query}", f"{page}?{'&'.join(sorted(picking))}", True)
+        return ProbeTarget(
+            f"{page}?{query}", f"{page}?{'&'.join(sorted(id_parameters))}", may_be_same_page=True
+        )
     path = re.sub(r"/(index|default)\.\w+$", "/", parsed.pathname)
     folder, _, name = path.rstrip("/").rpartition("/")
-    ending = re.search(r"\.[a-zA-Z]\w{1,4}$", name)
-    suffix = "/" if path.endswith("/") and name else ending[0] if ending else ""
-    family = f"{parsed.origin}{folder}/"
+    extension = re.search(r"\.[a-zA-Z]\w{1,4}$", name)
+    if path.endswith("/") and name:
+        suffix = "/"
+    elif extension:
+        suffix = extension[0]
+    else:
+        suffix = ""
+    folder_url = f"{parsed.origin}{folder}/"
     made_up = _nonexistent_name(name.removesuffix(suffix), nonce)
-    return ProbeTarget(family + made_up + suffix, family, _id_before_slug(_path_segments(url)) is not None)
+    may_be_same_page = _id_before_slug(_path_segments(url)) is not None
+    return ProbeTarget(folder_url + made_up + suffix, folder_url, may_be_same_page)
 
 
-def _nonexistent_name(like: str, nonce: int) -> str:
-    """A number for a number: a route that takes ids would turn letters away before looking."""
-    if like.isdigit():
+def _nonexistent_name(real_name: str, nonce: int) -> str:
+    """Return a made-up name to replace `real_name`.
+
+    A number is replaced by a number, because a route that takes ids would reject letters without a lookup.
+    """
+    if real_name.isdigit():
         return str(900_000_000 + nonce % 100_000_000)
     return "".join(chr(ord("a") + byte % 26) for byte in sha256(str(nonce).encode()).digest()[:16])
 
 
 def is_same_destination(destination: str, other: str) -> bool:
-    """Whether two redirects end at one page. An error page's query often echoes what was asked for."""
+    """Return True if two redirects end at the same page.
+
+    The query of an error page is ignored, because it often repeats the requested URL.
+    """
     first, second = urls.parse(destination), urls.parse(other)
     if (first.origin, first.pathname) != (second.origin, second.pathname):
         return False
