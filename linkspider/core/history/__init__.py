@@ -1,1 +1,4 @@
-"""The rules by which verdicts become states. Each is a function of the history and the time."""
+"""The rules that turn a URL's verdicts over many runs into a state, such as alive or dead.
+
+Each rule is a pure function of the history and the time.
+"""

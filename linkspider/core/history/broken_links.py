@@ -1,15 +1,15 @@
-"""A site's broken links over its runs, from which comes what is new and what was mended."""
+"""The record of a site's broken links across runs, which shows what is new and what was fixed."""
 
 from typing import NamedTuple
 
 
 class BrokenLink(NamedTuple):
-    """A broken link of one site, from the run that found it to the one that found it mended."""
+    """A broken link of one site, from the run that found it to the run that found it fixed."""
 
     url: str
     reason: str
-    pages: list[str]  # the first few that hold it
+    pages: list[str]  # the first few pages that contain it
     first_seen: float
     first_run: int
-    mended_run: int | None = None
-    works: bool = False  # once mended: the link works again, as against being gone from the pages
+    mended_run: int | None = None  # the run that found it fixed
+    works: bool = False  # once fixed: True if the URL works again, False if it was removed or pinned

@@ -1,4 +1,9 @@
-"""One URL's health: what each scan does to it, and when the next is due."""
+"""Tracks the health of a URL across runs, and decides when it is due for another scan.
+
+A scan is one check of the URL. A failed scan makes it dying. It is dead after three counted failures over at
+least nine days, where a failure counts only three days or more after the last counted one. One successful
+scan makes it alive again.
+"""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -14,11 +19,13 @@ _FAILURE_INTERVAL = 3 * DAY
 _SCAN_INTERVAL = 7 * DAY
 _MAX_SCANS_KEPT = 12
 _CONTENT_BASED_REASONS = frozenset({Reason.PARKED, Reason.SOFT_404})
-# These tell about us, not about the link.
+# These reasons say something about the checker or its network, and nothing about the link.
 _INCONCLUSIVE_REASONS = frozenset({Reason.RATE_LIMITED, Reason.LOCAL_FAILURE, Reason.PROXY_FAILURE})
 
 
 class HealthState(StrEnum):
+    """What a URL's history says about it. The last three states are set by a person, with a pin."""
+
     UNKNOWN = "unknown"
     ALIVE = "alive"
     DYING = "dying"
@@ -29,6 +36,8 @@ class HealthState(StrEnum):
 
 
 class ScanRecord(NamedTuple):
+    """The time and result of one scan."""
+
     at: float  # all times are seconds since 1970
     reason: str
     method: str = "GET"
@@ -39,37 +48,45 @@ class ScanRecord(NamedTuple):
 
 
 class LinkHealth(NamedTuple):
-    state: HealthState = HealthState.UNKNOWN  # never a pinned one
-    since: float | None = None  # in this state
+    """The state of a URL, and the scans that led to it."""
+
+    state: HealthState = HealthState.UNKNOWN  # never a pinned state
+    since: float | None = None  # when it entered this state
     last_good: float | None = None
-    failures: int = 0  # counted, in a row
+    failures: int = 0  # counted failures since the last success
     first_failure: float = 0
-    last_counted: float = 0
-    needs_body: bool = False  # its status says nothing: it has answered 200 while it was gone
+    last_counted: float = 0  # the time of the last counted failure
+    needs_body: bool = False  # it returned 200 while it was gone, so its status alone proves nothing
     scans: tuple[ScanRecord, ...] = ()  # the recent ones, oldest first
 
 
 class HistoryEntry(NamedTuple):
+    """A URL's health, with the outcome of its last scan."""
+
     health: LinkHealth
-    outcome: Outcome  # of its last scan
+    outcome: Outcome
 
 
 def counts_as_scan(outcome: Outcome) -> bool:
-    """Whether a request of its own told something about the URL."""
-    was_not_asked = (
+    """Return True if the outcome belongs in the history: the URL was really requested in this run."""
+    was_not_requested = (
         outcome.recalled
         or not outcome.method
         or (outcome.reason == Reason.RATE_LIMITED and not outcome.status)
     )
-    is_judged = outcome.verdict in (Verdict.OK, Verdict.BROKEN, Verdict.UNSURE)
-    return is_judged and not was_not_asked and outcome.reason not in (Reason.NETWORK_DOWN, *PINNED_REASONS)
+    has_verdict = outcome.verdict in (Verdict.OK, Verdict.BROKEN, Verdict.UNSURE)
+    return (
+        has_verdict and not was_not_requested and outcome.reason not in (Reason.NETWORK_DOWN, *PINNED_REASONS)
+    )
 
 
 def has_elapsed(interval: float, start: float, now: float) -> bool:
+    """Return True if `interval` seconds have passed since `start`, allowing for the schedule tolerance."""
     return now - start >= interval - SCHEDULE_TOLERANCE
 
 
 def apply_scan(health: LinkHealth, scan: ScanRecord) -> LinkHealth:
+    """Return the health after one more scan. An unsure scan is recorded, but does not change the state."""
     if scan.verdict is Verdict.BROKEN:
         health = _apply_failure(health, scan)
     elif scan.verdict is Verdict.OK and not (health.needs_body and scan.method == "HEAD"):
@@ -93,35 +110,45 @@ def _apply_failure(health: LinkHealth, scan: ScanRecord) -> LinkHealth:
 
 
 def is_new_scan(health: LinkHealth, scan: ScanRecord, now: float) -> bool:
-    """A resumed run offers its scans again, and a run on another site may have brought a later one."""
+    """Return True if the scan is later than the last recorded one, or that one is dated in the future.
+
+    A resumed run submits its scans again, and a run on another site may have recorded a later scan.
+    """
     return not health.scans or not scan.at <= health.scans[-1].at <= now
 
 
 def next_scan_time(health: LinkHealth) -> float | None:
-    """When it is due, or None if it is due at any time."""
+    """Return when the URL is due for its next scan, or None if it is due at any time."""
     if not health.scans or health.scans[-1].reason in _INCONCLUSIVE_REASONS:
         return None
     return health.scans[-1].at + (_FAILURE_INTERVAL if health.state is HealthState.DYING else _SCAN_INTERVAL)
 
 
 def is_due(health: LinkHealth, now: float) -> bool:
+    """Return True if the URL should be scanned now."""
     due = next_scan_time(health)
-    # A scan from the future was made under a wrong clock.
+    # A scan dated in the future was made with a wrong clock, so it is repeated.
     return due is None or now >= due - SCHEDULE_TOLERANCE or health.scans[-1].at > now
 
 
 def earliest_dead_time(health: LinkHealth) -> float | None:
-    """When a dying URL is dead if it is scanned often and fails each time."""
+    """Return the earliest time at which a dying URL can become dead, or None if it is not dying."""
     if health.state is not HealthState.DYING:
         return None
-    lacking = max(0, FAILURES_UNTIL_DEAD - health.failures)
-    return max(health.first_failure + TIME_UNTIL_DEAD, health.last_counted + lacking * _FAILURE_INTERVAL)
+    failures_needed = max(0, FAILURES_UNTIL_DEAD - health.failures)
+    return max(
+        health.first_failure + TIME_UNTIL_DEAD, health.last_counted + failures_needed * _FAILURE_INTERVAL
+    )
 
 
 def queue_sort_key(health: LinkHealth) -> float:
-    """Its place in its host's queue. One that was turned away keeps its place, but only once."""
+    """Return the time of the last scan, so that a host's least recently scanned URLs go first.
+
+    A URL whose last scan was inconclusive, such as a rate-limited one, keeps its position, but only once.
+    """
     scans = health.scans
     if scans and scans[-1].reason in _INCONCLUSIVE_REASONS:
-        turned_away_twice = len(scans) > 1 and scans[-2].reason in _INCONCLUSIVE_REASONS
-        scans = scans if turned_away_twice else scans[:-1]
+        inconclusive_twice = len(scans) > 1 and scans[-2].reason in _INCONCLUSIVE_REASONS
+        if not inconclusive_twice:
+            scans = scans[:-1]
     return scans[-1].at if scans else 0

@@ -1,4 +1,4 @@
-"""States that a person has set, and which of several holds."""
+"""Pins: states that a person sets for a URL, a pattern or a domain. A pinned URL is never requested."""
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
@@ -13,12 +13,16 @@ PINNED_STATES = (HealthState.PERMALIVE, HealthState.PERMADEAD, HealthState.SUBSC
 
 
 class PinScope(StrEnum):
+    """What a pin's target is. A domain is one exact host."""
+
     URL = "url"
     PATTERN = "pattern"
     DOMAIN = "domain"
 
 
 class Pin(NamedTuple):
+    """A state that a person has set, with who set it, when and why."""
+
     reach: PinScope
     target: str
     state: HealthState
@@ -28,6 +32,7 @@ class Pin(NamedTuple):
 
 
 def parse_config_pins(table: Mapping[str, str]) -> list[Pin]:
+    """Return the pins of the `pins` setting, which maps patterns and hosts to states."""
     return [
         Pin(PinScope.PATTERN if is_pattern(target) else PinScope.DOMAIN, target, HealthState(state))
         for target, state in table.items()
@@ -35,7 +40,10 @@ def parse_config_pins(table: Mapping[str, str]) -> list[Pin]:
 
 
 class PinMatcher:
-    """permadead beats every other pin. Among the others, the one that reaches least far holds."""
+    """Finds the pin that applies to a URL.
+
+    A permadead pin wins over every other. Otherwise the narrowest wins: URL, then pattern, then domain.
+    """
 
     def __init__(self, pins: Iterable[Pin] = ()) -> None:
         self._exact: dict[str, list[Pin]] = {}  # by URL or host
@@ -53,7 +61,7 @@ class PinMatcher:
         return strongest_pin(
             [
                 *self._exact.get(url, ()),
-                *(pin for patterns, pin in self._patterns if patterns.match(url)),
+                *(pin for matcher, pin in self._patterns if matcher.match(url)),
                 *self._exact.get(urls.get_host(url), ()),
             ]
         )
@@ -62,9 +70,11 @@ class PinMatcher:
         return strongest_pin(self._exact.get(host, []))
 
     def find_reason(self, url: str) -> Reason | None:
+        """Return the reason code of the pin that applies to the URL, or None if it is not pinned."""
         pin = self.find(url)
-        return pin and Reason(pin.state)
+        return Reason(pin.state) if pin else None
 
 
 def strongest_pin(narrowest_first: list[Pin]) -> Pin | None:
+    """Return the first permadead pin, or else the first pin, or None if there are none."""
     return min(narrowest_first, key=lambda pin: pin.state is not HealthState.PERMADEAD, default=None)
