@@ -18,24 +18,26 @@ from linkspider.config.scrapy_settings import NO_SCRAPY_SETTINGS, ScrapySettings
 from linkspider.errors import SettingsError
 
 DEFAULT_FILE = Path("linkspider.toml")
-_SCRAPYD_ARGUMENTS = ("_job", "_version")
+_SCRAPYD_ARGUMENTS = ("_job", "_version")  # Scrapyd adds these to every job's arguments
 
 
 class _SourcedValue(NamedTuple):
+    """A setting's value and where it came from, so that an error can name the source."""
+
     value: object
     source: str
 
 
 def load_config(arguments: Mapping[str, object], scrapy: ScrapySettings = NO_SCRAPY_SETTINGS) -> Config:
     """Merge the settings from all sources and validate them. `arguments` may name the file, as `config`."""
-    own = {key: value for key, value in arguments.items() if key not in _SCRAPYD_ARGUMENTS}
-    named_file = own.pop("config", None) or os.environ.get("LINKSPIDER_CONFIG")
-    given = _read_scrapy_settings(scrapy.project)
-    given |= _read_file(Path(str(named_file)).expanduser() if named_file else None)
-    given |= _read_environment()
-    given |= _read_scrapy_settings(scrapy.command_line)
-    given |= _require_known_keys(own, "argument")
-    return _build_config(given)
+    own_arguments = {key: value for key, value in arguments.items() if key not in _SCRAPYD_ARGUMENTS}
+    named_file = own_arguments.pop("config", None) or os.environ.get("LINKSPIDER_CONFIG")
+    settings = _read_scrapy_settings(scrapy.project)
+    settings |= _read_file(Path(str(named_file)).expanduser() if named_file else None)
+    settings |= _read_environment()
+    settings |= _read_scrapy_settings(scrapy.command_line)
+    settings |= _require_known_keys(own_arguments, "argument")
+    return _build_config(settings)
 
 
 def _read_scrapy_settings(settings: Mapping[str, object]) -> dict[str, _SourcedValue]:
@@ -43,22 +45,27 @@ def _read_scrapy_settings(settings: Mapping[str, object]) -> dict[str, _SourcedV
 
 
 def validate_settings(values: Mapping[str, object], source: str) -> Config:
-    """These alone, with no file and no environment."""
+    """Build a Config from these values alone, ignoring the file and the environment.
+
+    `source` names their origin in error messages.
+    """
     return _build_config(_require_known_keys(values, source))
 
 
-def _build_config(given: Mapping[str, _SourcedValue]) -> Config:
+def _build_config(settings: Mapping[str, _SourcedValue]) -> Config:
     try:
-        # An empty value brings back the default, whatever an earlier source said.
-        return Config.model_validate({key: entry.value for key, entry in given.items() if entry.value != ""})
+        # An empty value restores the default, whatever an earlier source said.
+        values = {key: entry.value for key, entry in settings.items() if entry.value != ""}
+        return Config.model_validate(values)
     except ValidationError as error:
-        raise SettingsError(_describe_first_error(error, given)) from None
+        raise SettingsError(_describe_first_error(error, settings)) from None
 
 
-def _read_file(named: Path | None) -> dict[str, _SourcedValue]:
-    if named is None and not DEFAULT_FILE.exists():
+def _read_file(named_path: Path | None) -> dict[str, _SourcedValue]:
+    """Read the named settings file, or else the default file if there is one."""
+    if named_path is None and not DEFAULT_FILE.exists():
         return {}
-    path = named or DEFAULT_FILE
+    path = named_path or DEFAULT_FILE
     try:
         text = path.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
@@ -73,17 +80,24 @@ def _read_file(named: Path | None) -> dict[str, _SourcedValue]:
 
 
 def _find_key_near_error(error: tomllib.TOMLDecodeError, text: str) -> str:
-    """The key on the line that the parser stopped at, or on the nearest line above."""
+    """Return "key: " for the key on or above the line of a TOML error, or "" if there is none."""
     line = re.search(r"at line (\d+)", str(error))
-    above = text.split("\n")[: int(line[1]) if line else None]
-    keys = re.findall(r"^[ \t]*\[?([\w-]+)", "\n".join(above), re.MULTILINE)
+    lines_above = text.split("\n")
+    if line:
+        lines_above = lines_above[: int(line[1])]
+    keys = re.findall(r"^[ \t]*\[?([\w-]+)", "\n".join(lines_above), re.MULTILINE)
     return f"{keys[-1]}: " if keys else ""
 
 
 def _reject_settings_under_tables(table: Mapping[str, object], path: Path) -> None:
-    """TOML gives a line added at the end of the file to the last table above it."""
+    """Raise SettingsError if a top-level setting appears inside a table.
+
+    This is an easy mistake, because TOML assigns a line at the end of the file to the last table above it.
+    """
     for name, value in table.items():
-        for key in value if isinstance(value, dict) else ():
+        if not isinstance(value, dict):
+            continue
+        for key in value:
             if key in Config.model_fields and (name, key) != ("headers", "cookie"):
                 raise SettingsError(f"{path}: {key}: stands under [{name}]; move it above the first table")
 
@@ -94,6 +108,7 @@ def _read_environment() -> dict[str, _SourcedValue]:
 
 
 def _require_known_keys(values: Mapping[str, object], source: str) -> dict[str, _SourcedValue]:
+    """Return the values tagged with their source. Raise SettingsError for an unknown setting."""
     for key in values:
         if key not in Config.model_fields:
             raise SettingsError(f"{source}: {key}: no such setting; the nearest is '{suggest_key(key)}'")
@@ -101,20 +116,23 @@ def _require_known_keys(values: Mapping[str, object], source: str) -> dict[str, 
 
 
 def suggest_key(key: str) -> str:
+    """Return the name of the setting that is most similar to a misspelt one."""
     return get_close_matches(key.lower().replace("-", "_"), [*Config.model_fields, "config"], 1, cutoff=0)[0]
 
 
 def simplify_validation_message(message: str) -> str:
-    """Takes one of pydantic's."""
+    """Reword a pydantic error message in the terms of the settings file."""
     cause = message.removeprefix("Value error, ").replace("Input should be", "expected")
     cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
     return cause.partition(", unable to")[0]
 
 
-def _describe_first_error(error: ValidationError, given: Mapping[str, _SourcedValue]) -> str:
-    problem = error.errors()[0]
-    key = str(problem["loc"][0])
-    cause = simplify_validation_message(problem["msg"])
-    if problem["type"] != "value_error" and key not in SECRET_KEYS | {"url", "base_url", "api", "scrapyd"}:
-        cause += f", got {problem['input']!r}"
-    return f"{given[key].source}: {key}: {cause}"
+def _describe_first_error(error: ValidationError, settings: Mapping[str, _SourcedValue]) -> str:
+    """Return "source: key: cause" for the first error. A value that may hold a secret is not quoted."""
+    first_error = error.errors()[0]
+    key = str(first_error["loc"][0])
+    cause = simplify_validation_message(first_error["msg"])
+    may_hold_secret = key in SECRET_KEYS | {"url", "base_url", "api", "scrapyd"}
+    if first_error["type"] != "value_error" and not may_hold_secret:
+        cause += f", got {first_error['input']!r}"
+    return f"{settings[key].source}: {key}: {cause}"

@@ -1,4 +1,4 @@
-"""Every setting, defined once. The flags and their help are made from this model."""
+"""Defines every setting. The command-line flags and their help are generated from this model."""
 
 import re
 from hashlib import sha256
@@ -23,7 +23,8 @@ HEAD_EXTENSIONS = (
     *("whl", "xz", "zip", "zst"),
     *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "ps", "rtf", "xls", "xlsx"),
 )
-# They say how a process takes part in a run and where it keeps things, and nothing of what it checks.
+# These settings say how a process takes part in a run and where it stores things, not what it checks.
+# So they may differ between the workers of a run, and when a run is resumed.
 PROCESS_KEYS = {
     *("concurrency", "site_concurrency", "worker_timeout", "resume", "run_id", "redis"),
     *("out", "reports", "db", "browser", "ca_file", "scrapyd", "scrapyd_project"),
@@ -34,6 +35,8 @@ SECRET_KEYS = frozenset(
 
 
 class Config(BaseModel):
+    """The validated settings of a run, and the values derived from them."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     url: v.UrlOrPath | None = Field(None, description="the start page, or a folder of HTML and Markdown")
@@ -157,10 +160,13 @@ class Config(BaseModel):
 
     @model_validator(mode="after")
     def _move_login_out_of_url(self) -> Self:
-        """The URL is shown and stored everywhere; the login must not be."""
+        """Move a `user:password@` from the URL to `auth`, because the URL is shown and stored everywhere."""
         for key in ("api", "url"):
             url = getattr(self, key) or ""
-            if urls.is_web_url(url) and (parsed := urls.parse(url)).has_credentials():
+            if not urls.is_web_url(url):
+                continue
+            parsed = urls.parse(url)
+            if parsed.has_credentials():
                 self.auth = SecretStr(f"{unquote(parsed.username)}:{unquote(parsed.password)}")
                 parsed.username = parsed.password = ""
                 setattr(self, key, parsed.href)
@@ -168,23 +174,25 @@ class Config(BaseModel):
 
     @property
     def folder(self) -> SiteFolder | None:
+        """The local folder that is checked, or None for a website or a wiki."""
         if self.url is None or urls.is_web_url(self.url):
             return None
         return SiteFolder.from_path(self.url, self.site or self.url, self.base_url)
 
     @property
     def subject(self) -> str:
-        """What is checked, as people know it."""
+        """The URL or path that is checked, as it is shown to people."""
         return self.url or self.start_url
 
     @property
     def public_host(self) -> str | None:
-        """None for a folder whose address is not given."""
+        """The host on which the site is published, or None for a folder without a `base_url`."""
         url = self.base_url if self.folder else self.start_url
-        return url and urls.get_host(url)
+        return urls.get_host(url) if url else None
 
     @property
     def start_url(self) -> str:
+        """The URL at which the crawl starts. Raises SettingsError if there is nothing to check."""
         if folder := self.folder:
             return f"{folder.origin}/"
         if self.url is None and self.api:
@@ -198,6 +206,7 @@ class Config(BaseModel):
 
     @property
     def site_name(self) -> str:
+        """The name under which the site's runs are stored: `site`, or one derived from the URL or path."""
         if folder := self.folder:
             return self.site or str(folder.root.joinpath(*folder.single_file))
         start = urls.parse(self.start_url)
@@ -205,11 +214,14 @@ class Config(BaseModel):
 
     @property
     def report_folder(self) -> Path:
+        """The folder for the report: `out`, or a folder in `reports` that is named after the site."""
         if self.out:
             return self.out
         name = unquote(self.site_name)
-        if self.folder and not self.site and (path := Path(self.site_name)).is_relative_to(Path.cwd()):
-            name = "/".join(path.relative_to(Path.cwd()).parts) or path.name
+        if self.folder and not self.site:
+            path = Path(self.site_name)
+            if path.is_relative_to(Path.cwd()):
+                name = "/".join(path.relative_to(Path.cwd()).parts) or path.name
         name = re.sub(r"[^\w.-]+", "_", name).strip("._") or "site"
         if len(name) > 60:
             name = f"{name[:50]}-{sha256(name.encode()).hexdigest()[:8]}"
@@ -217,11 +229,12 @@ class Config(BaseModel):
 
     @property
     def logged_in(self) -> bool:
+        """True if requests to the site may carry credentials: a login, a cookie or custom headers."""
         return bool(self.auth or self.cookie or self.headers)
 
     @property
     def bot_name(self) -> str:
-        """The account that the wiki's history names."""
+        """The bot's account name, as it appears in the wiki's page history."""
         name = (self.wiki_user or "").partition("@")[0].replace("_", " ").strip()
         return name[:1].upper() + name[1:]
 
@@ -238,4 +251,5 @@ class Config(BaseModel):
         return max(delay, self.min_delay)
 
     def without_secrets(self) -> dict[str, object]:
+        """Return the settings as JSON values, leaving out those that hold credentials."""
         return self.model_dump(mode="json", exclude=set(SECRET_KEYS))

@@ -1,4 +1,4 @@
-"""What Scrapy's standard settings mean to a link check.
+"""Translates Scrapy's standard settings to linkspider's.
 
 linkspider does its own scheduling, retrying and redirecting, so Scrapy's components for those are off.
 Their settings either set the matching linkspider setting, or give a warning that names what to use.
@@ -64,10 +64,10 @@ class ScrapySettings(NamedTuple):
 NO_SCRAPY_SETTINGS = ScrapySettings()
 
 
-def translate_scrapy_settings(given: Mapping[str, object]) -> dict[str, tuple[object, str]]:
+def translate_scrapy_settings(settings: Mapping[str, object]) -> dict[str, tuple[object, str]]:
     """Return the linkspider settings that these Scrapy settings set, each with its value and its source."""
     return {
         EQUIVALENTS[name]: (value, name)
-        for name, value in given.items()
+        for name, value in settings.items()
         if value is not None and not (name in _ZERO_MEANS_UNSET and str(value) in ("0", "0.0"))
     }

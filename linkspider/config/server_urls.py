@@ -1,4 +1,4 @@
-"""The URL of a database, a Redis or a Scrapyd. It may hold a login, which is never shown."""
+"""Parses the URL of a PostgreSQL, Redis or Scrapyd server. Its credentials are never shown."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,15 +10,20 @@ _PUBLIC_PARAMETERS = ("host=", "port=", "dbname=", "db=")
 
 @dataclass(frozen=True)
 class ServerUrl:
+    """A server's URL that may contain credentials. `str()` and `repr()` leave them out."""
+
     with_credentials: str = field(repr=False)
 
     def __str__(self) -> str:
         url = urlsplit(self.with_credentials)
-        query = "&".join(each for each in url.query.split("&") if each.startswith(_PUBLIC_PARAMETERS))
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}{'?' * bool(query)}{query}"
+        parameters = url.query.split("&")
+        query = "&".join(parameter for parameter in parameters if parameter.startswith(_PUBLIC_PARAMETERS))
+        address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        return f"{address}?{query}" if query else address
 
 
 def parse_database_location(value: object) -> Path | ServerUrl:
+    """Return the path of a SQLite file or the URL of a PostgreSQL database. Raise ValueError otherwise."""
     if not isinstance(value, str | Path | ServerUrl):
         raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
     if isinstance(value, str) and re.match(r"\s*(postgres|[\w+]+://)", value) and "://" in value:
@@ -26,6 +31,7 @@ def parse_database_location(value: object) -> Path | ServerUrl:
         return _parse_server_url(
             url, ("postgresql",), "a SQLite file's path, or postgresql://user:password@host/name"
         )
+    # A mistyped URL or connection string must not become a file name, which would show its password.
     if isinstance(value, str) and re.search(r"://|\bpassword=|^\s*postgres(ql)?(:|//)|\w:[^/\\]+@", value):
         raise ValueError("expected the path of a SQLite file, or a postgresql:// URL")
     return value if isinstance(value, ServerUrl) else Path(value).expanduser()
@@ -49,7 +55,10 @@ def parse_scrapyd_url(value: object) -> ServerUrl:
 
 
 def _parse_server_url(value: object, schemes: tuple[str, ...], example: str) -> ServerUrl:
-    """A driver would take a part of a badly written password for the host, and quote it."""
+    """Validate a server's URL, raising a ValueError that shows `example` and never the value.
+
+    A driver would mistake part of a badly escaped password for the host, and quote it in its error message.
+    """
     text = value.with_credentials if isinstance(value, ServerUrl) else str(value).strip()
     scheme, _, rest = text.partition("://")
     if scheme not in schemes:
@@ -57,10 +66,10 @@ def _parse_server_url(value: object, schemes: tuple[str, ...], example: str) -> 
     try:
         url = urlsplit(text)
         for server in url.netloc.rpartition("@")[2].split(","):
-            _ = urlsplit(f"//{server}").port
-        is_sound = url.netloc.count("@") == rest.count("@") <= 1
+            _ = urlsplit(f"//{server}").port  # raises ValueError if the port is invalid
+        is_valid = url.netloc.count("@") == rest.count("@") <= 1
     except ValueError:
-        is_sound = False
-    if not is_sound or re.search(r"[\s#]|%(?![0-9a-fA-F]{2})", text):
+        is_valid = False
+    if not is_valid or re.search(r"[\s#]|%(?![0-9a-fA-F]{2})", text):
         raise ValueError(f"expected {example}, with any @ / ? # % or blank in the password percent-encoded")
     return ServerUrl(text)

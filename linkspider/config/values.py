@@ -1,4 +1,7 @@
-"""The kinds of value that settings take: how each is read from text, checked and normalised."""
+"""The types of the settings' values: how each is parsed from text, validated and normalised.
+
+The validators come first, and the annotated types that `Config` uses are at the end.
+"""
 
 import json
 import os
@@ -30,7 +33,7 @@ SMTP_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 
 
 def split_list(text: str) -> list[str]:
-    """Of a comma-separated list."""
+    """Split a comma-separated list into its items. Commas inside brackets do not split."""
     return [item.strip() for item in _LIST_ITEM.findall(text) if item.strip()]
 
 
@@ -54,12 +57,14 @@ def _reject_bool(value: object) -> object:
 
 
 def _parse_delays(value: object) -> object:
+    """Return a table of delays by host. A single number applies to every host."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         return _parse_json(value)
     return value if isinstance(value, dict) else {"*": value}
 
 
 def parse_web_url(text: str) -> str:
+    """Return a normalised http(s) URL without its fragment, or raise ValueError. The default is https."""
     text = text.strip()
     if text.startswith((".", "/", "~")):
         raise ValueError("expected the address of a web page, like https://example.org/, not a path")
@@ -72,7 +77,7 @@ def parse_web_url(text: str) -> str:
 
 
 def _parse_url_or_path(text: str) -> str:
-    """A URL; or an absolute path, which ends in a separator unless it is a file's."""
+    """Return a normalised URL or an absolute path. The path of a folder ends in a separator."""
     text = text.strip()
     if text.startswith("file://"):
         text = url2pathname(urlsplit(text).path)
@@ -85,7 +90,11 @@ def _parse_url_or_path(text: str) -> str:
 
 
 def _is_path(text: str) -> bool:
-    """`example.org` is a server even beside a folder of that name; `README.md` only if there is no file."""
+    """Return True if the text names a local path and not a server.
+
+    `example.org` is a server even if a folder has that name. `README.md` is a server only if there is no such
+    file, since .md is also a top-level domain.
+    """
     if text.startswith((".", "/", "~")) or os.path.isabs(text):  # noqa: PTH117
         return True
     first = re.split(r"[/\\]", text)[0]
@@ -95,12 +104,13 @@ def _is_path(text: str) -> bool:
 
 
 def _normalize_base_url(url: str) -> str:
+    """Return the URL as a folder: with a trailing slash, and without index.html or a query."""
     parsed = urls.parse(url)
     return f"{parsed.origin}{parsed.pathname.removesuffix('/index.html').removesuffix('/')}/"
 
 
 def _parse_server(text: str) -> str:
-    """`host`, `host:port` or `*.host`. People paste URLs too."""
+    """Return a normalised `host`, `host:port` or `*.host`. A pasted URL without a path is accepted too."""
     name = re.sub("^https?://", "", text.strip()).rstrip("/")
     wildcard = "*." if name.startswith("*.") else ""
     name = name.removeprefix("*.")
@@ -114,7 +124,7 @@ def _parse_server_or_wildcard(text: str) -> str:
 
 
 def _parse_pin_target(text: str) -> str:
-    """A pattern, or a bare host for all of it."""
+    """Return a normalised pin target: a pattern, or a bare host that stands for all its URLs."""
     if text.startswith("*.") and "/" not in text:
         raise ValueError(f"a domain is one exact host; for subdomains, write '*://{text}/*'")
     if is_pattern(text):
@@ -126,6 +136,7 @@ def _parse_pin_target(text: str) -> str:
 
 
 def _parse_archive(value: object) -> object:
+    """Return "off", or the archive's base URL without a trailing `/web`."""
     if value is False or str(value).lower() in ("off", "false", "no", "none"):
         return "off"
     return _parse_archive_url(str(value)).rstrip("/").removesuffix("/web")
@@ -148,8 +159,9 @@ def _split_titles(value: object) -> object:
 
 
 def _to_string_list(value: object) -> object:
-    listed = [value] if isinstance(value, int) else _split_commas(value)
-    return [str(item) for item in listed] if isinstance(listed, list) else listed
+    """Turn a number, a comma-separated string or a list into a list of strings."""
+    items = [value] if isinstance(value, int) else _split_commas(value)
+    return [str(item) for item in items] if isinstance(items, list) else items
 
 
 def _parse_mail_domain(text: str) -> str:
@@ -157,6 +169,7 @@ def _parse_mail_domain(text: str) -> str:
 
 
 def _parse_mail_address(text: str) -> str:
+    """Return the bare address in lower case. The text may include a display name."""
     address = parseaddr(text)[1]
     unquoted = re.sub(r'"[^"]*"', "", text)
     if not is_mail_address(address) or re.search("[\r\n]", text) or unquoted.count("@") > 1:
@@ -165,6 +178,7 @@ def _parse_mail_address(text: str) -> str:
 
 
 def _validate_sender(text: str) -> str:
+    """Check that the text holds one address, and return it unchanged to keep its display name."""
     _parse_mail_address(text)
     return text
 
@@ -180,10 +194,10 @@ def _validate_selector(text: str) -> str:
 def _validate_smtp_url(secret: SecretStr) -> SecretStr:
     try:
         url = urlsplit(secret.get_secret_value())
-        usable = url.scheme in SMTP_PORTS and url.hostname and url.port != 0 and url.path in ("", "/")
+        is_valid = url.scheme in SMTP_PORTS and url.hostname and url.port != 0 and url.path in ("", "/")
     except ValueError:
-        usable = False
-    if not usable:
+        is_valid = False
+    if not is_valid:
         raise ValueError(
             "expected smtp://, smtp+starttls:// or smtps://, then [user:password@]host[:port],"
             " with any / ? or # in the password percent-encoded"
