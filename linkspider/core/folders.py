@@ -1,4 +1,11 @@
-"""A folder that is checked as a site. Within a run its files have URLs on a server that cannot exist."""
+"""Maps between the files of a local folder that is checked as a site, and their URLs.
+
+A file has up to three URLs:
+
+- its file URL, on a server that cannot exist (`https://<hash>.folder.invalid/a.html`), used within a run;
+- its display URL, the path from the folder's root (`/a.html`), used in reports;
+- its public URL, under the `base_url` setting, where it will be published.
+"""
 
 import os
 import re
@@ -16,37 +23,47 @@ _ORIGIN = re.compile(r"https://[0-9a-f]{12}\.folder\.invalid(?=/)")
 
 
 class SiteFolder(NamedTuple):
+    """A local folder, or a single file in one, that is checked as a site."""
+
     root: Path
     single_file: tuple[str, ...]  # a file's path below the root, if just that file is checked
-    origin: str  # one for each site, since the history of a URL belongs to all sites
+    origin: str  # differs for each site, because all sites share one history of URLs
     base_url: str | None
 
     @classmethod
     def from_path(cls, path: str, site: str, base_url: str | None) -> Self:
-        """The path of a folder ends in a separator."""
+        """Create the folder for a path, which names a single file unless it ends in a separator.
+
+        The root for a Markdown file is its Git repository, if it is in one.
+        """
         origin = f"https://{sha256(site.encode()).hexdigest()[:12]}.folder.invalid"
         if path.endswith(os.sep):
             return cls(Path(path), (), origin, base_url)
-        root = (is_markdown(path) and find_repository_root(Path(path).parent)) or Path(path).parent
+        root = Path(path).parent
+        if is_markdown(path):
+            root = find_repository_root(root) or root
         return cls(root, Path(path).relative_to(root).parts, origin, base_url)
 
     def file_url(self, names: tuple[str, ...]) -> str:
+        """Return the file URL for a path below the root, given as its parts."""
         path = quote(os.fsencode("/".join(names)), safe="/!$&'()*+,;=:@[]")
         return urls.parse(f"{self.origin}/{path}").href
 
     def from_display_url(self, url: str) -> str:
-        return (
-            self.origin + url
-            if url.startswith("/") and not url.startswith((OUTSIDE_ROOT_PREFIX, "//"))
-            else url
-        )
+        """Return the file URL for a display URL. Any other URL is returned unchanged."""
+        if url.startswith("/") and not url.startswith((OUTSIDE_ROOT_PREFIX, "//")):
+            return self.origin + url
+        return url
 
     def to_public_url(self, url: str) -> str:
-        """The address that a file will have, which is the one that its links start from."""
+        """Return the URL at which a file will be published. Its relative links are resolved against that."""
         return url.replace(f"{self.origin}/", self.base_url, 1) if self.base_url else url
 
     def from_public_url(self, url: str) -> str:
-        """A link to the site's own address, under http or https and with or without www, as one to a file."""
+        """Return the file URL for a link under `base_url`. Any other URL is returned unchanged.
+
+        The link may use http or https, with or without `www.`.
+        """
         if self.base_url is None or not urls.is_web_url(url):
             return url
         base, link = urls.parse(self.base_url), urls.parse(url)
@@ -57,10 +74,12 @@ class SiteFolder(NamedTuple):
 
 
 def find_repository_root(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    """Return the root of the Git repository that contains the folder, or None."""
+    return next((path for path in (folder, *folder.parents) if (path / ".git").exists()), None)
 
 
 def is_file_url(url: str) -> bool:
+    """Return True if this is the URL of a file in a checked folder (not a `file://` URL)."""
     return bool(_ORIGIN.match(url))
 
 
@@ -69,10 +88,11 @@ def is_markdown(url: str) -> bool:
 
 
 def to_display_url(url: str) -> str:
-    """A file's URL as people and programs get it: the path from the folder's root."""
-    return url[origin.end() :] if (origin := _ORIGIN.match(url)) else url
+    """Return a file URL as the path from the folder's root. Any other URL is returned unchanged."""
+    origin = _ORIGIN.match(url)
+    return url[origin.end() :] if origin else url
 
 
-def to_relative_path(shown_url: str) -> str:
-    """Relative to the folder."""
-    return unquote(shown_url).removeprefix("/")
+def to_relative_path(display_url: str) -> str:
+    """Return the file path, relative to the folder, for a display URL."""
+    return unquote(display_url).removeprefix("/")

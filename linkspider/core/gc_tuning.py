@@ -1,9 +1,12 @@
-"""Python's collector of cyclic garbage."""
+"""Tunes Python's garbage collector for large crawls."""
 
 import gc
 
 
 def tune_gc() -> None:
-    """Imports and crawls make millions of objects that stay, and that it would visit again and again."""
+    """Make the garbage collector run less often, and skip the objects that exist so far.
+
+    Imports and crawls create millions of long-lived objects, which it would otherwise scan again and again.
+    """
     gc.freeze()
     gc.set_threshold(20_000, 50, 100)

@@ -1,4 +1,4 @@
-"""Lists as one compressed value."""
+"""Packs lists and other values into compressed JSON, to save memory and database space."""
 
 import zlib
 from typing import Any

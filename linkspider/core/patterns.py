@@ -1,4 +1,7 @@
-"""Globs over URLs, as the settings write them."""
+"""Matches URLs against the glob patterns of the settings.
+
+A pattern that starts with `/` is matched against the path, and any other against the whole URL.
+"""
 
 import re
 from collections.abc import Iterable
@@ -12,15 +15,19 @@ _PATTERN_START = re.compile(r"[/*?\[]|[a-z]+\*?:(?!\d)|https?\*")
 
 
 def is_pattern(text: str) -> bool:
+    """Return True if the text starts like a pattern: with a slash, a wildcard or a scheme."""
     return bool(_PATTERN_START.match(text))
 
 
 def specificity(pattern: str) -> int:
-    """Of several patterns that match, the one with the longest path holds."""
-    return len(pattern if "://" not in pattern else "/" + pattern.partition("://")[2].partition("/")[2])
+    """Return the length of the pattern's path. Of several patterns that match, the longest wins."""
+    if "://" not in pattern:
+        return len(pattern)
+    return len("/" + pattern.partition("://")[2].partition("/")[2])
 
 
 def validate_pattern(pattern: str) -> str:
+    """Return the pattern, or raise ValueError if it cannot match any URL."""
     if not is_pattern(pattern):
         raise ValueError(
             f"the pattern {pattern!r} can match no URL: start it with '/' for a path,"
@@ -30,7 +37,7 @@ def validate_pattern(pattern: str) -> str:
 
 
 def _expand_globs(pattern: str) -> list[str]:
-    """The pattern itself, and what people mean by a folder or a bare server."""
+    """Return the globs for a pattern. A folder covers all below it, and a bare server its root page."""
     if pattern.endswith("/") and pattern != "/":
         return [pattern + "*"]
     if "://" in pattern and pattern.count("/") == 2:
@@ -44,22 +51,23 @@ def _compile_globs(patterns: list[str]) -> re.Pattern[str] | None:
 
 
 class UrlMatcher:
-    """Matches a URL against any of some globs, both as it is sent and with its escapes decoded."""
+    """Tests URLs against a list of patterns, both as they are sent and percent-decoded."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        listed = list(patterns)
-        self._url_regex = _compile_globs([pattern for pattern in listed if not pattern.startswith("/")])
-        self._path_regex = _compile_globs([pattern for pattern in listed if pattern.startswith("/")])
+        pattern_list = list(patterns)
+        self._url_regex = _compile_globs([pattern for pattern in pattern_list if not pattern.startswith("/")])
+        self._path_regex = _compile_globs([pattern for pattern in pattern_list if pattern.startswith("/")])
 
     def match_whole(self, text: str) -> bool:
-        """For an href that is no URL, and so has no path."""
+        """Return True if a whole-URL pattern matches. The text may be an invalid href, which has no path."""
         return bool(self._url_regex and _matches(self._url_regex, text))
 
     def match_path(self, path: str) -> bool:
-        """For a folder's file, whose URL is just a path."""
+        """Return True if any pattern matches a path, such as the display URL of a folder's file."""
         return self.match_whole(path) or bool(self._path_regex and _matches(self._path_regex, path))
 
     def match(self, url: str) -> bool:
+        """Return True if any pattern matches a valid URL. A path is tried with and without its query."""
         if (self._url_regex or self._path_regex) and is_file_url(url):
             return self.match_path(to_display_url(url)) or self.match_path(parse(url).pathname)
         if self.match_whole(url):
@@ -67,9 +75,8 @@ class UrlMatcher:
         if not self._path_regex:
             return False
         parsed = parse(url)
-        return _matches(self._path_regex, parsed.pathname) or _matches(
-            self._path_regex, parsed.pathname + parsed.search
-        )
+        path = parsed.pathname
+        return _matches(self._path_regex, path) or _matches(self._path_regex, path + parsed.search)
 
 
 def _matches(regex: re.Pattern[str], text: str) -> bool:

@@ -1,4 +1,7 @@
-"""URLs as a browser reads them. Except where it says so, a function takes a URL in normal form."""
+"""Parses URLs as a browser does, by the WHATWG standard.
+
+Unless it says otherwise, a function here expects a valid, normalised URL.
+"""
 
 import re
 from ipaddress import IPv6Address, ip_address
@@ -14,22 +17,23 @@ is_valid = can_ada.can_parse
 
 
 def strip_href(href: str) -> str:
-    """An href without the blanks that a browser drops."""
+    """Remove the whitespace and control characters that a browser ignores in an href."""
     return href.strip(_CONTROLS_AND_SPACE).translate(_TABS_AND_NEWLINES)
 
 
 def has_other_scheme(href: str) -> bool:
-    """Whether an href, valid or not, names a scheme that is not http or https."""
+    """Return True if an href, valid or not, has a scheme other than http or https."""
     scheme = _SCHEME.match(strip_href(href[:200]))
     return scheme is not None and scheme[0].lower() not in ("http:", "https:")
 
 
 def is_web_url(target: str) -> bool:
-    """Takes any link target, valid or not."""
+    """Return True if a link target, which may be any text, is a valid http or https URL."""
     return target.startswith(("http://", "https://")) and is_valid(target)
 
 
 def resolve(base: str, href: str) -> str | None:
+    """Return the absolute URL for an href, or None if it is invalid."""
     try:
         return (parse(base) + href).href
     except ValueError:
@@ -41,11 +45,12 @@ def get_origin(url: str) -> str:
 
 
 def get_host(url: str) -> str:
+    """Return the host name, without the port."""
     return parse(url).hostname
 
 
 def get_server(url: str) -> str:
-    """The host, with the port if that is not the scheme's default."""
+    """Return the host name, with the port if that is not the scheme's default."""
     return parse(url).host
 
 
@@ -66,7 +71,7 @@ def is_loopback(address: str) -> bool:
 
 
 def is_private_address(host: str) -> bool:
-    """Whether `host` is an IP address that the public internet cannot reach. A name is not."""
+    """Return True if `host` is an IP address that is not on the public internet. Names are not resolved."""
     if not is_ip_address(host):
         return False
     address = ip_address(host.strip("[]"))
