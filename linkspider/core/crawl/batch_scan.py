@@ -1,4 +1,4 @@
-"""Checks links one batch after another, and follows none. Nothing of a batch is kept past the next."""
+"""The crawl that the wiki bot uses to check external links in batches."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,8 +12,13 @@ from linkspider.core.crawl.runner import CheckRunner
 
 
 class BatchScan(HistoryAwareCrawl):
-    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup) -> None:
-        super().__init__(policy, clock, memory)
+    """Checks one batch of links after another, without following links.
+
+    Starting a batch discards the state of the previous one, so memory use does not grow with the wiki.
+    """
+
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], history: HistoryLookup) -> None:
+        super().__init__(policy, clock, history)
         self._clock = clock
 
     def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
@@ -22,8 +27,13 @@ class BatchScan(HistoryAwareCrawl):
         return outcome
 
     def start_batch(self, links: Iterable[str], scan: bool) -> None:
-        """A server that was given up in one batch gets another chance in the next."""
-        budget, self.runner = self.runner.budget, CheckRunner(self.policy, self.check, self._clock)
+        """Queue a new batch of links. If `scan` is False, use their stored outcomes and request nothing.
+
+        The batch gets a new runner, so a server that was given up on in an earlier batch is tried again. The
+        `max_links` budget carries over.
+        """
+        budget = self.runner.budget
+        self.runner = CheckRunner(self.policy, self.check, self._clock)
         self.runner.budget = budget
         self.policy.soft_404_suspects.clear()
         for url in links:
@@ -31,13 +41,13 @@ class BatchScan(HistoryAwareCrawl):
                 self.set_outcome(url, Outcome(reason))
             elif scan:
                 self._enqueue(url, Referrer())
+            elif entry := self._history.get_entry(url):
+                self.set_outcome(url, entry.outcome._replace(recalled=True))
             else:
-                known = self._history.get_entry(url)
-                self.set_outcome(
-                    url, known.outcome._replace(recalled=True) if known else Outcome(Reason.NOT_SCANNED)
-                )
+                self.set_outcome(url, Outcome(Reason.NOT_SCANNED))
 
     def recheck(self, url: str) -> None:
+        """Queue a URL again, even if it is done or not due, unless the policy skips it."""
         if self.policy.skip_reason(url) is None:
             self.runner.done.pop(url, None)
             self._enqueue(url, Referrer(), even_if_not_due=True)

@@ -1,10 +1,12 @@
-"""How a run can end."""
+"""The reasons for which a run ends or fails."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 
 class FinishReason(StrEnum):
+    """How a run ended. The value is stored with the run."""
+
     FINISHED = "finished"
     MAX_LINKS = "max_links"
     MAX_TIME = "max_time"
@@ -15,13 +17,13 @@ class FinishReason(StrEnum):
 class WorkerStop(NamedTuple):
     """Why one of several workers stops crawling."""
 
-    ending: FinishReason | None = None  # None if the run had ended already
+    ending: FinishReason | None = None  # None if the run had already ended
     message: str = ""
-    is_local: bool = False  # the others can go on
+    is_local: bool = False  # the cause affects only this worker, so the others can continue
 
 
 class RunFailure(StrEnum):
-    """Why a run could not do its job, where the site or the network is the cause."""
+    """Why a run failed as a whole, when the site or the network is the cause."""
 
     START_PAGE = "start-page"
     LEFT_DOMAINS = "left-domains"

@@ -1,7 +1,4 @@
-"""Checks a list of links again, and follows none.
-
-Follows links that have moved once more, and reads where they lead.
-"""
+"""Crawls that check a given list of links, without following the links on their pages."""
 
 from collections.abc import Callable, Iterable
 
@@ -18,6 +15,8 @@ from linkspider.core.extract.document import Document
 
 
 class RecheckCrawl(BaseCrawl):
+    """Checks a list of links again, including their anchors."""
+
     def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], links: Iterable[str]) -> None:
         super().__init__(policy, clock)
         self._anchors: dict[str, PageAnchors] = {}
@@ -33,11 +32,15 @@ class RecheckCrawl(BaseCrawl):
         return result.outcome
 
     def get_outcome(self, link: str) -> Outcome:
+        """Return the outcome of a link, or that of its anchor if the anchor has an error."""
         url, fragment = _split_fragment(link)
-        fault = self._anchor_checker.find_error(url, fragment)
-        return fault[1] if fault else self.runner.done.get(url, Outcome(Reason.NOT_CHECKED))
+        if anchor_error := self._anchor_checker.find_error(url, fragment):
+            _, outcome = anchor_error
+            return outcome
+        return self.runner.done.get(url, Outcome(Reason.NOT_CHECKED))
 
     def _save_anchors(self, url: str, document: Document, refreshes: int) -> None:
+        """Keep a page's anchors, and queue the target of its meta refresh, which may have the anchor."""
         self._anchors[url] = PageAnchors(
             document.anchors, document.script_anchors, document.scripted, document.refresh
         )
@@ -45,12 +48,9 @@ class RecheckCrawl(BaseCrawl):
             self.add(document.refresh, Referrer(url, refreshes + 1))
 
 
-def _split_fragment(link: str) -> tuple[str, str]:
-    url, _, fragment = link.partition("#") if urls.is_valid(link) else (link, "", "")
-    return url, fragment
-
-
 class MoveCheckCrawl(BaseCrawl):
+    """Confirms that links have moved, by following their redirects again and reading the destinations."""
+
     def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], links: Iterable[str]) -> None:
         super().__init__(policy, clock)
         for url in links:
@@ -60,3 +60,10 @@ class MoveCheckCrawl(BaseCrawl):
         outcome = yield from confirm_move(url, self.policy)
         self.record(url, outcome)
         return outcome
+
+
+def _split_fragment(link: str) -> tuple[str, str]:
+    if not urls.is_valid(link):
+        return link, ""
+    url, _, fragment = link.partition("#")
+    return url, fragment

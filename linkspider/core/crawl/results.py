@@ -1,4 +1,4 @@
-"""What the spiders hand to the item pipelines."""
+"""The results that a crawl passes to the item pipelines."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,14 +10,18 @@ from linkspider.core.extract.document import Document
 
 @dataclass(frozen=True, slots=True)
 class CrawledPage:
+    """A page, style sheet or sitemap that was downloaded and parsed."""
+
     url: str
     document: Document
     depth: int
-    followed: bool  # if not, only its anchors matter
+    followed: bool  # whether its links are checked; if not, only its anchors are used
     validators: CacheValidators | None = None
 
 
 class RequestLogEntry(NamedTuple):
+    """One request that was sent. `outcome` is its HTTP status, or the reason that it failed."""
+
     at: float
     method: str
     url: str
@@ -26,7 +30,10 @@ class RequestLogEntry(NamedTuple):
 
 @dataclass(slots=True)
 class ResultBatch:
-    """What was settled since the last item. What came of one response is never split between two."""
+    """The item that the spiders yield: all results since the previous item.
+
+    The results of one response are never split between two batches.
+    """
 
     pages: list[CrawledPage] = field(default_factory=list)
     outcomes: list[tuple[str, Outcome]] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""The crawl of a site: from the start page outwards, within its scope."""
+"""The crawl of a website."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -24,32 +24,41 @@ _NAVIGATION_LINK_KINDS = frozenset({"link", "image-link", "listed", "frame", "re
 
 
 class SiteCrawl(HistoryAwareCrawl):
-    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup) -> None:
-        super().__init__(policy, clock, memory)
+    """Follows links from the start page, within the site's scope, and checks every link it finds.
+
+    It also reads robots.txt and sitemaps, avoids crawler traps, and halts if the whole site fails.
+    """
+
+    def __init__(self, policy: CrawlPolicy, clock: Callable[[], float], history: HistoryLookup) -> None:
+        super().__init__(policy, clock, history)
         self._is_finished = False
-        self._resumed_count = (
-            0  # URLs that were done in an earlier sitting, which come first in `runner.done`
-        )
+        # The number of URLs that were done before the run was resumed. They come first in `runner.done`.
+        self._resumed_count = 0
         self._unreadable_robots: list[str] = []
         self._scope = policy.scope
         self._trap_detector = TrapDetector(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
         self._outage_detector = OutageDetector(policy)
+        # By origin, the links that wait for its robots.txt, each as (url, kind, source).
         self._awaiting_robots: dict[str, list[tuple[str, str, Referrer]]] = {}
         self._origins_opened: set[str] = set()
 
     def start(self) -> None:
+        """Begin a new crawl at the start URL."""
         url = self.policy.config.start_url
         self.runner.spawn(self._check_start(url), url)
         self.runner.run()
 
     def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Referrer, PackedLinks]]) -> None:
-        """Goes on from what an earlier run stored. What it ignored is decided afresh."""
+        """Continue an unfinished run from its stored outcomes and the links of its stored pages.
+
+        Whether to skip a URL is decided again, since the settings and pins may have changed.
+        """
         start_url = self.policy.config.start_url
-        start = outcomes.get(start_url)
-        if start is None or not _was_read(start):
+        start_outcome = outcomes.get(start_url)
+        if start_outcome is None or not _was_read(start_outcome):
             self.start()
             return
-        self._scope.set_final_start_url(start.final_url or start_url)
+        self._scope.set_final_start_url(start_outcome.final_url or start_url)
         self._restore_outcomes(outcomes)
         self._open_origin(urls.get_origin(self._scope.start_urls[-1]))
         for source, links in pages:
@@ -66,6 +75,7 @@ class SiteCrawl(HistoryAwareCrawl):
         self._resumed_count = len(self.runner.done)
 
     def _is_still_valid(self, url: str, outcome: Outcome) -> bool:
+        """Return True if a resumed run can keep a stored outcome instead of checking the URL again."""
         if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING) or outcome.reason in PINNED_REASONS:
             return bool(outcome.method)
         if outcome.reason == Reason.NETWORK_DOWN:
@@ -83,9 +93,9 @@ class SiteCrawl(HistoryAwareCrawl):
 
     def notes(self) -> list[str]:
         notes = [f"{url} could not be read, so it barred nothing." for url in self._unreadable_robots]
-        if asked := self._outage_detector.login_prompts:
+        if login_prompts := self._outage_detector.login_prompts:
             notes.append(
-                f"{pluralize(asked, 'page')} asked for a login though one was given; has it expired?"
+                f"{pluralize(login_prompts, 'page')} asked for a login though one was given; has it expired?"
             )
         return notes
 
@@ -104,24 +114,30 @@ class SiteCrawl(HistoryAwareCrawl):
         self._is_finished = True
         self._fail_if_network_is_down(dict(islice(self.runner.done.items(), self._resumed_count, None)))
         if self._outage_detector.was_never_logged_in and not (self.failure or self.pending):
-            refused = (each for each in self.runner.done.items() if each[1].reason == Reason.LOGIN_REQUIRED)
-            self._fail(
-                RunFailure.SESSION_ENDED, *next(each for each in refused if self._scope.is_onsite(each[0]))
+            url, outcome = next(
+                (url, outcome)
+                for url, outcome in self.runner.done.items()
+                if outcome.reason == Reason.LOGIN_REQUIRED and self._scope.is_onsite(url)
             )
+            self._fail(RunFailure.SESSION_ENDED, url, outcome)
 
     def _halt_on_outage(self, url: str, outcome: Outcome) -> Steps[None]:
-        end = outcome.final_url or url
-        at_site = self._scope.is_onsite(url if outcome.reason == Reason.LOGIN_REQUIRED else end)
-        if at_site and not self.halted:
-            answered = (
-                self._scope.is_onsite(end) and self.runner.rate_limiter.get_server_state(end).has_responded
-            )
-            if failure := (yield from self._outage_detector.diagnose(url, outcome, answered)):
-                self._fail(failure, url, outcome)
-                self.reset_recent_failures()
+        """Halt the crawl if the outcome of a URL turns out to be part of a site-wide failure."""
+        final_url = outcome.final_url or url
+        onsite = self._scope.is_onsite(url if outcome.reason == Reason.LOGIN_REQUIRED else final_url)
+        if not onsite or self.halted:
+            return
+        has_responded = (
+            self._scope.is_onsite(final_url)
+            and self.runner.rate_limiter.get_server_state(final_url).has_responded
+        )
+        failure = yield from self._outage_detector.diagnose(url, outcome, has_responded)
+        if failure:
+            self._fail(failure, url, outcome)
+            self.reset_recent_failures()
 
     def reset_recent_failures(self) -> None:
-        """The site is lost, and they may have been the first signs of that."""
+        """Record the latest failed pages as not checked, since an outage of the site may have caused them."""
         for url in self._outage_detector.recent_failures:
             self.record(url, Outcome(Reason.NOT_CHECKED))
 
@@ -137,22 +153,25 @@ class SiteCrawl(HistoryAwareCrawl):
         return outcome
 
     def _start_page_failure(self, result: CheckResult) -> RunFailure | None:
+        """Return why the site cannot be crawled from this start page, or None if it can."""
         outcome = result.outcome
-        left = outcome.final_url is not None and not self._scope.is_onsite(outcome.final_url)
-        if left and outcome.reason != Reason.LOGIN_REQUIRED:
+        left_site = outcome.final_url is not None and not self._scope.is_onsite(outcome.final_url)
+        if left_site and outcome.reason != Reason.LOGIN_REQUIRED:
             return RunFailure.LEFT_DOMAINS
         if outcome.reason == Reason.BOT_WALL:
             return RunFailure.SITE_WALLED
         if self.policy.config.logged_in and (outcome.reason == Reason.LOGIN_REQUIRED or outcome.asks_login):
             return RunFailure.SESSION_ENDED
-        if not _was_read(outcome) or self.policy.pin_reason(
-            outcome.final_url or self.policy.config.start_url
-        ):
+        final_url = outcome.final_url or self.policy.config.start_url
+        if not _was_read(outcome) or self.policy.pin_reason(final_url):
             return RunFailure.START_PAGE
         document = result.document
-        return None if document and (document.kind != "sitemap" or document.links) else RunFailure.NOT_A_PAGE
+        if not document or (document.kind == "sitemap" and not document.links):
+            return RunFailure.NOT_A_PAGE
+        return None
 
     def _process_result(self, url: str, result: CheckResult, source: Referrer) -> None:
+        """Record the outcome of a check, and process the document that it downloaded, if any."""
         outcome, page_url = result.outcome, result.document_url
         self.record(url, outcome)
         if result.document is None:
@@ -163,7 +182,8 @@ class SiteCrawl(HistoryAwareCrawl):
             self.set_outcome(page_url, Outcome(reason, outcome.status, "GET", asks_login=outcome.asks_login))
         if onsite and result.document.kind == "html" and not outcome.asks_login:
             self._outage_detector.record_good_page(page_url)
-        # A style sheet serves the included pages wherever it lies, and a sitemap's entries are sifted.
+        # An onsite style sheet is followed even if `include` does not match it, since included pages use
+        # it. A sitemap is always followed, because its entries are filtered one by one.
         kind = result.document.kind
         followed = kind == "sitemap" or (onsite and (kind == "css" or self._scope.includes(page_url)))
         self._process_page(page_url, result.document, source, followed, result.validators)
@@ -172,14 +192,15 @@ class SiteCrawl(HistoryAwareCrawl):
         self,
         url: str,
         document: Document,
-        found_on: Referrer,
+        parent: Referrer,
         followed: bool,
         validators: CacheValidators | None = None,
     ) -> None:
+        """Add a page to the results and, if it is `followed`, schedule its links."""
         if document.kind == "sitemap":
             entries = [link for link in document.links if self._wants_sitemap_entry(link, url)]
             document = replace(document, links=PackedLinks.from_links(entries))
-        source = found_on.descend(url, document)
+        source = parent.descend(url, document)
         self._results.pages.append(CrawledPage(url, document, source.depth, followed, validators))
         if followed:
             self._schedule_links(document.links.targets, source)
@@ -187,16 +208,18 @@ class SiteCrawl(HistoryAwareCrawl):
     def _wants_sitemap_entry(self, link: Link, sitemap_url: str) -> bool:
         if self._scope.is_onsite(link.url):
             return link.kind == "sitemap" or self._scope.includes(link.url)
-        # A sitemap on another server may serve other sites too.
+        # A sitemap on another server may also list the pages of other sites.
         return link.kind == "sitemap" or self._scope.is_onsite(sitemap_url)
 
     def _schedule_links(self, targets: Iterable[tuple[str, str]], source: Referrer) -> None:
+        # This loop runs for every link, so `runner.has_seen` is inlined.
         done, queued, running = self.runner.done, self.runner.queued, self.runner.running
         for url, kind in targets:
             if not (url in queued or url in done or url in running or url == THIS_PAGE):
                 self._schedule_link(url, kind, source)
 
     def _schedule_link(self, url: str, kind: str, source: Referrer) -> None:
+        """Queue a new link, record why it is skipped, or hold it until its robots.txt has been read."""
         reason = self.policy.skip_reason(url)
         if kind == "sitemap":
             self.policy.sitemaps.add(url)
@@ -211,17 +234,19 @@ class SiteCrawl(HistoryAwareCrawl):
         if reason is None:
             self._enqueue(url, source)
         elif reason in TRAP_REASONS:
-            # Not settled: a shorter way, or a link from an index, may yet lead to it.
+            # The URL is not marked as done: a shorter path, or a link from an index, may still lead to it.
             self.record(url, Outcome(reason))
         else:
             self.set_outcome(url, Outcome(reason))
 
     def _open_origin(self, origin: str) -> None:
+        """Start reading the robots.txt of an onsite origin, the first time that the origin is seen."""
         if origin not in self._origins_opened:
             self._origins_opened.add(origin)
             self.runner.spawn(self._read_robots(origin))
 
     def _read_robots(self, origin: str) -> Steps[None]:
+        """Load an origin's robots.txt, then schedule its sitemaps and the links that waited for it."""
         robots: RobotsFile = yield load_robots(origin, self.policy)
         if robots.unreadable and self.runner.rate_limiter.get_server_state(robots.url).has_responded:
             self._unreadable_robots.append(robots.url)
