@@ -1,4 +1,4 @@
-"""One worker's part in the crawl of a site."""
+"""One worker's part of a distributed site crawl."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -22,23 +22,31 @@ _SYNC_INTERVAL = 0.025
 
 
 class DistributedCrawl(SiteCrawl):
+    """A site crawl that gets its URLs from Redis, and shares what it learns with the other workers."""
+
     runner: DistributedCheckRunner
 
     def __init__(
-        self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup, board: RedisQueue
+        self, policy: CrawlPolicy, clock: Callable[[], float], history: HistoryLookup, redis_queue: RedisQueue
     ) -> None:
-        super().__init__(policy, clock, memory)
-        self.finish_reason: FinishReason | None = None  # of the whole run
-        self._redis, self._clock, self._updates = board, clock, PendingUpdates(board)
-        self.runner = DistributedCheckRunner(policy, self.check, clock, board, self._updates)
-        self.runner.rate_limiter = self._rate_limiter = DistributedRateLimiter(policy, board, self._updates)
-        self._cookies = CookieSynchronizer(policy, self._updates, board.instance)
+        super().__init__(policy, clock, history)
+        self.finish_reason: FinishReason | None = None  # of the whole run, as Redis reports it
+        self._redis = redis_queue
+        self._clock = clock
+        self._updates = PendingUpdates(redis_queue)
+        self.runner = DistributedCheckRunner(policy, self.check, clock, redis_queue, self._updates)
+        self._rate_limiter = DistributedRateLimiter(policy, redis_queue, self._updates)
+        self.runner.rate_limiter = self._rate_limiter
+        self._cookies = CookieSynchronizer(policy, self._updates, redis_queue.instance)
         self._trap_detector.count_variant = self._count_variant
-        self._pending, self._global_counts = 0, Counter[str]()
-        self._next_sync, self._site_had_more = 0.0, False
+        self._pending = 0
+        self._global_counts = Counter[str]()
+        self._next_sync = 0.0
+        self._site_had_more = False  # onsite URLs were waiting after the last sync, so Redis may have more
         self._robots_shared: set[str] = set()
         self._origins_shared: set[str] = set()
         self._origins_being_opened: set[str] = set()
+        # Batches of stored URLs, each with the origins whose robots.txt it waits for.
         self._unacknowledged: list[tuple[list[str], set[str]]] = []
 
     @property
@@ -54,7 +62,7 @@ class DistributedCrawl(SiteCrawl):
         return Counter({verdict: self._global_counts[verdict] for verdict in Verdict})
 
     def start(self) -> None:
-        """The start page waits in the queue like any other, so that its check can be taken over too."""
+        """Queue the start URL like any other, so that another worker can take over its check."""
         self.runner.add(self.policy.config.start_url, Referrer())
 
     def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Referrer, PackedLinks]]) -> None:
@@ -65,34 +73,44 @@ class DistributedCrawl(SiteCrawl):
         self.record_stored([url for url in self.runner.done if url not in unstored])
 
     def next_wake(self) -> float | None:
-        own = super().next_wake()
-        return own if self.finish_reason else min(own or self._next_sync, self._next_sync)
+        wake_at = super().next_wake()
+        if self.finish_reason:
+            return wake_at
+        return min(wake_at or self._next_sync, self._next_sync)
 
     def next_request(self) -> InFlightRequest | None:
-        is_hungry = not self._rate_limiter.site_queue.waiting and (self._site_had_more or self._updates.added)
-        if self.has_work and (is_hungry or self._clock() >= self._next_sync):
+        may_have_more = self._site_had_more or self._updates.added
+        needs_urls = may_have_more and not self._rate_limiter.site_queue.waiting
+        if self.has_work and (needs_urls or self._clock() >= self._next_sync):
             self.sync()
         return super().next_request()
 
-    def handle_response(self, ticket: InFlightRequest, answer: FetchResult, latency: float) -> None:
-        # A worker that was frozen sees only timeouts. If it was given up meanwhile, this call ends it.
+    def handle_response(self, in_flight: InFlightRequest, result: FetchResult, latency: float) -> None:
+        # After a worker was frozen, all its requests time out. If it was dismissed meanwhile, the sync
+        # raises an error before those timeouts are recorded.
         if self.has_work and self._clock() > self._next_sync + self.policy.config.worker_timeout / 2:
             self.sync()
-        super().handle_response(ticket, answer, latency)
+        super().handle_response(in_flight, result, latency)
 
     def record_stored(self, stored: list[str]) -> None:
-        """Their links to a server whose robots.txt is still being read are in no queue yet."""
+        """Note that the outcomes of these URLs are in the database, so that a sync can acknowledge them.
+
+        The acknowledgement waits for any robots.txt that is being read now, because the pages' links to that
+        server are not queued yet.
+        """
         self._unacknowledged.append((stored, set(self._origins_being_opened)))
 
     def sync(self) -> None:
-        """Hands in what is new, and gets news and work."""
+        """Send this worker's updates to Redis, and receive events, counts and newly claimed URLs."""
         self._acknowledge()
         self._broadcast_robots()
-        wanted = self.runner.free_capacity() | ({"site": 0, "offsite": 0} if self.halted else {})
-        reply = self._updates.sync(wanted, self._local_counts(), is_ready=not self._origins_being_opened)
+        capacity = self.runner.free_capacity()
+        if self.halted:
+            capacity |= {"site": 0, "offsite": 0}
+        reply = self._updates.sync(capacity, self._local_counts(), is_ready=not self._origins_being_opened)
         self._pending, self._global_counts = reply.pending, reply.counts
-        for news in reply.events:
-            self._handle_event(news)
+        for event in reply.events:
+            self._handle_event(event)
         self.runner.run()
         for url, source in map(self.runner.decode_entry, reply.claimed):
             if url == self.policy.config.start_url:
@@ -101,28 +119,33 @@ class DistributedCrawl(SiteCrawl):
                 self.runner.receive(url, source)
         if reply.ending:
             self.finish_reason = FinishReason(reply.ending)
-            self.halted |= self.finish_reason not in (FinishReason.FINISHED, FinishReason.MAX_LINKS)
+            if self.finish_reason not in (FinishReason.FINISHED, FinishReason.MAX_LINKS):
+                self.halted = True
         if not self.halted:
             self.runner.retry_waiting_tasks()
         self._site_had_more = bool(self._rate_limiter.site_queue.waiting)
         self._next_sync = self._clock() + _SYNC_INTERVAL
 
     def merge_results(self, earlier: dict[str, Outcome], later: dict[str, Outcome]) -> None:
-        """For the worker that reports: what all have found, before this sitting and in it."""
-        self.runner.done, self._resumed_count = earlier | later if earlier else later, len(earlier)
+        """Load the outcomes of all workers, so that the reporting worker can evaluate the whole run.
+
+        `earlier` holds the outcomes from before the run was resumed, and `later` those of this session.
+        """
+        self.runner.done = (earlier | later) if earlier else later
+        self._resumed_count = len(earlier)
         self._outage_detector.good_pages = self._global_counts["good_pages"]
         self._outage_detector.login_prompts = self._global_counts["asked_for_login"]
 
     def _local_counts(self) -> Counter[str]:
-        watched = {
+        outage_counts = {
             "good_pages": self._outage_detector.good_pages,
             "asked_for_login": self._outage_detector.login_prompts,
         }
-        return Counter({verdict.value: count for verdict, count in self.counts.items()} | watched)
+        return Counter({verdict.value: count for verdict, count in self.counts.items()} | outage_counts)
 
     def _acknowledge(self) -> None:
-        batches, self._unacknowledged = self._unacknowledged, []
-        for stored, origins in batches:
+        unacknowledged, self._unacknowledged = self._unacknowledged, []
+        for stored, origins in unacknowledged:
             if origins & self._origins_being_opened:
                 self._unacknowledged.append((stored, origins))
             else:
@@ -135,24 +158,24 @@ class DistributedCrawl(SiteCrawl):
                 self._robots_shared.add(origin)
                 self._updates.add_event("robots", origin, *self.policy.robots_texts[origin])
 
-    def _handle_event(self, news: Event) -> None:
-        match news.kind, news.args:
-            case "arrived", [adopted, start_url]:
-                for url in adopted:
+    def _handle_event(self, event: Event) -> None:
+        match event.kind, event.args:
+            case "arrived", [adopted_urls, start_url]:  # the start URL and its redirects are checked
+                for url in adopted_urls:
                     self._scope.adopt_server(url)
                 if start_url not in self._scope.start_urls:
                     self._scope.set_final_start_url(start_url)
-            case "cookies", [sealed]:
-                self._cookies.receive(sealed)
+            case "cookies", [token]:
+                self._cookies.receive(token)
             case "robots", [origin, *text]:
                 self._robots_shared.add(origin)
                 self.policy.robots_texts.setdefault(origin, RobotsText(*text))
-            case "opened", [origin]:
+            case "opened", [origin]:  # an onsite origin was found, and its robots.txt read
                 self._origins_shared.add(origin)
                 self._open_origin(origin)
             case _:
-                self._rate_limiter.handle_event(news, self._clock())
-                self.runner.drain_if_given_up(f"{news.args[0]}/")
+                self._rate_limiter.handle_event(event, self._clock())
+                self.runner.drain_if_given_up(f"{event.args[0]}/")
 
     def _check_start(self, url: str) -> Steps[Outcome]:
         outcome = yield from super()._check_start(url)
@@ -176,7 +199,8 @@ class DistributedCrawl(SiteCrawl):
             self._updates.add_event("opened", origin)
 
     def _count_variant(self, page: str, url: str) -> bool:
-        most = self.policy.config.max_variants
+        """Count a query variant of a page across all workers. Return False if it exceeds `max_variants`."""
+        limit = self.policy.config.max_variants
         return bool(
-            self._redis.call("count_variant", page=url_digest(page), digest=url_digest(url), most=most)
+            self._redis.call("count_variant", page=url_digest(page), digest=url_digest(url), limit=limit)
         )

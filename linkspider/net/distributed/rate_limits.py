@@ -1,7 +1,4 @@
-"""What one worker learns about a server holds for all.
-
-A host with a delay gets one request at a time, from whichever worker.
-"""
+"""Rate limits that apply to all workers together."""
 
 from linkspider.config import Config
 from linkspider.core import urls
@@ -15,66 +12,84 @@ from linkspider.net.distributed.updates import Event, PendingUpdates
 
 
 class DistributedRateLimiter(RateLimiter[QueuedRequest]):
-    def __init__(self, policy: CrawlPolicy, board: RedisQueue, post: PendingUpdates) -> None:
-        super().__init__(policy)
-        self._redis, self._updates = board, post
+    """A rate limiter that tells the other workers when a server responds, pauses us or is given up on."""
 
-    def observe(self, ask: Fetch, answer: FetchResult, latency: float, sent_at: float, now: float) -> None:
-        server = self.get_server_state(ask.url)
-        had_answered, had_given_up = server.has_responded, server.give_up_result
-        super().observe(ask, answer, latency, sent_at, now)
-        if server.has_responded and not had_answered:
-            self._updates.add_event("answered", urls.get_origin(ask.url))
+    def __init__(self, policy: CrawlPolicy, redis_queue: RedisQueue, updates: PendingUpdates) -> None:
+        super().__init__(policy)
+        self._redis = redis_queue
+        self._updates = updates
+
+    def observe(self, fetch: Fetch, result: FetchResult, latency: float, sent_at: float, now: float) -> None:
+        server = self.get_server_state(fetch.url)
+        had_responded = server.has_responded
+        had_given_up = server.give_up_result is not None
+        super().observe(fetch, result, latency, sent_at, now)
+        if server.has_responded and not had_responded:
+            self._updates.add_event("answered", urls.get_origin(fetch.url))
         if not had_given_up:
-            self._broadcast_if_given_up(ask.url)
+            self._broadcast_if_given_up(fetch.url)
 
     def try_pause(self, pause: PauseHost, now: float) -> bool:
-        had_given_up = self.get_server_state(pause.url).give_up_result
-        if is_granted := super().try_pause(pause, now):
+        had_given_up = self.get_server_state(pause.url).give_up_result is not None
+        is_granted = super().try_pause(pause, now)
+        if is_granted:
             self._updates.add_event("paused", urls.get_origin(pause.url), pause.seconds)
         elif not had_given_up:
             self._broadcast_if_given_up(pause.url)
         self._updates.flush()
         return is_granted
 
-    def handle_event(self, news: Event, now: float) -> None:
-        origin, *facts = news.args
+    def handle_event(self, event: Event, now: float) -> None:
+        """Apply another worker's "answered", "gave-up" or "paused" event to the server's local state."""
+        origin, *details = event.args
         url = f"{origin}/"
-        if news.kind == "answered":
+        if event.kind == "answered":
             self.get_server_state(url).has_responded = True
-        elif news.kind == "gave-up":
+        elif event.kind == "gave-up":
+            error, detail = details[0], details[1]
             self.get_server_state(url).give_up_result = FetchResult(
-                "", error=facts[0], detail=facts[1], final=True
+                "", error=error, detail=detail, final=True
             )
-        elif facts[0] > news.age:
-            self.pause_host(url, facts[0] - news.age, now)
+        else:
+            seconds_left = details[0] - event.age
+            if seconds_left > 0:
+                self.pause_host(url, seconds_left, now)
 
     def _broadcast_if_given_up(self, url: str) -> None:
-        if stand_in := self.get_server_state(url).give_up_result:
-            self._updates.add_event("gave-up", urls.get_origin(url), stand_in.error, stand_in.detail)
-            if (lane := self.get_host_queue(url)) is not self.site_queue:
+        if result := self.get_server_state(url).give_up_result:
+            self._updates.add_event("gave-up", urls.get_origin(url), result.error, result.detail)
+            host_queue = self.get_host_queue(url)
+            if host_queue is not self.site_queue:
                 self._updates.flush()
-                self._redis.call("give_up", host=lane.name)
+                self._redis.call("give_up_host", host=host_queue.name)
 
 
 class HostLockingQueue(RequestQueue[QueuedRequest]):
-    def __init__(self, config: Config, board: RedisQueue) -> None:
+    """A request queue that locks a host in Redis before each request, if the host has a delay.
+
+    Such a host then gets one request at a time from all workers together.
+    """
+
+    def __init__(self, config: Config, redis_queue: RedisQueue) -> None:
         super().__init__(config.concurrency)
         self._has_site_delay = bool(config.min_delay)
-        self._redis = board
+        self._redis = redis_queue
 
-    def _must_wait(self, lane: HostQueue[QueuedRequest], now: float) -> bool:
-        if self._needs_host_lock(lane) and lane.next_send_at <= now:
-            wait = self._redis.call("enter_gate", host=lane.name, delay=to_milliseconds(lane.delay))
-            lane.next_send_at = now + wait / 1000
-        return super()._must_wait(lane, now)
+    def _must_wait(self, host_queue: HostQueue[QueuedRequest], now: float) -> bool:
+        """Return True if the host's delay has not passed or its lock is taken. Otherwise take the lock."""
+        if self._needs_host_lock(host_queue) and host_queue.next_send_at <= now:
+            wait_ms = self._redis.call(
+                "lock_host", host=host_queue.name, delay=to_milliseconds(host_queue.delay)
+            )
+            host_queue.next_send_at = now + wait_ms / 1000
+        return super()._must_wait(host_queue, now)
 
-    def release(self, lane: HostQueue[QueuedRequest], answered_at: float | None) -> None:
-        if self._needs_host_lock(lane):
-            delay = 0 if answered_at is None else to_milliseconds(lane.delay)
-            self._redis.call("leave_gate", host=lane.name, delay=delay)
-        super().release(lane, answered_at)
+    def release(self, host_queue: HostQueue[QueuedRequest], responded_at: float | None) -> None:
+        if self._needs_host_lock(host_queue):
+            delay = 0 if responded_at is None else to_milliseconds(host_queue.delay)
+            self._redis.call("unlock_host", host=host_queue.name, delay=delay)
+        super().release(host_queue, responded_at)
 
-    def _needs_host_lock(self, queue: HostQueue[QueuedRequest]) -> bool:
-        """Return True if all workers share the queue's delay. One worker's throttling is its own."""
-        return self._has_site_delay if queue.has_priority else bool(queue.delay)
+    def _needs_host_lock(self, host_queue: HostQueue[QueuedRequest]) -> bool:
+        """Return True if all workers share the queue's delay. Adaptive throttling stays per worker."""
+        return self._has_site_delay if host_queue.has_priority else bool(host_queue.delay)

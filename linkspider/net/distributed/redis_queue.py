@@ -1,4 +1,7 @@
-"""One worker's line to Redis. Only JSON and plain text pass over it, and each call is atomic."""
+"""A worker's connection to Redis.
+
+Each call runs the Lua script once, so it is atomic. Only JSON and plain text are exchanged.
+"""
 
 import math
 import os
@@ -25,11 +28,12 @@ from linkspider.errors import SettingsError, UnavailableError
 _REDIS_TIMEOUT = 10
 _HEARTBEATS_PER_LEASE = 5
 _LUA_SCRIPT = "".join(
-    (files(__package__) / f"{name}.lua").read_text("utf-8") for name in ("state", "queue", "team")
+    (files(__package__) / f"{name}.lua").read_text("utf-8") for name in ("state", "queue", "workers")
 )
 
 
 def url_digest(text: str) -> str:
+    """Return the short hash that identifies a URL in Redis."""
     return b64encode(blake2b(text.encode(), digest_size=15).digest()).decode()
 
 
@@ -38,6 +42,7 @@ def to_milliseconds(seconds: float) -> int:
 
 
 def parse_redis_json(text: str) -> Any:
+    """Parse JSON that was read from Redis. Raise UnavailableError if it is not valid."""
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
@@ -45,15 +50,24 @@ def parse_redis_json(text: str) -> Any:
 
 
 def pairs_to_dict(pairs: list[str]) -> dict[str, str]:
+    """Convert a flat Redis reply, [key, value, key, value, ...], to a dict."""
     return dict(zip(pairs[::2], pairs[1::2], strict=True))
 
 
 class RedisQueue:
+    """Calls the operations of the Lua script on behalf of one worker.
+
+    Every call renews the worker's lease for `lease` seconds. A worker whose lease expires is dismissed: its
+    URLs go to the other workers, and its further calls fail.
+    """
+
     def __init__(self, url: ServerUrl, site: str, lease: float) -> None:
         self.worker = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
-        self.instance = secrets.token_hex(8)  # of the run in Redis; replaced if there is one to join
-        self._url, self._lease = url, lease
-        # The number changes with the layout, so that workers of different versions never mix.
+        # The run's ID in the Redis keys. It is replaced when this worker joins an existing run.
+        self.instance = secrets.token_hex(8)
+        self._url = url
+        self._lease = lease
+        # The 1 is the version of the key layout, so that workers with different layouts never share keys.
         self._key_prefix = f"linkspider:1:{blake2b(site.encode(), digest_size=8).hexdigest()}"
         self._fatal_error: UnavailableError | None = None
         try:
@@ -65,22 +79,27 @@ class RedisQueue:
         except (TypeError, ValueError):
             raise SettingsError("redis: its driver does not take the options in this URL") from None
 
-    def call(self, operation: str, **given: object) -> Any:
-        """Once a call has failed, nobody can tell what Redis has, so all later ones fail too."""
+    def call(self, operation: str, **arguments: object) -> Any:
+        """Run one operation of the Lua script and return its reply. Raise UnavailableError if it fails.
+
+        After a failed call the state in Redis is unknown, so all later calls fail too.
+        """
         if self._fatal_error is None:
             try:
-                return self._run_script(self._client, operation, given)
+                return self._run_script(self._client, operation, arguments)
             except redis.RedisError as error:
                 self._fatal_error = UnavailableError(self._describe_error(error))
         raise self._fatal_error
 
-    def start_heartbeat(self, cut_off: Callable[[str], None]) -> None:
-        """From a thread: a large page or a report may keep the worker busy for longer than its lease.
+    def start_heartbeat(self, disconnect_worker: Callable[[str], None]) -> None:
+        """Start a thread that keeps renewing this worker's lease.
 
-        `cut_off` is given each worker that was dismissed. This one may be waiting for its locks.
+        A thread is needed because a large page or a report may keep the worker busy for longer than its
+        lease. `disconnect_worker` is called once for each dismissed worker, since this one may be waiting for
+        that worker's database locks.
         """
-        self._disconnect_once = cache(cut_off)
-        for worker in self.call("beat"):
+        self._disconnect_once = cache(disconnect_worker)
+        for worker in self.call("heartbeat"):
             self._disconnect_once(worker)
         Thread(target=self._heartbeat_loop, daemon=True).start()
 
@@ -88,19 +107,19 @@ class RedisQueue:
         while True:
             with suppress(redis.RedisError, UnavailableError), self._connect() as client:
                 while True:
-                    for worker in self._run_script(client, "beat", {}):
+                    for worker in self._run_script(client, "heartbeat", {}):
                         self._disconnect_once(worker)
                     time.sleep(self._lease / _HEARTBEATS_PER_LEASE)
             time.sleep(self._lease / _HEARTBEATS_PER_LEASE)
 
-    def _run_script(self, client: redis.Redis, operation: str, given: dict[str, object]) -> Any:
-        own = {"instance": self.instance, "lease": to_milliseconds(self._lease)}
+    def _run_script(self, client: redis.Redis, operation: str, arguments: dict[str, object]) -> Any:
+        common = {"instance": self.instance, "lease": to_milliseconds(self._lease)}
         return self._script(
-            args=[self._key_prefix, operation, self.worker, orjson.dumps(given | own)], client=client
+            args=[self._key_prefix, operation, self.worker, orjson.dumps(arguments | common)], client=client
         )
 
     def _connect(self) -> redis.Redis:
-        """It never sends a call twice."""
+        """Return a new client that never retries, so that no operation runs twice."""
         pool = redis.ConnectionPool.from_url(
             self._url.with_credentials,
             decode_responses=True,
@@ -111,9 +130,9 @@ class RedisQueue:
         return redis.Redis(connection_pool=pool, single_connection_client=True)
 
     def _require_no_eviction(self) -> None:
-        with suppress(redis.ResponseError):  # some hosts do not tell
-            memory: Any = self._client.info("memory")
-            if memory.get("maxmemory") and memory.get("maxmemory_policy", "noeviction") != "noeviction":
+        with suppress(redis.ResponseError):  # some hosted servers do not allow INFO
+            info: Any = self._client.info("memory")
+            if info.get("maxmemory") and info.get("maxmemory_policy", "noeviction") != "noeviction":
                 raise SettingsError(
                     f"redis: {self._url} drops keys when it is full, and would lose links;"
                     " set its maxmemory-policy to noeviction"

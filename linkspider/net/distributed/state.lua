@@ -1,40 +1,43 @@
--- What the workers of one run keep in Redis. A call runs state.lua, queue.lua and team.lua as one script.
--- The database is the record. All of this can be made again from it, and expires when nobody is at work.
+-- The Redis keys that the workers of a run share. Every call runs state.lua, queue.lua and workers.lua,
+-- joined into one script. The database holds the results. Everything here can be rebuilt from it, and
+-- expires some time after the last worker has left. Times are in milliseconds.
 
-local base, operation, me, given = ARGV[1], ARGV[2], ARGV[3], cjson.decode(ARGV[4])
+local key_prefix, operation, this_worker, args = ARGV[1], ARGV[2], ARGV[3], cjson.decode(ARGV[4])
 local call = redis.call
 local clock = call('TIME')
-local now = clock[1] * 1000 + math.ceil(clock[2] / 1000) -- only Redis's clock is ever compared
-local KEPT = 3600 * 1000
-local SITE = '' -- the name of the site's own lane
+local now = clock[1] * 1000 + math.ceil(clock[2] / 1000) -- the workers' own clocks are never compared
+local KEY_TTL = 3600 * 1000
+local SITE = '' -- the host name that stands for the site's own queue
 local operations = {}
 
-local NAMES = {
-  'run', -- hash: its settings, number, counters, ending, reporter and result
-  'workers', -- sorted set: each worker, by the end of its lease
-  'dismissed', -- set: those whose lease ran out
-  'crawling', -- set: those that have not handed in yet
-  'at_site', -- set: those that are busy with the site's own URLs
-  'urls', -- hash: a URL's digest to "q" or "c" and "lane order entry", or to "d" and its outcome
-  'queue', -- sorted set, by spelling: "lane order digest"
-  'claims', -- hash: a digest to the worker that has not acknowledged it yet
-  'waits', -- hash: a digest to that of the check which it waits for
-  'hosts', -- sorted set: each offsite lane with URLs, by when the next is handed out
-  'held', -- set: lanes that wait until the site is crawled
-  'delays', -- hash: a host to its delay
-  'gates', -- hash: a host to the worker that is asking it, or to when it may be asked again
-  'variants', -- hash: a page to the number of its queries
-  'counted', -- set: the digests of those
-  'news', -- list: what one worker has learnt and all must know
+local KEY_NAMES = {
+  'run', -- hash: the run's settings, number, counters, ending, reporter and result
+  'workers', -- sorted set: the workers, scored by the time their leases expire
+  'dismissed', -- set: the workers whose leases have expired
+  'crawling', -- set: the workers that have not called `finish` yet
+  'at_site', -- set: the workers that are busy with onsite URLs
+  -- hash: a URL's digest to "q" (queued) or "c" (claimed) followed by its record, "host order entry",
+  -- or to "d" (done) followed by its outcome
+  'urls',
+  'queue', -- sorted set, in lexical order: "host order digest" for each queued URL
+  'claims', -- hash: a digest to the worker that has claimed the URL and not acknowledged it yet
+  'waits', -- hash: a digest to the digest of the URL whose check it waits for
+  'hosts', -- sorted set: the offsite hosts with queued URLs, scored by when the next may be claimed
+  'held', -- set: the hosts that are deferred until the site has been crawled
+  'delays', -- hash: a host to the delay between its requests
+  'gates', -- hash: the host locks; a host to the worker that holds it, or to the time when it is free
+  'variants', -- hash: a page to the number of its query variants
+  'counted', -- set: the digests of the variants that have been counted
+  'news', -- list: the events that workers send to each other, each as "time JSON"
   'tally', -- hash: the counts of all workers together
 }
 
-local function keys_of(instance)
+local function instance_keys(instance)
   local keys = {}
-  for _, name in ipairs(NAMES) do keys[name] = base .. ':' .. instance .. ':' .. name end
+  for _, name in ipairs(KEY_NAMES) do keys[name] = key_prefix .. ':' .. instance .. ':' .. name end
   return keys
 end
 
-local key = keys_of(given.instance)
+local key = instance_keys(args.instance)
 
-local function about(field) return call('HGET', key.run, field) end
+local function get_run_field(field) return call('HGET', key.run, field) end
