@@ -1,4 +1,8 @@
-"""OpenSSL stops at an unknown issuer. The certificate may have a fault besides, which no browser forgives."""
+"""Examines a TLS certificate whose issuer is unknown.
+
+OpenSSL stops verifying at an unknown issuer, which a browser may still accept by completing the chain. The
+certificate may also be expired or for another host, which no browser accepts.
+"""
 
 import asyncio
 from datetime import UTC, datetime
@@ -13,7 +17,11 @@ from linkspider.core.checks.outcome import Reason
 
 
 class CertificateReader(aiohttp.Fingerprint):
-    """It matches no certificate, so the connection ends after the handshake, with nothing sent."""
+    """Captures a server's certificate when it is passed as the `ssl` argument of an aiohttp request.
+
+    Its fingerprint matches no certificate, so the connection closes after the handshake and no request is
+    sent.
+    """
 
     def __init__(self) -> None:
         super().__init__(bytes(32))
@@ -24,6 +32,7 @@ class CertificateReader(aiohttp.Fingerprint):
         super().check(transport)
 
     def diagnose(self, host: str) -> Reason:
+        """Return TLS_EXPIRED or TLS_WRONG_NAME if one applies to the certificate, else TLS_UNKNOWN_ISSUER."""
         verify = verify_certificate_ip_address if urls.is_ip_address(host) else verify_certificate_hostname
         try:
             certificate = x509.load_der_x509_certificate(self._certificate)

@@ -1,4 +1,4 @@
-"""Names the cause of a request that got no response."""
+"""Maps the exceptions of failed requests to reason codes."""
 
 import errno
 import socket
@@ -9,7 +9,8 @@ import aiohttp
 from linkspider.core.checks.outcome import NO_NAME_SERVER, Reason
 from linkspider.net.resolver import PrivateAddressError
 
-# OpenSSL's X509_V_ERR_* codes. Any other is a chain that a browser may be able to complete.
+# OpenSSL's X509_V_ERR_* codes. Any other code counts as an unknown issuer, since a browser may be able to
+# complete the chain.
 _REASON_BY_VERIFY_CODE = {
     9: Reason.TLS_EXPIRED,  # not yet valid
     10: Reason.TLS_EXPIRED,
@@ -17,7 +18,7 @@ _REASON_BY_VERIFY_CODE = {
     62: Reason.TLS_WRONG_NAME,
     64: Reason.TLS_WRONG_NAME,  # for an IP address
 }
-# Handshakes that OpenSSL turns down, or is turned down in, where a browser may get through.
+# Parts of OpenSSL's error names for handshakes that either side rejects, but that may work in a browser.
 _TLS_NEGOTIATION_ERRORS = (
     "LEGACY",
     "TOO_SMALL",
@@ -26,6 +27,7 @@ _TLS_NEGOTIATION_ERRORS = (
     "SIGNATURE",
     "PROTOCOL",
 )
+# Errors that are caused by this machine or its network, and say nothing about the server.
 _LOCAL_ERRORS = frozenset(
     {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT}
     | {errno.ENETUNREACH, errno.ENETDOWN, errno.EACCES, errno.EPERM}
@@ -38,13 +40,18 @@ _REASON_BY_CONNECT_ERROR = {
 
 
 class FetchError(Exception):
+    """A request failed for a known reason. `status` is set if the response had already begun."""
+
     def __init__(self, reason: Reason, detail: str = "", status: int | None = None) -> None:
         super().__init__(reason)
         self.reason, self.detail, self.status = reason, detail, status
 
 
 def classify_error(error: Exception) -> tuple[Reason, str]:
-    """The detail never quotes the error whole: that may hold a proxy's password."""
+    """Return the reason code and a short detail for an exception from aiohttp, TLS or a socket.
+
+    The detail never quotes the exception's message, which may contain a proxy's password.
+    """
     match error:
         case aiohttp.ClientProxyConnectionError():
             return Reason.PROXY_FAILURE, "no connection to the proxy"
@@ -87,5 +94,6 @@ def _classify_tls_error(error: BaseException | None) -> tuple[Reason, str]:
     if isinstance(error, ssl.SSLCertVerificationError):
         return _REASON_BY_VERIFY_CODE.get(error.verify_code, Reason.TLS_UNKNOWN_ISSUER), ""
     name = str(getattr(error, "reason", None) or "")
-    disagree = any(part in name for part in _TLS_NEGOTIATION_ERRORS)
-    return Reason.TLS_UNSUPPORTED if disagree else Reason.TLS_FAILURE, name.lower().replace("_", " ")
+    is_unsupported = any(part in name for part in _TLS_NEGOTIATION_ERRORS)
+    reason = Reason.TLS_UNSUPPORTED if is_unsupported else Reason.TLS_FAILURE
+    return reason, name.lower().replace("_", " ")

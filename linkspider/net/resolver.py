@@ -1,4 +1,4 @@
-"""Name resolution, and the guard that keeps requests away from private addresses."""
+"""DNS resolution, and the filter that blocks requests to private addresses."""
 
 import asyncio
 import socket
@@ -10,24 +10,26 @@ from linkspider.core import urls
 
 
 class PrivateAddressError(OSError):
-    """The name leads to private addresses only."""
+    """The host name resolves only to private addresses."""
 
 
 def resolve_host(host: str, port: int = 0) -> list[ResolveResult]:
+    """Return a host's addresses in aiohttp's format. This blocks, and raises `socket.gaierror` on failure."""
     try:
-        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+        addresses = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except UnicodeError as error:  # a label that is empty or too long
         raise socket.gaierror(socket.EAI_NONAME, "not a valid host name") from error
-    numeric = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
+    numeric_flags = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
     return [
         ResolveResult(
-            hostname=host, host=str(address[0]), port=port, family=family, proto=proto, flags=numeric
+            hostname=host, host=str(address[0]), port=port, family=family, proto=proto, flags=numeric_flags
         )
-        for family, _, proto, _, address in found
+        for family, _, proto, _, address in addresses
     ]
 
 
 def is_private_host(host: str) -> bool:
+    """Return True if all addresses of the host are private, and False if it does not resolve."""
     if urls.is_ip_address(host):
         return urls.is_private_address(host)
     try:
@@ -37,6 +39,7 @@ def is_private_host(host: str) -> bool:
 
 
 def has_private_address(host: str) -> bool:
+    """Return True if any address of the host is private, and False if it does not resolve."""
     try:
         return any(urls.is_private_address(entry["host"]) for entry in resolve_host(host))
     except OSError:
@@ -44,7 +47,11 @@ def has_private_address(host: str) -> bool:
 
 
 class Resolver(AbstractResolver):
-    """The connection goes to the very addresses that were checked, so a second look-up cannot differ."""
+    """An aiohttp resolver that looks names up in threads and, if `public_only`, drops private addresses.
+
+    aiohttp connects to exactly the addresses returned here, so a second look-up cannot bypass the filter (DNS
+    rebinding).
+    """
 
     def __init__(self, threads: Executor, public_only: bool) -> None:
         self._threads = threads
@@ -53,13 +60,12 @@ class Resolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
-        found = await asyncio.get_running_loop().run_in_executor(self._threads, resolve_host, host, port)
-        allowed = [
-            entry for entry in found if not (self._public_only and urls.is_private_address(entry["host"]))
-        ]
-        if not allowed:
+        addresses = await asyncio.get_running_loop().run_in_executor(self._threads, resolve_host, host, port)
+        if self._public_only:
+            addresses = [entry for entry in addresses if not urls.is_private_address(entry["host"])]
+        if not addresses:
             raise PrivateAddressError(host)
-        return allowed
+        return addresses
 
     async def close(self) -> None:
-        """The threads belong to the client."""
+        """Do nothing: the HTTP client owns the thread pool and shuts it down."""

@@ -1,4 +1,4 @@
-"""The certificate authorities that we trust."""
+"""The TLS context for outgoing connections."""
 
 import ssl
 from functools import cache
@@ -11,10 +11,10 @@ from linkspider.errors import SettingsError
 
 @cache
 def tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    """Trusts the system's authorities, Mozilla's, and those in `ca_file`."""
+    """Return a context that trusts the system's certificate authorities, Mozilla's and those in `ca_file`."""
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
-    # Python 3.13 turns down certificates that browsers take.
+    # Python 3.13 enables strict verification, which rejects certificates that browsers accept.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
         if ca_file:

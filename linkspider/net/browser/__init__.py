@@ -1,1 +1,1 @@
-"""Renders pages in Chromium, for the setting `render`."""
+"""Renders pages in Chromium when the `render` setting asks for it."""

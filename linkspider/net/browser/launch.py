@@ -1,7 +1,8 @@
-"""Finds the browser, and says how to start it."""
+"""Finds the Chromium executable, and builds the options for launching it."""
 
 import shutil
 import sys
+from collections.abc import Iterable
 from importlib.util import find_spec
 
 from linkspider.config import Config
@@ -16,7 +17,7 @@ _PROGRAM_NAMES = (
     "microsoft-edge",
 )
 _FLAGS = [
-    # We answer all its requests, so the browser itself gets no network at all.
+    # All the browser's requests are intercepted and sent through Scrapy, so it gets no network access.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -30,13 +31,15 @@ _FLAGS = [
 
 
 def launch_options(config: Config) -> dict[str, object]:
+    """Return the value for PLAYWRIGHT_LAUNCH_OPTIONS.
+
+    Raise LinkspiderError if scrapy-playwright or the browser is not installed.
+    """
     if not find_spec("scrapy_playwright"):
         raise LinkspiderError(
             f"render={config.render} needs a package: {sys.executable} -m pip install scrapy-playwright"
         )
-    program = next(
-        filter(None, map(shutil.which, [config.browser] if config.browser else _PROGRAM_NAMES)), None
-    )
+    program = _find_program([config.browser] if config.browser else _PROGRAM_NAMES)
     if program is None:
         missing = (
             f"browser: there is no program {config.browser}" if config.browser else "no browser is on PATH"
@@ -44,5 +47,12 @@ def launch_options(config: Config) -> dict[str, object]:
         raise LinkspiderError(
             f"{missing}; render={config.render} needs Chromium: install it, or set 'browser' to its path"
         )
-    # Ctrl-C is ours to handle: the report is still to be written.
+    # Playwright must leave Ctrl-C to us, because the report still has to be written.
     return {"executable_path": program, "args": _FLAGS, "handle_sigint": False, "timeout": 60_000}
+
+
+def _find_program(names: Iterable[str]) -> str | None:
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return None

@@ -1,4 +1,4 @@
-"""One page in the browser. Its requests are made by us, so that they pass every guard."""
+"""Loads one page in a browser tab, and intercepts all its requests."""
 
 import asyncio
 import time
@@ -20,9 +20,10 @@ _HEADERS_NOT_FORWARDED = frozenset(
 )
 _QUIET_SECONDS = 0.6
 _POLL_SECONDS = 0.1
-_IDLE_TIMEOUT_FRACTION = 0.5  # a page with a ticker never gets quiet
+_IDLE_TIMEOUT_FRACTION = 0.5  # of the timeout; a page that updates constantly never becomes idle
 _FAILED_STATUSES = frozenset({401, 403, 408, 429, *range(500, 600)})
-# A page that is waiting for a short timer is not done. After the first seconds, timers are tickers.
+# Records when the page's last early timer fires, since the page is not complete until then. Timers that
+# fire after the first three seconds are assumed to be periodic updates.
 _WATCH_TIMERS = """{
   const set = setTimeout;
   window.setTimeout = (act, wait, ...rest) => {
@@ -31,8 +32,10 @@ _WATCH_TIMERS = """{
     return set(act, wait, ...rest);
   };
 }"""
-_MEASURE = """[document.getElementsByTagName('*').length, document.links.length,
+# Returns a value that keeps changing while the page grows or an early timer is pending.
+_MEASURE_PAGE = """[document.getElementsByTagName('*').length, document.links.length,
   performance.now() < window.linkspiderBusyUntil && performance.now()]"""
+# Appends the HTML of all shadow roots to the document, since the serialized page would leave it out.
 _COPY_SHADOW_TREES = """() => {
   const roots = [document], copies = [];
   for (const root of roots)
@@ -46,12 +49,18 @@ _COPY_SHADOW_TREES = """() => {
 
 
 class PageLoad:
+    """The loading of one already downloaded page in a browser tab.
+
+    The tab gets the page's body from `page`. Its scripts, styles and data come from `fetch`, so the same
+    restrictions apply to them as to the crawl's own requests.
+    """
+
     def __init__(
         self, page: FetchResult, fetch: Callable[[BrowserRequest], Awaitable[Response | None]], timeout: float
     ) -> None:
-        self.navigations: list[str] = []  # where its scripts tried to go
-        self.missed_a_script = False
-        self.encoding = "utf-8"  # in which its links send their queries
+        self.navigations: list[str] = []  # the URLs that the page tried to navigate to
+        self.missed_a_script = False  # a script or its data did not load, so the page may be incomplete
+        self.encoding = "utf-8"  # the encoding of the query strings in the page's links
         self.tab: Page | None = None
         self._page = page
         self._fetch = fetch
@@ -60,23 +69,29 @@ class PageLoad:
         self._in_flight = 0
 
     async def attach(self, tab: Page, cookies: dict[str, str]) -> None:
-        self.tab, self._served = tab, False
+        """Prepare a new tab before it navigates: intercept its requests and set its cookies."""
+        self.tab = tab
+        self._served = False
         await tab.route("**", self._handle_route)
         await tab.add_init_script(_WATCH_TIMERS)
         for name, value in cookies.items():
-            with suppress(Error):  # one that the browser would not have kept
+            with suppress(Error):  # the browser rejects cookies that it would not have stored itself
                 await tab.context.add_cookies([{"name": name, "value": value, "url": self._page.url}])
 
     async def wait_until_idle(self, tab: Page) -> None:
-        """Waits until nothing is loading and the page has stopped growing."""
-        give_up = time.monotonic() + self._timeout * _IDLE_TIMEOUT_FRACTION
+        """Wait until nothing is loading and the page has stopped growing, or half the timeout is over.
+
+        Then read the page's encoding, and copy its shadow trees into the document.
+        """
+        deadline = time.monotonic() + self._timeout * _IDLE_TIMEOUT_FRACTION
         size, quiet_since = None, time.monotonic()
-        while time.monotonic() < min(give_up, quiet_since + _QUIET_SECONDS):
+        while time.monotonic() < min(deadline, quiet_since + _QUIET_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
-            previous, size = size, await tab.evaluate(_MEASURE)
+            previous, size = size, await tab.evaluate(_MEASURE_PAGE)
             if self._in_flight or size != previous:
                 quiet_since = time.monotonic()
-        self.missed_a_script |= self._in_flight > 0
+        if self._in_flight > 0:
+            self.missed_a_script = True
         self.encoding = resolve_encoding(await tab.evaluate("document.characterSet")) or self.encoding
         await tab.evaluate(_COPY_SHADOW_TREES)
 
@@ -92,6 +107,7 @@ class PageLoad:
             self._in_flight -= 1
 
     async def _handle_navigation(self, route: Route, request: BrowserRequest) -> None:
+        """Serve the page for the tab's first navigation, and cancel all later ones."""
         in_main_frame = request.frame.parent_frame is None
         if in_main_frame and not self._served:
             self._served = True
@@ -99,13 +115,14 @@ class PageLoad:
             return
         if in_main_frame and request.method == "GET":
             self.navigations.append(request.url.partition("#")[0])
-        # "No content" leaves the page as it is. Frames are links, and have their own checks.
+        # A 204 response cancels the navigation. Frames are not loaded, since they are checked as links.
         await route.fulfill(status=204)
 
     async def _handle_resource(self, route: Route, request: BrowserRequest) -> None:
         response = await self._fetch(request) if request.resource_type in _FETCHED_RESOURCE_TYPES else None
-        if response is None or response.status in _FAILED_STATUSES:
-            self.missed_a_script |= request.resource_type in _SCRIPT_RESOURCE_TYPES
+        has_failed = response is None or response.status in _FAILED_STATUSES
+        if has_failed and request.resource_type in _SCRIPT_RESOURCE_TYPES:
+            self.missed_a_script = True
         if response is None:
             await route.abort()
         else:

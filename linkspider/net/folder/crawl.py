@@ -1,4 +1,4 @@
-"""The check of a folder: every page in it is a start page."""
+"""The crawl of a local folder."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -18,28 +18,29 @@ from linkspider.net.folder.disk import DiskEntryKind, FolderListing, FolderReade
 
 
 class FolderCrawl(SiteCrawl):
+    """A site crawl over a folder, in which every HTML or Markdown file is a start page."""
+
     def __init__(
-        self, policy: CrawlPolicy, clock: Callable[[], float], memory: HistoryLookup, folder: SiteFolder
+        self, policy: CrawlPolicy, clock: Callable[[], float], history: HistoryLookup, folder: SiteFolder
     ) -> None:
-        super().__init__(policy, clock, memory)
+        super().__init__(policy, clock, history)
         self._folder = folder
         self._reader = FolderReader(folder.root)
-        self._listing = (
-            FolderListing([folder.single_file]) if folder.single_file else self._reader.list_files()
-        )
+        if folder.single_file:
+            self._listing = FolderListing([folder.single_file])
+        else:
+            self._listing = self._reader.list_files()
         files = self._listing.files
-        self._pages = [
-            url
-            for names in files
-            if is_page_file(names[-1]) and policy.scope.includes(url := folder.file_url(names))
-        ]
-        # robots.txt speaks of the published site.
+        page_urls = (folder.file_url(parts) for parts in files if is_page_file(parts[-1]))
+        self._pages = [url for url in page_urls if policy.scope.includes(url)]
+        # A robots.txt in the folder is meant for the published site, so it is not read.
         policy.robots[folder.origin] = None
         self._origins_opened.add(folder.origin)
         if all(map(policy.skip_reason, self._pages)):
             raise LinkspiderError(f"url: {_explain_no_pages(policy, files)}")
 
     def start(self) -> None:
+        """Queue every page in the folder."""
         self._record_non_page_files()
         for url in self._pages:
             if self.runner.has_seen(url):
@@ -58,8 +59,8 @@ class FolderCrawl(SiteCrawl):
 
     def notes(self) -> list[str]:
         return [
-            f"The folder {'/'.join(names)} could not be read, so it was not checked."
-            for names in self._listing.unreadable
+            f"The folder {'/'.join(parts)} could not be read, so it was not checked."
+            for parts in self._listing.unreadable
         ]
 
     def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
@@ -70,17 +71,22 @@ class FolderCrawl(SiteCrawl):
         return result.outcome
 
     def _record_non_page_files(self) -> None:
-        """Those that nothing links to get no record, but a broken link may have meant one of them."""
-        for names in self._listing.files:
-            url = self._folder.file_url(names)
-            if (
-                not (is_page_file(names[-1]) or self.runner.has_seen(url))
-                and self._reader.find_entry(names).kind is DiskEntryKind.FILE
-            ):
+        """Store the files that are not pages as OK, without counting them as checked links.
+
+        A file that nothing links to gets no record in the report, but a broken link may have meant it.
+        """
+        for parts in self._listing.files:
+            url = self._folder.file_url(parts)
+            if is_page_file(parts[-1]) or self.runner.has_seen(url):
+                continue
+            if self._reader.find_entry(parts).kind is DiskEntryKind.FILE:
                 self._results.outcomes.append((url, Outcome(Reason.OK)))
 
     def _drop_directory_links(self, document: Document) -> Document:
-        """Where Markdown is read, a folder with no index shows its files."""
+        """Return a Markdown document without its links to folders that have no index file.
+
+        Those links are not broken, because Markdown viewers show such a folder as a list of its files.
+        """
 
         def is_listing(url: str) -> bool:
             return (
@@ -95,6 +101,6 @@ class FolderCrawl(SiteCrawl):
 
 
 def _explain_no_pages(policy: CrawlPolicy, files: list[tuple[str, ...]]) -> str:
-    if any(is_page_file(names[-1]) for names in files):
+    if any(is_page_file(parts[-1]) for parts in files):
         return f"include, exclude and the pins leave no page of {policy.config.url} to check"
     return f"{policy.config.url} holds no HTML or Markdown; has the site been built?"

@@ -1,4 +1,4 @@
-"""The files of a checked folder, and which of them a static host would serve for a path."""
+"""Lists the files of a checked folder, and maps URL paths to files as a static web host would."""
 
 import os
 from collections.abc import Iterator
@@ -12,29 +12,36 @@ from urllib.parse import unquote_to_bytes
 from linkspider.core.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS, SiteFolder
 from linkspider.errors import LinkspiderError
 
-PathParts = tuple[str, ...]  # a path below the root
+PathParts = tuple[str, ...]  # the components of a path, relative to the root
 _INDEX_FILES = ("index.html", "index.htm", "index.md", "README.md", "readme.md")
 _SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "node_modules"})
 UNFINISHED_REPORT_PREFIX = ".unfinished-"
 _REPORT_MARKER_FILE = "LinkTest.ERL.LOG"
+# A folder with one of these files is a linkspider report, a virtual environment or a cache.
 _SKIP_MARKER_FILES = (_REPORT_MARKER_FILE, "pyvenv.cfg", "CACHEDIR.TAG")
 
 
 class DiskEntryKind(Enum):
+    """What a path in the checked folder refers to."""
+
     FILE = auto()
-    FOLDER = auto()  # with no index
-    OUTSIDE = auto()  # a symbolic link leads out of the root
+    FOLDER = auto()  # as the result for a URL path: a folder with no index file
+    OUTSIDE = auto()  # a symbolic link that leads out of the root
     UNREADABLE = auto()
     MISSING = auto()
 
 
 class DiskEntry(NamedTuple):
+    """The result of looking up a path: its kind and, for a file, its path components."""
+
     kind: DiskEntryKind
-    names: PathParts = ()
+    parts: PathParts = ()
 
 
 @dataclass
 class FolderListing:
+    """The files below a root, and the folders that could not be read."""
+
     files: list[PathParts] = field(default_factory=list)
     unreadable: list[PathParts] = field(default_factory=list)  # folders
 
@@ -44,6 +51,7 @@ def is_page_file(name: str) -> bool:
 
 
 def require_folder(folder: SiteFolder, report_folder: Path) -> None:
+    """Raise LinkspiderError unless the folder is readable, and is neither a report nor the output folder."""
     if not folder.root.is_dir():
         raise LinkspiderError(f"url: there is no folder or file {folder.root}")
     if not os.access(folder.root, os.R_OK | os.X_OK):
@@ -57,81 +65,100 @@ def require_folder(folder: SiteFolder, report_folder: Path) -> None:
 
 
 class FolderReader:
-    """Looks each name up in its folder's list: so letter case matters, and no path can climb out."""
+    """Looks up paths below a root, using cached directory listings.
+
+    Each path component must appear in its parent's listing. So look-ups are case-sensitive on every file
+    system, and no path can escape the root.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self._entries = cache(self._read_entries)
 
-    def full_path(self, names: PathParts) -> Path:
-        return self.root.joinpath(*names)
+    def full_path(self, parts: PathParts) -> Path:
+        return self.root.joinpath(*parts)
 
     def list_files(self) -> FolderListing:
-        """Does not enter a linked folder: one inside the root is listed at its own place."""
+        """List all files below the root in sorted order, except those in skipped folders.
+
+        Symbolic links to folders are not followed: a target inside the root is listed under its real path.
+        """
         listing, pending = FolderListing(), [PathParts()]
         while pending:
             folder = pending.pop()
-            if self._entries(folder) is None:
+            entries = self._entries(folder)
+            if entries is None:
                 listing.unreadable.append(folder)
-            for name, kind in (self._entries(folder) or {}).items():
-                names = (*folder, name)
+                continue
+            for name, kind in entries.items():
+                parts = (*folder, name)
                 if kind is not DiskEntryKind.FOLDER:
-                    listing.files.append(names)
-                elif not (self.full_path(names).is_symlink() or self._is_skipped(names)):
-                    pending.append(names)
+                    listing.files.append(parts)
+                elif not (self.full_path(parts).is_symlink() or self._is_skipped(parts)):
+                    pending.append(parts)
         listing.files.sort()
         return listing
 
-    def is_content(self, names: PathParts) -> bool:
-        return not any(self._is_skipped(names[:length]) for length in range(1, len(names)))
+    def is_content(self, parts: PathParts) -> bool:
+        """Return True unless the file is inside a skipped folder, such as .git or node_modules."""
+        return not any(self._is_skipped(parts[:length]) for length in range(1, len(parts)))
 
     def resolve_url_path(self, url_path: str) -> DiskEntry:
-        names = tuple(os.fsdecode(unquote_to_bytes(name)) for name in url_path.split("/") if name)
-        entries = [self.find_entry(each) for each in _candidate_paths(names, url_path.endswith("/"))]
-        found = next(
-            (each for each in entries if each.kind not in (DiskEntryKind.MISSING, DiskEntryKind.FOLDER)), None
-        )
-        return found or DiskEntry(
-            DiskEntryKind.FOLDER
-            if self.find_entry(names).kind is DiskEntryKind.FOLDER
-            else DiskEntryKind.MISSING
-        )
+        """Return the entry that a static host would serve for a URL path, trying extensions and indexes."""
+        parts = tuple(os.fsdecode(unquote_to_bytes(name)) for name in url_path.split("/") if name)
+        entries = [self.find_entry(path) for path in _candidate_paths(parts, url_path.endswith("/"))]
+        for entry in entries:
+            if entry.kind not in (DiskEntryKind.MISSING, DiskEntryKind.FOLDER):
+                return entry
+        if self.find_entry(parts).kind is DiskEntryKind.FOLDER:
+            return DiskEntry(DiskEntryKind.FOLDER)
+        return DiskEntry(DiskEntryKind.MISSING)
 
-    def find_entry(self, names: PathParts) -> DiskEntry:
+    def find_entry(self, parts: PathParts) -> DiskEntry:
+        """Return the entry at exactly this path."""
         kind = DiskEntryKind.FOLDER
-        for depth, name in enumerate(names):
+        for depth, name in enumerate(parts):
             if kind is not DiskEntryKind.FOLDER:
                 return DiskEntry(DiskEntryKind.MISSING if kind is DiskEntryKind.FILE else kind)
-            entries = self._entries(names[:depth])
+            entries = self._entries(parts[:depth])
             kind = DiskEntryKind.UNREADABLE if entries is None else entries.get(name, DiskEntryKind.MISSING)
-        return DiskEntry(kind, names)
+        return DiskEntry(kind, parts)
 
     def _is_skipped(self, folder: PathParts) -> bool:
         entries = self._entries(folder) or {}
-        is_named_so = folder[-1] in _SKIPPED_FOLDERS or folder[-1].startswith(UNFINISHED_REPORT_PREFIX)
-        return is_named_so or any(mark in entries for mark in _SKIP_MARKER_FILES)
+        has_skipped_name = folder[-1] in _SKIPPED_FOLDERS or folder[-1].startswith(UNFINISHED_REPORT_PREFIX)
+        return has_skipped_name or any(marker in entries for marker in _SKIP_MARKER_FILES)
 
     def _read_entries(self, folder: PathParts) -> dict[str, DiskEntryKind] | None:
+        """Return the kind of each name in a folder, or None if the folder cannot be read."""
         try:
             with os.scandir(self.full_path(folder)) as entries:
-                return {entry.name: kind for entry in entries if (kind := self._classify(entry))}
+                kinds = ((entry.name, self._classify(entry)) for entry in entries)
+                return {name: kind for name, kind in kinds if kind}
         except OSError:
             return None
 
     def _classify(self, entry: os.DirEntry[str]) -> DiskEntryKind | None:
+        """Return the kind of a directory entry, or None for a dangling link or a special file."""
         if entry.is_symlink():
             target = Path(os.path.realpath(entry))
             if not target.is_relative_to(self.root):
                 return DiskEntryKind.OUTSIDE
-            if not os.path.exists(target):  # noqa: PTH110  this one takes a loop for absent
+            # `os.path.exists` returns False for any error, including a loop of symbolic links.
+            if not os.path.exists(target):  # noqa: PTH110
                 return None
-        return DiskEntryKind.FOLDER if entry.is_dir() else DiskEntryKind.FILE if entry.is_file() else None
+        if entry.is_dir():
+            return DiskEntryKind.FOLDER
+        if entry.is_file():
+            return DiskEntryKind.FILE
+        return None
 
 
-def _candidate_paths(names: PathParts, names_a_folder: bool) -> Iterator[PathParts]:
-    if names and not names_a_folder:
-        yield names
-        yield (*names[:-1], f"{names[-1]}.html")
-    yield from ((*names, index) for index in _INDEX_FILES)
-    if names and not names_a_folder:
-        yield (*names[:-1], f"{names[-1]}.md")
+def _candidate_paths(parts: PathParts, has_trailing_slash: bool) -> Iterator[PathParts]:
+    """Yield the files that a URL path may refer to, in order of preference."""
+    if parts and not has_trailing_slash:
+        yield parts
+        yield (*parts[:-1], f"{parts[-1]}.html")
+    yield from ((*parts, index) for index in _INDEX_FILES)
+    if parts and not has_trailing_slash:
+        yield (*parts[:-1], f"{parts[-1]}.md")

@@ -1,4 +1,4 @@
-"""Answers the requests for a folder's files, as a static host would."""
+"""Serves a checked folder's files to the download handler, without a network."""
 
 from functools import partial
 from mimetypes import guess_type
@@ -26,29 +26,39 @@ _REASONS_FOR_404 = {
 
 
 class FileServer:
+    """Turns requests for a folder's URLs into responses, as a static web host would."""
+
     def __init__(self, folder: SiteFolder, max_size: int) -> None:
         self._folder = folder
-        self._disk = FolderReader(folder.root)
+        self._reader = FolderReader(folder.root)
         self._max_size = max_size
 
     def fetch(self, request: Request) -> Response:
-        """A file is read under one URL only. Its other spellings redirect to that."""
-        kind, names = self._disk.resolve_url_path(urls.parse(request.url).pathname)
+        """Return the response for a file. Raise FetchError if it cannot or must not be read.
+
+        Each file is read under one URL only, and its other URLs redirect to that one.
+        """
+        kind, parts = self._reader.resolve_url_path(urls.parse(request.url).pathname)
         if kind in _ERROR_REASONS:
             raise FetchError(_ERROR_REASONS[kind])
         if kind in _REASONS_FOR_404:
             return Response(request.url, 404, {"X-Cause": _REASONS_FOR_404[kind]})
-        if (url := self._folder.file_url(names)) != request.url:
+        url = self._folder.file_url(parts)
+        if url != request.url:
             return Response(request.url, 302, {"Location": url})
-        headers = {"Content-Type": guess_type(names[-1])[0] or "application/octet-stream"}
-        if not self._disk.is_content(names):
+        headers = {"Content-Type": guess_type(parts[-1])[0] or "application/octet-stream"}
+        if not self._reader.is_content(parts):
             return Response(url, 200, headers)
         if request.meta["read"] is ReadMode.BYTES:
-            return Response(url, 200, headers, self._read(self._disk.full_path(names)))
-        return self._document(request, names, headers)
+            return Response(url, 200, headers, self._read(self._reader.full_path(parts)))
+        return self._document_response(request, parts, headers)
 
-    def _document(self, request: Request, names: PathParts, headers: dict[str, str]) -> Response:
-        name, path = names[-1].lower(), self._disk.full_path(names)
+    def _document_response(self, request: Request, parts: PathParts, headers: dict[str, str]) -> Response:
+        """Return an HTML, CSS or Markdown file, and put its parser in the request's meta.
+
+        Any other file gets a response with no body.
+        """
+        name, path = parts[-1].lower(), self._reader.full_path(parts)
         url = self._folder.to_public_url(request.url)
         if name.endswith(HTML_EXTENSIONS):
             request.meta["reader"] = parse_html_file
