@@ -1,1 +1,1 @@
-"""A document in; its links, anchors and contacts out. Nothing here touches the network."""
+"""Extracts links, anchors, text and metadata from pages, style sheets and sitemaps, with no I/O."""

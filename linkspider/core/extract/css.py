@@ -1,4 +1,4 @@
-"""The URLs of a style sheet or a `style` attribute."""
+"""Extracts the URLs of a style sheet or a `style` attribute."""
 
 import re
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from linkspider.core.extract.document import Document
 from linkspider.core.extract.hrefs import LinkCollector
 
 _URL_HINT = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
-_SURROGATE = re.compile("[\ud800-\udfff]")  # an escape can name one
+_SURROGATE = re.compile("[\ud800-\udfff]")  # a CSS escape can produce a lone surrogate
 _URL_FUNCTIONS = frozenset({"url", "image-set", "-webkit-image-set"})
-# Their url() is a name or a test, which no browser fetches.
+# In these at-rules, url() is an identifier or a condition, and browsers do not fetch it.
 _IGNORED_AT_RULES = frozenset({"namespace", "supports", "document", "-moz-document"})
 
 
@@ -24,15 +24,16 @@ def parse_css(text: str, url: str) -> Document:
 
 
 def extract_css_urls(css: str) -> Iterator[str]:
+    """Yield the URLs that a browser would fetch for this CSS, with escapes decoded but not resolved."""
     if not _URL_HINT.search(css):
         return
-    # A stack, because a hostile sheet nests deeper than Python recurses.
+    # This uses a stack, because a hostile style sheet can nest deeper than Python's recursion limit.
     blocks = [(tinycss2.parse_component_value_list(css, skip_comments=True), False)]
     while blocks:
         tokens, strings_are_urls = blocks.pop()
-        for token, imported in _candidate_tokens(tokens):
-            if token.type == "url" or (token.type == "string" and (strings_are_urls or imported)):
-                # url(#id) points into whichever page uses the style.
+        for token, in_import in _candidate_tokens(tokens):
+            if token.type == "url" or (token.type == "string" and (strings_are_urls or in_import)):
+                # url(#id) is skipped, because it points into whichever page uses the style.
                 if token.value.strip()[:1] not in ("", "#"):
                     yield _SURROGATE.sub("\ufffd", token.value)
             elif token.type == "function":
@@ -42,7 +43,7 @@ def extract_css_urls(css: str) -> Iterator[str]:
 
 
 def _candidate_tokens(tokens: list[Any]) -> Iterator[tuple[Any, bool]]:
-    """Each token that can fetch something, and whether it belongs to an @import."""
+    """Yield each token outside the ignored at-rules, and whether it belongs to an @import."""
     rule = ""
     for token in tokens:
         if token.type == "at-keyword":

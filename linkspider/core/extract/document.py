@@ -1,4 +1,4 @@
-"""What is kept of a page, a style sheet or a sitemap."""
+"""The result of parsing a page, a style sheet or a sitemap: a `Document` and its parts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,29 +7,35 @@ from typing import Any, Literal, NamedTuple, Self
 from linkspider.core.packing import pack, unpack
 
 DocumentKind = Literal["html", "css", "sitemap"]
-THIS_PAGE = ""
+THIS_PAGE = ""  # the URL of a link that points into its own page, such as "#name"
 
 
 class Link(NamedTuple):
-    """One occurrence of a link. Its target has a verdict; the occurrence says where to mend it."""
+    """One occurrence of a link in a document.
 
-    url: str  # absolute and without fragment; THIS_PAGE for "#name"; as written if it is no URL
+    The verdict belongs to the target URL. The occurrence tells a person where to fix the link.
+    """
+
+    url: str  # absolute and without fragment; THIS_PAGE for "#name"; as written if it is not a valid URL
     fragment: str = ""
     text: str = ""
-    kind: str = "link"
-    before: str = ""  # the words that lead up to it, to find the spot on the page
-    lines: Sequence[int] = ()  # where it stands in a folder's file
+    kind: str = "link"  # how the document uses the target, such as "image", "script" or "stylesheet"
+    before: str = ""  # the words just before the link, which help to find it on the page
+    lines: Sequence[int] = ()  # its line numbers, if the document is a file of a checked folder
 
 
-LinkRow = tuple[str, str, str, str, str] | Link  # a link's fields
+LinkRow = tuple[str, str, str, str, str] | Link  # a Link, or a plain tuple of its first five fields
 
 
 @dataclass(frozen=True)
 class PackedLinks:
-    """A document's links, packed as they are stored. The crawl itself needs only their targets."""
+    """A document's links, serialized as they are stored. Iterating unpacks them into `Link` objects.
+
+    The crawl itself needs only `targets`, so it does not have to unpack them.
+    """
 
     packed: bytes
-    targets: list[tuple[str, str]]  # each URL with the kind of link
+    targets: list[tuple[str, str]]  # the distinct (URL, link kind) pairs, in order
 
     @classmethod
     def from_links(cls, links: Iterable[LinkRow]) -> Self:
@@ -53,39 +59,43 @@ def _unique_targets(rows: list[tuple[Any, ...]]) -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class PageText:
-    """What a page says, without its menus, links and scripts."""
+    """The text and traits of a page, used to recognize error, login and for-sale pages."""
 
     title: str = ""
     heading: str = ""
-    text: str = ""
+    text: str = ""  # the start of the main content, without menus, links and scripts
     has_form: bool = False
     has_password_field: bool = False
-    is_js_shell: bool = False  # next to nothing shows until scripts have run
-    has_empty_mount_point: bool = False  # scripts are likely to build some of it
-    script_ids_and_sources: str = ""  # the ids and sources of its scripts
+    is_js_shell: bool = False  # almost nothing is visible until its scripts have run
+    has_empty_mount_point: bool = False  # it has an empty element that scripts are likely to fill
+    script_ids_and_sources: str = ""  # the `id` and `src` attributes of its scripts, joined by spaces
 
 
 @dataclass(frozen=True)
 class Document:
+    """Everything that is kept of a parsed page, style sheet or sitemap."""
+
     kind: DocumentKind
     links: PackedLinks
     page_text: PageText = field(default_factory=PageText)
     anchors: frozenset[str] = frozenset()
     script_anchors: frozenset[str] = frozenset()  # ids that its scripts may add
-    scripted: bool = False  # scripts that have not run build it, so any anchor may exist
+    scripted: bool = False  # it is built by scripts that have not run, so any anchor may exist
     contacts: tuple[str, ...] = ()  # mail addresses of its maintainer, best first
-    refresh: str | None = None  # where a meta refresh leads
-    fingerprint: int = 0
-    dated: float | None = None  # the date that it gives for itself
+    refresh: str | None = None  # the target URL of its meta refresh
+    fingerprint: int = 0  # the length and checksum of its HTML, to recognize identical pages
+    dated: float | None = None  # the date that the page declares for itself, as Unix time
 
     def merge_rendered(self, rendered: Self) -> Self:
-        """Adds what a browser found. The gist stays: a page is judged by what its server sent."""
+        """Return a copy with the links, anchors and contacts that a browser found in the rendered page.
+
+        Of `page_text`, only the title is updated, because a page is judged by what its server sent.
+        """
         known = {(link.url, link.fragment) for link in self.links}
+        new_links = [link for link in rendered.links if (link.url, link.fragment) not in known]
         return replace(
             self,
-            links=PackedLinks.from_links(
-                [*self.links, *(link for link in rendered.links if link[:2] not in known)]
-            ),
+            links=PackedLinks.from_links([*self.links, *new_links]),
             page_text=replace(self.page_text, title=rendered.page_text.title or self.page_text.title),
             anchors=self.anchors | rendered.anchors,
             script_anchors=self.script_anchors if rendered.scripted else frozenset(),

@@ -1,7 +1,4 @@
-"""Turns the hrefs of one document into link targets.
-
-The URLs of a `srcset` attribute, by the HTML standard's algorithm: a URL may hold commas.
-"""
+"""Resolves the hrefs of a document into links, and splits `srcset` attributes into URLs."""
 
 import re
 from collections.abc import Iterator
@@ -13,17 +10,19 @@ from linkspider.core.text import truncate
 
 _PRINTABLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _MAX_NON_HTTP_URL_LENGTH = 200  # data: and javascript: URLs hold whole files
+_SRCSET_URL = re.compile(r"[ \t\n\f\r,]*([^ \t\n\f\r,][^ \t\n\f\r]*)")
+_SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*+")
 
 
 class LinkCollector:
-    """Keeps the first occurrence of each target and fragment."""
+    """Collects the links of one document, keeping the first occurrence of each URL and fragment."""
 
     def __init__(self, page_url: str, base_url: str | None = None, encoding: str = "utf-8") -> None:
         self._base = urls.parse(base_url or page_url)
         self._base_is_page = base_url in (None, page_url)
-        # Browsers send a query in the page's encoding, unless that is one of Unicode's.
+        # Browsers encode a query in the page's encoding, but use UTF-8 for every Unicode encoding.
         self._query_encoding = None if encoding.lower().startswith("utf") else encoding
-        self.hrefs: set[str] = set()
+        self.hrefs: set[str] = set()  # every href that was added, as written
         self._links: dict[tuple[str, str], LinkRow] = {}
 
     @property
@@ -31,27 +30,33 @@ class LinkCollector:
         return PackedLinks.from_links(self._links.values())
 
     def add(self, href: str, kind: str, text: str = "", before: str = "") -> None:
+        """Resolve an href and record it, unless it is a duplicate or just points to the page itself."""
         self.hrefs.add(href)
         url, fragment = target = self.resolve(href)
         if (url or fragment) and target not in self._links:
             self._links[target] = (url, fragment, text, kind, before)
 
     def resolve(self, href: str) -> tuple[str, str]:
-        """The URL and the fragment."""
+        """Return the absolute URL and the fragment of an href.
+
+        The URL is THIS_PAGE for a link within the page. An invalid href is returned as written.
+        """
         try:
             absolute = (self._base + self._encode_query(href)).href
         except ValueError:
             written = href.strip()
-            return truncate(written, _MAX_NON_HTTP_URL_LENGTH) if urls.has_other_scheme(
-                written
-            ) else written, ""
+            if urls.has_other_scheme(written):
+                return truncate(written, _MAX_NON_HTTP_URL_LENGTH), ""
+            return written, ""
         if not absolute.startswith(("http:", "https:")):
             return truncate(absolute, _MAX_NON_HTTP_URL_LENGTH), ""
         url, _, fragment = absolute.partition("#")
-        stays_here = self._base_is_page and href.lstrip()[:1] in ("#", "")
-        return THIS_PAGE if stays_here else url, fragment
+        if self._base_is_page and href.lstrip()[:1] in ("#", ""):
+            return THIS_PAGE, fragment
+        return url, fragment
 
     def _encode_query(self, href: str) -> str:
+        """Percent-encode the non-ASCII characters of an href's query in the page's encoding."""
         if self._query_encoding is None or href.isascii():
             return href
         rest, hash_mark, fragment = urls.strip_href(href).partition("#")
@@ -64,14 +69,15 @@ def _percent_encode(character: str, encoding: str) -> str:
     try:
         return quote(character, _PRINTABLE_ASCII, encoding)
     except UnicodeEncodeError:
+        # Browsers send a character that the encoding lacks as an escaped "&#number;".
         return f"%26%23{ord(character)}%3B"
 
 
-_SRCSET_URL = re.compile(r"[ \t\n\f\r,]*([^ \t\n\f\r,][^ \t\n\f\r]*)")
-_SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*+")
-
-
 def parse_srcset(srcset: str) -> Iterator[str]:
+    """Yield the URLs of a `srcset` attribute.
+
+    This follows the HTML standard's algorithm, in which a URL may contain commas.
+    """
     position = 0
     while url := _SRCSET_URL.match(srcset, position):
         yield url[1].rstrip(",")

@@ -1,4 +1,4 @@
-"""Reads an HTML page."""
+"""Parses an HTML page into a `Document`."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _LINK_KIND_BY_TAG = {
     **dict.fromkeys(("iframe", "frame"), "frame"),
     "script": "script",
 }
-# These name a server or an endpoint for programs, not something that a GET should find.
+# These `rel` values name a server or an API endpoint, which need not respond to a GET.
 _IGNORED_RELS = frozenset(
     {"preconnect", "dns-prefetch", "pingback", "webmention", "micropub", "hub", "edituri"}
     | {"authorization_endpoint", "token_endpoint"}
@@ -46,59 +46,68 @@ _ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{
 
 
 class RawPage(NamedTuple):
-    """A page as it came."""
+    """A response body that has not been decoded or parsed yet."""
 
     url: str
     body: bytes
     encoding: str
     is_xhtml: bool = False
-    query_encoding: str = ""  # if that is not `encoding`, as for a page that a browser has read
+    query_encoding: str = ""  # for its links' queries, if not `encoding`, as for a page rendered by a browser
 
     def text(self) -> str:
+        """Return the decoded body."""
         return html_to_unicode(f"charset={self.encoding}", self.body)[1]
 
 
 def parse_page(page: RawPage, ignore_selectors: Sequence[str]) -> Document:
+    """Decode and parse a page, leaving out the links in elements that match `ignore_selectors`."""
     text = page.text()
-    data = (expand_self_closing_tags(text) if page.is_xhtml else text).encode(errors="ignore")
-    del text  # it is up to four times the page's size
+    if page.is_xhtml:
+        text = expand_self_closing_tags(text)
+    data = text.encode(errors="ignore")
+    del text  # The string takes up to four times the page's size, so it is freed before parsing.
     return parse_html(data, page.url, page.query_encoding or page.encoding, ignore_selectors)
 
 
 def parse_html(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
+    """Parse HTML that is given in UTF-8. `encoding` is used only for the queries of its links."""
     tree = LexborHTMLParser(data)
     base, anchors = _find_base_url(tree, url), _extract_anchors(tree)
-    reader = _LinkExtractor(
-        LinkCollector(url, base, encoding), anchors if base in (None, url) else frozenset()
-    )
+    # Under a <base> with another URL, "#name" points into that other page.
+    own_anchors = anchors if base in (None, url) else frozenset()
+    extractor = _LinkExtractor(LinkCollector(url, base, encoding), own_anchors)
     ignored = _select_subtree_ids(tree, ignore_selectors)
     for node in tree.css(_URL_ELEMENT_SELECTOR):
         if not ignored or node.mem_id not in ignored:
-            reader.visit(node)
+            extractor.visit(node)
     scripts = tree.tags("script")
     script_anchors = frozenset(name for script in scripts for name in _ID_IN_SCRIPT.findall(script.text()))
     contacts, dated = extract_contacts(tree), extract_date(tree, scripts)
-    gist = extract_page_text(tree, scripts)
+    page_text = extract_page_text(tree, scripts)  # This comes last, because it removes nodes from the tree.
     return Document(
         kind="html",
-        links=reader.collector.links,
-        page_text=gist,
+        links=extractor.collector.links,
+        page_text=page_text,
         anchors=anchors,
         script_anchors=script_anchors,
-        scripted=gist.is_js_shell or gist.has_empty_mount_point,
+        scripted=page_text.is_js_shell or page_text.has_empty_mount_point,
         contacts=contacts,
-        refresh=reader.refresh,
+        refresh=extractor.refresh,
         fingerprint=len(data) << 32 | crc32(data),
         dated=dated,
     )
 
 
 def expand_self_closing_tags(text: str) -> str:
-    """To an HTML parser, `<script/>` and its like only open, and swallow the rest of the page."""
+    """Rewrite XHTML's `<script/>` and similar tags as a start tag and an end tag.
+
+    An HTML parser reads them as start tags, and would take the rest of the page as their content.
+    """
     return _SELF_CLOSING_TAG.sub(r"<\1\2></\1>", text)
 
 
 def parse_meta_refresh(content: str) -> str:
+    """Return the URL in the `content` attribute of a meta refresh, or "" if there is none."""
     found = _META_REFRESH.match(content)
     return (found[1] or found[2] or found[3] or "").strip() if found else ""
 
@@ -110,6 +119,7 @@ def _find_base_url(tree: LexborHTMLParser, url: str) -> str | None:
 
 
 def _select_subtree_ids(tree: LexborHTMLParser, selectors: Sequence[str]) -> set[int]:
+    """Return the `mem_id` of each element that matches one of the selectors, and of its descendants."""
     if not selectors:
         return set()
     any_of = f":is({', '.join(selectors)})"
@@ -123,7 +133,7 @@ def _extract_anchors(tree: LexborHTMLParser) -> frozenset[str]:
 
 
 class _LinkExtractor:
-    """Gathers the links of one page, element by element."""
+    """Collects the links of one page, element by element."""
 
     def __init__(self, collector: LinkCollector, own_anchors: frozenset[str]) -> None:
         self.collector = collector
@@ -132,6 +142,7 @@ class _LinkExtractor:
         self._seen_texts: set[str] = set()
 
     def visit(self, node: LexborNode) -> None:
+        """Add the URLs of one element to the collector."""
         tag, attributes = node.tag, node.attributes
         href = attributes.get("href") or attributes.get("xlink:href")
         if tag == "a":
@@ -153,26 +164,28 @@ class _LinkExtractor:
     def _visit_hyperlink(self, node: LexborNode, href: str | None) -> None:
         if not href or href in self.collector.hrefs:
             return
-        # A good link within the page gets no record, and manuals have thousands.
+        # A working link within the page is not recorded, because a manual can have thousands of them.
         if href[0] == "#" and href[1:] in self._own_anchors:
             return
         text = visible_text(node)
         if not text:
             self._add_without_text(node, href, "image-link")
             return
-        # The second "Read more" of a page needs the words before it, however far up they stand.
+        # A repeated text, such as "Read more", needs the words before it even if they are not adjacent.
         before = nearest_words_before(node) if text in self._seen_texts else adjacent_words_before(node)
         self._seen_texts.add(text)
         self.collector.add(href, "link", text, before)
 
     def _add_without_text(self, node: LexborNode, href: str | None, kind: str) -> None:
+        """Add a link that has no text of its own, described by its label and the words before it."""
         if href and href.strip() and href not in self.collector.hrefs:
             self.collector.add(href, kind, accessible_label(node), nearest_words_before(node))
 
     def _visit_link_tag(self, href: str | None, attributes: dict[str, str | None]) -> None:
         relations = set((attributes.get("rel") or "").lower().split())
         if href and (not relations or relations - _IGNORED_RELS):
-            self.collector.add(href, next(iter(relations & {"stylesheet", "sitemap"}), "relation"))
+            kind = next(iter(relations & {"stylesheet", "sitemap"}), "relation")
+            self.collector.add(href, kind)
         for url in parse_srcset(attributes.get("imagesrcset") or ""):
             self.collector.add(url, "image")
 
@@ -181,17 +194,20 @@ class _LinkExtractor:
             return
         if href := parse_meta_refresh(attributes.get("content") or ""):
             self.collector.add(href, "refresh")
-            self.refresh = self.refresh or self.collector.resolve(href)[0] or None
+            if self.refresh is None:
+                url, _ = self.collector.resolve(href)
+                self.refresh = url or None
 
 
 def _embedded_urls(
     tag: str | None, href: str | None, attributes: dict[str, str | None]
 ) -> list[tuple[str | None, str]]:
+    """Return the (href, link kind) pairs of an image map area or of an element that embeds a resource."""
     found: list[tuple[str | None, str]] = []
     if tag == "area":
         found.append((href, "image-link"))
     elif tag in ("image", "use") and href:
-        # An SVG's fragment names a shape, often one that a script adds.
+        # The fragment is dropped: in an SVG it names a shape, often one that a script adds.
         found.append((href.partition("#")[0], "image"))
     elif tag == "object":
         found.append((attributes.get("data"), "media"))

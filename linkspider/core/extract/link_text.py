@@ -1,4 +1,7 @@
-"""The words by which a person, or a browser's text fragment, finds a link on its page."""
+"""Extracts a link's text and the words before it.
+
+With these, a person or a browser's text fragment (`#:~:text=`) can find the link on its page.
+"""
 
 from selectolax.lexbor import LexborNode
 
@@ -14,31 +17,38 @@ _BLOCK_TAGS = frozenset(
 
 
 def visible_text(node: LexborNode) -> str:
-    """Of a link around several blocks, such as a card, the first: a text fragment cannot span them."""
+    """Return the visible text of an element, shortened at a word boundary if it is long.
+
+    For a link around several blocks, such as a card, this is the text of the first block, because a text
+    fragment cannot span blocks.
+    """
     first = node.first_child
-    plain = first.text_content if first is not None and first.next is None else None
-    text = collapse_whitespace((plain or _first_block_text(node)).lstrip()[: 4 * _MAX_TEXT_LENGTH])
-    return text if len(text) <= _MAX_TEXT_LENGTH else text[:_MAX_TEXT_LENGTH].rsplit(" ", 1)[0]
+    only_child_text = first.text_content if first is not None and first.next is None else None
+    text = collapse_whitespace((only_child_text or _first_block_text(node)).lstrip()[: 4 * _MAX_TEXT_LENGTH])
+    if len(text) <= _MAX_TEXT_LENGTH:
+        return text
+    return text[:_MAX_TEXT_LENGTH].rsplit(" ", 1)[0]
 
 
 def _first_block_text(node: LexborNode) -> str:
     text = ""
-    pending: list[LexborNode | None] = [node]  # None stands for the end of a block
+    pending: list[LexborNode | None] = [node]  # None marks the end of a block
     while pending and len(text) < 4 * _MAX_TEXT_LENGTH:
-        here = pending.pop()
-        if here is None or here.tag in _BLOCK_TAGS:
+        current = pending.pop()
+        if current is None or current.tag in _BLOCK_TAGS:
             if text.strip():
                 break
-            pending += [None, *reversed(list(here.iter(include_text=True)))] if here else []
-        elif here.is_text_node:
-            text = (text + (here.text_content or "")).lstrip()
-        elif here.tag not in _INVISIBLE_TAGS:
-            pending += reversed(list(here.iter(include_text=True)))
+            if current is not None:
+                pending += [None, *reversed(list(current.iter(include_text=True)))]
+        elif current.is_text_node:
+            text = (text + (current.text_content or "")).lstrip()
+        elif current.tag not in _INVISIBLE_TAGS:
+            pending += reversed(list(current.iter(include_text=True)))
     return text
 
 
 def accessible_label(node: LexborNode) -> str:
-    """What stands in for text: the `alt` or label of the element or of its image."""
+    """Return the `alt`, `aria-label` or `title` of an element, or of the image inside a link."""
     image = node.css_first("img[alt]") if node.tag == "a" else None
     attributes = (image or node).attributes
     label = attributes.get("alt") or attributes.get("aria-label") or attributes.get("title") or ""
@@ -46,25 +56,25 @@ def accessible_label(node: LexborNode) -> str:
 
 
 def adjacent_words_before(node: LexborNode) -> str:
-    """The end of the text that runs up to the element, if text does."""
+    """Return the last words of the element's previous sibling, or "" if that is not text."""
     previous = node.prev
     return _last_words(previous) if previous is not None else ""
 
 
 def nearest_words_before(node: LexborNode) -> str:
-    """The end of the last text above the element."""
-    here: LexborNode | None = node
+    """Return the last words of the nearest text before the element, or "" if there is none nearby."""
     for _ in range(_MAX_NODES_SEARCHED):
-        here = here and _previous_node(here)
-        if here is None or here.tag in ("body", "head"):
+        previous = _previous_node(node)
+        if previous is None or previous.tag in ("body", "head"):
             break
-        if here.is_text_node and (words := _last_words(here)):
+        if previous.is_text_node and (words := _last_words(previous)):
             return words
+        node = previous
     return ""
 
 
 def _previous_node(node: LexborNode) -> LexborNode | None:
-    """The node before this one in document order, passing over what is never shown."""
+    """Return the previous node in document order, without entering elements that are never shown."""
     previous = node.prev
     if previous is None:
         return node.parent

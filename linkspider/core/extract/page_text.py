@@ -1,4 +1,4 @@
-"""What a page says, for the rules that tell an error, login or for-sale page from a real one."""
+"""Extracts a page's text and traits, for the rules that recognize error, login and for-sale pages."""
 
 import re
 
@@ -20,64 +20,68 @@ _APP_MOUNT_ID = re.compile(
 )
 _WIDGET_MOUNT_ID = re.compile(r"modal|portal|toast|pop|dialog|overlay|tooltip|cookie|consent|chat|^fb", re.I)
 _JS_BUNDLE = re.compile(r"bundle|chunk|[.-](?=[a-z]*\d)\w{8,}\.m?js|\.mjs", re.IGNORECASE)
-_MAX_LOADING_TEXT_LENGTH = 40  # characters, at most, of "Loading…" and its like
+_MAX_LOADING_TEXT_LENGTH = 40  # for a placeholder such as "Loading…"
 _MAX_SHELL_TEXT_LENGTH = 200
 
 
 def extract_page_text(tree: LexborHTMLParser, scripts: list[LexborNode]) -> PageText:
-    """Takes the tree apart, so it must be read last."""
+    """Return the `PageText` of a page. This removes nodes from `tree`, so call it last."""
     title = tree.css_first("title")
-    marks = " ".join(script.attributes.get(name) or "" for script in scripts for name in ("id", "src"))
+    script_names = " ".join(script.attributes.get(name) or "" for script in scripts for name in ("id", "src"))
     runs_scripts = any("json" not in (script.attributes.get("type") or "") for script in scripts)
     title_text = collapse_whitespace(title.text())[:300] if title else ""
 
     _remove_nodes(tree, _HIDDEN_SELECTOR)
     _remove_nodes(tree, f":is({', '.join(_NON_CONTENT_TAGS)})")
-    fields = {(node.attributes.get("type") or "").lower() for node in tree.css(_FORM_FIELD_SELECTOR)}
+    field_types = {(node.attributes.get("type") or "").lower() for node in tree.css(_FORM_FIELD_SELECTOR)}
     if tree.body is None:
         return PageText(title_text)
     main = tree.css_first(':is(main, [role="main"])') or tree.body
     headings = main.css("h1")[:2] or main.css(":is(h2, h3)")[:1]
     heading = collapse_whitespace(" ".join(node.text(separator=" ") for node in headings))[:300]
-    shown = _leading_text(tree.body)
-    any_name = len(shown) < _MAX_SHELL_TEXT_LENGTH and bool(_JS_BUNDLE.search(marks))
-    has_mount = runs_scripts and _has_empty_mount_point(tree.body, any_name)
-    is_shell = len(shown) < _MAX_SHELL_TEXT_LENGTH and (
-        has_mount or (runs_scripts and _is_blank(tree.body, shown))
-    )
+    body_text = _leading_text(tree.body)
+    is_short = len(body_text) < _MAX_SHELL_TEXT_LENGTH
+    # A nearly empty page that loads a JavaScript bundle may give its mount point any id.
+    accept_any_id = is_short and bool(_JS_BUNDLE.search(script_names))
+    has_mount_point = runs_scripts and _has_empty_mount_point(tree.body, accept_any_id)
+    is_shell = is_short and (has_mount_point or (runs_scripts and _is_blank(tree.body, body_text)))
     _remove_nodes(tree, "a[href]", keep=main)
-    text = _leading_text(main)
-    return PageText(title_text, heading, text, bool(fields), "password" in fields, is_shell, has_mount, marks)
+    return PageText(
+        title=title_text,
+        heading=heading,
+        text=_leading_text(main),
+        has_form=bool(field_types),
+        has_password_field="password" in field_types,
+        is_js_shell=is_shell,
+        has_empty_mount_point=has_mount_point,
+        script_ids_and_sources=script_names,
+    )
 
 
-def _has_empty_mount_point(body: LexborNode, any_name: bool) -> bool:
-    """Whether there is an element into which a script framework would build the page."""
+def _has_empty_mount_point(body: LexborNode, accept_any_id: bool) -> bool:
+    """Return True if there is an empty element that a JavaScript framework would render the page into."""
     for node in body.css(":is(div[id], main, app-root, router-view, router-outlet)"):
-        name = node.id or ""
-        named = node.tag != "div" or (
-            (any_name or _APP_MOUNT_ID.fullmatch(name)) and not _WIDGET_MOUNT_ID.search(name)
-        )
-        if (
-            named
-            and len(node.text(strip=True)) < _MAX_LOADING_TEXT_LENGTH
-            and not node.css_first("a, img, h1, h2")
-        ):
+        if node.tag == "div":
+            element_id = node.id or ""
+            has_app_id = accept_any_id or _APP_MOUNT_ID.fullmatch(element_id)
+            if not has_app_id or _WIDGET_MOUNT_ID.search(element_id):
+                continue
+        if len(node.text(strip=True)) < _MAX_LOADING_TEXT_LENGTH and not node.css_first("a, img, h1, h2"):
             return True
     return False
 
 
-def _is_blank(body: LexborNode, shown: str) -> bool:
-    return len(shown) < _MAX_LOADING_TEXT_LENGTH and not body.css_first("a[href], img, h1, h2, form")
+def _is_blank(body: LexborNode, body_text: str) -> bool:
+    return len(body_text) < _MAX_LOADING_TEXT_LENGTH and not body.css_first("a[href], img, h1, h2, form")
 
 
 def _remove_nodes(tree: LexborHTMLParser, selector: str, keep: LexborNode | None = None) -> None:
-    # Pages hide their whole body until a script has run.
+    # <html> and <body> are always kept, because some pages hide them until a script has run.
     for node in tree.css(selector):
         if node.tag not in ("html", "body") and (keep is None or node.mem_id != keep.mem_id):
             node.decompose(recursive=False)
 
 
 def _leading_text(node: LexborNode) -> str:
-    return collapse_whitespace(node.text(separator=" ", strip=True, skip_empty=True)[: 2 * MAX_TEXT_LENGTH])[
-        :MAX_TEXT_LENGTH
-    ]
+    text = node.text(separator=" ", strip=True, skip_empty=True)
+    return collapse_whitespace(text[: 2 * MAX_TEXT_LENGTH])[:MAX_TEXT_LENGTH]

@@ -1,4 +1,4 @@
-"""The URLs of a sitemap or a sitemap index, in XML or as plain lines."""
+"""Extracts the URLs of a sitemap or a sitemap index, in XML or plain text."""
 
 import re
 from collections.abc import Iterator
@@ -10,27 +10,29 @@ from linkspider.core.extract.document import Document
 from linkspider.core.extract.hrefs import LinkCollector
 
 _ROOT_ELEMENT = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
+_CDATA_OR_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 _LINK_KIND_BY_TAG = {"url": "listed", "sitemap": "sitemap", "image": "image"}
 
 
 def looks_like_sitemap(start_of_body: bytes) -> bool:
+    """Return True if the bytes contain the root element of an XML sitemap or sitemap index."""
     return bool(_ROOT_ELEMENT.search(start_of_body))
 
 
 def parse_sitemap(body: bytes, url: str) -> Document:
     collector = LinkCollector(url)
-    for href, kind in _xml_entries(body) if looks_like_sitemap(body) else _text_entries(body):
+    entries = _xml_entries(body) if looks_like_sitemap(body) else _text_entries(body)
+    for href, kind in entries:
         collector.add(href, kind)
     return Document("sitemap", collector.links)
 
 
 def _xml_entries(body: bytes) -> Iterator[tuple[str, str]]:
+    """Yield the URL and the link kind of each `<loc>` element."""
     # Templates often leave a blank line before the XML declaration, or an "&" unescaped.
-    mended = re.sub(
-        rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", _escape_ampersand, body.lstrip(), flags=re.DOTALL
-    )
+    repaired = _CDATA_OR_BARE_AMPERSAND.sub(_escape_ampersand, body.lstrip())
     tags = ("{*}loc", "{*}url", "{*}sitemap")
-    for _, element in etree.iterparse(BytesIO(mended), tag=tags, recover=True, resolve_entities=False):
+    for _, element in etree.iterparse(BytesIO(repaired), tag=tags, recover=True, resolve_entities=False):
         entry = element.getparent()
         if _local_name(element) != "loc":
             element.clear()
