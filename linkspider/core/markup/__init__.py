@@ -1,1 +1,1 @@
-"""Where link targets stand in the text of HTML, Markdown and reStructuredText files."""
+"""Finds the positions of link targets in HTML, Markdown and reStructuredText source files."""

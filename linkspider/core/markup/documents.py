@@ -1,4 +1,4 @@
-"""Reads a file of a checked folder: as a page is read, and with the lines on which its links stand."""
+"""Parses the files of a checked folder like pages, and adds the line numbers of their links."""
 
 import re
 from collections import defaultdict
@@ -37,23 +37,30 @@ def parse_css_file(page: RawPage, _: Sequence[str]) -> Document:
 
 
 def parse_markdown_file(folder: SiteFolder, page: RawPage, ignore_selectors: Sequence[str]) -> Document:
+    """Parse a Markdown file as GitHub would render it, with the anchors that GitHub gives its headings.
+
+    Links that contain template syntax are left out.
+    """
     text = page.text()
     source = MarkdownSource(text)
     html = source.render_html()
-    # A browser stops "../" at a site's root, but in a repository there is more above the folder.
-    inside = (
-        "" if folder.base_url else _PLACEHOLDER_FOLDER * _MAX_PARENT_LEVELS + f"/{quote(folder.root.name)}"
-    )
-    url = page.url.replace(folder.origin, folder.origin + inside, 1)
+    # URL resolution stops "../" at a site's root, but a repository may continue above the checked folder.
+    # Resolving under placeholder folders shows how many levels a link goes up; see _rebase_on_root.
+    root_path = ""
+    if not folder.base_url:
+        root_path = _PLACEHOLDER_FOLDER * _MAX_PARENT_LEVELS + f"/{quote(folder.root.name)}"
+    url = page.url.replace(folder.origin, folder.origin + root_path, 1)
     document = parse_html(html.encode(errors="ignore"), url, "utf-8", ignore_selectors)
     document = _add_line_numbers(document, text, list(map(_normalize_href, source.find_targets())), url)
     headings = [node.text() for node in LexborHTMLParser(html).css("h1, h2, h3, h4, h5, h6")]
-    title = document.page_text.title or collapse_whitespace("".join(headings[:1]))[:300]
+    title = document.page_text.title
+    if not title and headings:
+        title = collapse_whitespace(headings[0])[:300]
     anchors = {f"user-content-{name}" for name in heading_anchors(headings)}
     links = (link for link in document.links if not _TEMPLATE_SYNTAX.search(link.url + link.fragment))
     return replace(
         document,
-        links=PackedLinks.from_links(_rebase_on_root(link, folder.origin, inside) for link in links),
+        links=PackedLinks.from_links(_rebase_on_root(link, folder.origin, root_path) for link in links),
         page_text=replace(document.page_text, title=title),
         anchors=document.anchors | anchors,
         scripted=False,
@@ -61,37 +68,40 @@ def parse_markdown_file(folder: SiteFolder, page: RawPage, ignore_selectors: Seq
 
 
 def _normalize_href(target: LinkTarget) -> LinkTarget:
-    return (
-        target
-        if target.syntax.is_html
-        else target._replace(href=get_markdown_parser().normalizeLink(target.href))
-    )
+    """Percent-encode a Markdown target's href as the renderer does, so that it matches the rendered link."""
+    if target.syntax.is_html:
+        return target
+    return target._replace(href=get_markdown_parser().normalizeLink(target.href))
 
 
 def _add_line_numbers(
     document: Document, text: str, targets: list[LinkTarget], url: str, encoding: str = "utf-8"
 ) -> Document:
+    """Return the document with each link's `lines` set from the targets that resolve to it."""
     base = next(
         (urls.resolve(url, target.href) for target in targets if target.role is TargetRole.BASE), None
     )
     collector = LinkCollector(url, base if base and urls.is_web_url(base) else None, encoding)
-    lines, numbers = LineIndex(text), defaultdict[tuple[str, str], set[int]](set)
+    lines = LineIndex(text)
+    line_numbers: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     for target in targets:
-        # An SVG's shapes are not checked, so its links have no fragment.
-        href = (
-            target.href.partition("#")[0]
-            if target.role is TargetRole.MEDIA and ".svg#" in target.href
-            else ""
-        )
-        for each in {target.href, href or target.href}:
-            numbers[collector.resolve(each)].add(lines.line_number(target.start))
-    links = (link._replace(lines=sorted(numbers[link.url, link.fragment])) for link in document.links)
+        hrefs = [target.href]
+        # The shapes of an SVG are not checked, so the extracted link may have lost its fragment.
+        if target.role is TargetRole.MEDIA and ".svg#" in target.href:
+            hrefs.append(target.href.partition("#")[0] or target.href)
+        for href in hrefs:
+            line_numbers[collector.resolve(href)].add(lines.line_number(target.start))
+    links = (link._replace(lines=sorted(line_numbers[link.url, link.fragment])) for link in document.links)
     return replace(document, links=PackedLinks.from_links(links))
 
 
-def _rebase_on_root(link: Link, origin: str, inside: str) -> Link:
-    if link.url.startswith(f"{origin}{inside}/"):
-        return link._replace(url=link.url.replace(inside, "", 1))
+def _rebase_on_root(link: Link, origin: str, root_path: str) -> Link:
+    """Remove the placeholder folders from a link's URL.
+
+    A link that leaves the checked folder gets a relative URL that starts with OUTSIDE_ROOT_PREFIX.
+    """
+    if link.url.startswith(f"{origin}{root_path}/"):
+        return link._replace(url=link.url.replace(root_path, "", 1))
     if not link.url.startswith(origin + _PLACEHOLDER_FOLDER):
         return link
     levels = _MAX_PARENT_LEVELS + 1 - link.url.count(_PLACEHOLDER_FOLDER)

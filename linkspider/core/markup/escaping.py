@@ -1,4 +1,4 @@
-"""A URL as it must be written to stand in a target's place."""
+"""Escapes a replacement URL for the syntax of the link target that it replaces."""
 
 import re
 from html import escape
@@ -7,7 +7,7 @@ from urllib.parse import quote
 from linkspider.core.markup.gfm import strip_trailing_punctuation
 from linkspider.core.markup.targets import LinkTarget, TargetSyntax
 
-# No syntax has room for these as they are, and every server reads their escapes alike.
+# No syntax allows these unescaped, and percent-encoding them does not change what a URL means to a server.
 _UNSAFE_CHARACTER = re.compile(r"""[\x00-\x20\x7f"<>\\`|{}]""")
 _SAFE_BARE_RST_URL = re.compile(r"[\w:/&=%+.~-]*(\?[\w:/&=%+.~-]*)?(#[\w.-]*)?(?<=[/=+a-zA-Z0-9])", re.ASCII)
 _FRAGMENT = re.compile(r"(?<![&\\])#.*")
@@ -15,14 +15,17 @@ _AMBIGUOUS_AMPERSAND = re.compile(r"&(?=#?\w+;)")
 
 
 def format_replacement(href: str, target: LinkTarget, old: str) -> tuple[str, str]:
-    """The text to put in place of `old`, and the href that it stands for. A kept fragment keeps its bytes."""
-    url, mark, fragment = href.partition("#")
-    kept = _FRAGMENT.search(old) if target.href.endswith(f"#{fragment}") and mark else None
-    if kept:
-        return _escape_for_syntax(_quote_unsafe(url), kept[0], target.syntax, old), _quote_unsafe(
-            url
-        ) + mark + fragment
+    """Return the text to write in place of `old`, and the href that this text parses back to.
+
+    `old` is the target as it is written. If the fragment is unchanged, it keeps its original spelling.
+    """
+    url, hash_mark, fragment = href.partition("#")
+    keeps_fragment = hash_mark and target.href.endswith(f"#{fragment}")
+    if keeps_fragment and (old_fragment := _FRAGMENT.search(old)):
+        url = _quote_unsafe(url)
+        return _escape_for_syntax(url, old_fragment[0], target.syntax, old), f"{url}#{fragment}"
     href = _quote_unsafe(href)
+    # Punctuation at the end of a bare URL would be read as part of the sentence.
     if target.syntax is TargetSyntax.BARE and strip_trailing_punctuation(href) != href:
         has_empty_query = href.find("?") == len(href) - 1
         href = href[:-1] if has_empty_query else f"{href[:-1]}%{ord(href[-1]):02X}"
@@ -33,24 +36,22 @@ def _quote_unsafe(url: str) -> str:
     return _UNSAFE_CHARACTER.sub(lambda character: quote(character[0]), url)
 
 
-def _escape_for_syntax(url: str, tail: str, syntax: TargetSyntax, old: str) -> str:
+def _escape_for_syntax(url: str, raw_fragment: str, syntax: TargetSyntax, old: str) -> str:
+    """Return `url` escaped for the syntax, followed by `raw_fragment`, which is escaped already."""
     match syntax:
         case TargetSyntax.UNQUOTED if "=" in url and "=" not in old:
-            return f'"{escape(url)}{tail}"'
+            return f'"{escape(url)}{raw_fragment}"'
         case TargetSyntax.QUOTED | TargetSyntax.UNQUOTED:
             url = escape(url)
         case TargetSyntax.DESTINATION | TargetSyntax.BRACKETED:
             url = url.replace("&", "&amp;") if "&amp;" in old else _AMBIGUOUS_AMPERSAND.sub("&amp;", url)
-            url = (
-                url
-                if syntax is TargetSyntax.BRACKETED or _has_balanced_parentheses(url)
-                else re.sub(r"([()])", r"\\\1", url)
-            )
-        case TargetSyntax.RST if url.endswith("_") and not tail:
+            if syntax is TargetSyntax.DESTINATION and not _has_balanced_parentheses(url):
+                url = re.sub(r"([()])", r"\\\1", url)
+        case TargetSyntax.RST if url.endswith("_") and not raw_fragment:
             return f"{url[:-1]}\\_"
-        case TargetSyntax.RST_BARE if not _SAFE_BARE_RST_URL.fullmatch(url + tail):
-            return f"`<{_escape_for_syntax(url, tail, TargetSyntax.RST, old)}>`__"
-    return url + tail
+        case TargetSyntax.RST_BARE if not _SAFE_BARE_RST_URL.fullmatch(url + raw_fragment):
+            return f"`<{_escape_for_syntax(url, raw_fragment, TargetSyntax.RST, old)}>`__"
+    return url + raw_fragment
 
 
 def _has_balanced_parentheses(url: str) -> bool:

@@ -1,4 +1,8 @@
-"""GitHub's Markdown on markdown-it-py. Each inline token notes where its links and its HTML stand."""
+"""A parser for GitHub Flavored Markdown, built on markdown-it-py, that records where links are.
+
+markdown-it-py reports only line numbers. This parser adds an `InlineSpans` to each inline token, as
+`token.meta["notes"]`, with the offsets of the token's link targets and raw HTML.
+"""
 
 import re
 from collections.abc import Callable
@@ -29,7 +33,7 @@ _TRAILING_PUNCTUATION = "?!.,:;*_~'\""
 
 
 class InlineSpans(NamedTuple):
-    """Positions are within `content`."""
+    """The link targets and the raw HTML spans of one inline token, as offsets into `content`."""
 
     content: str
     targets: list[LinkTarget]
@@ -38,24 +42,26 @@ class InlineSpans(NamedTuple):
 
 @cache
 def get_markdown_parser() -> MarkdownIt:
+    """Return the shared parser, which also recognizes bare URLs and math."""
     parser = MarkdownIt("js-default", {"html": True, "inline_definitions": True})
     parser.core.ruler.at("inline", _parse_inlines)
     parser.inline.ruler.after("text", "bare_url", _bare_url_rule)
     parser.inline.ruler.after("text", "math", _math_rule)
     parser.add_render_rule("definition", lambda *_: "")
-    for name, rule, note in (
+    for name, rule, record in (
         ("link", rules_inline.link, _record_destination),
         ("image", rules_inline.image, _record_destination),
         ("autolink", rules_inline.autolink, _record_autolink),
         ("html_inline", rules_inline.html_inline, _record_html),
     ):
-        parser.inline.ruler.at(name, _with_recorder(rule, note))
+        parser.inline.ruler.at(name, _with_recorder(rule, record))
     return parser
 
 
 def parse_destination(
     text: str, start: int, end: int, role: TargetRole = TargetRole.LINK
 ) -> LinkTarget | None:
+    """Return the link destination that begins at `start`, or None if there is no valid one."""
     found = parseLinkDestination(text, start, end)
     if not found.ok:
         return None
@@ -65,6 +71,7 @@ def parse_destination(
 
 
 def _parse_inlines(state: StateCore) -> None:
+    """Parse the inline tokens as markdown-it's own rule does, giving each one an `InlineSpans` to fill."""
     for token in state.tokens:
         if token.type == "inline":
             token.meta["notes"] = state.env["notes"] = InlineSpans(token.content, [], [])
@@ -72,31 +79,36 @@ def _parse_inlines(state: StateCore) -> None:
 
 
 def _current_spans(state: StateInline) -> InlineSpans:
-    """An image's alt text is parsed on its own, and what it holds is no link."""
-    notes: InlineSpans = state.env["notes"]
-    return notes if len(state.src) == len(notes.content) else InlineSpans(state.src, [], [])
+    """Return the `InlineSpans` of the token that is being parsed.
+
+    An image's alt text is parsed separately and holds no links, so it gets one that is thrown away.
+    """
+    spans: InlineSpans = state.env["notes"]
+    return spans if len(state.src) == len(spans.content) else InlineSpans(state.src, [], [])
 
 
-def _with_recorder(rule: _InlineRule, note: Callable[[StateInline, int], None]) -> _InlineRule:
-    def noting(state: StateInline, silent: bool) -> bool:
+def _with_recorder(rule: _InlineRule, record: Callable[[StateInline, int], None]) -> _InlineRule:
+    """Wrap an inline rule so that `record` is called with the start offset of each match."""
+
+    def recording_rule(state: StateInline, silent: bool) -> bool:
         start = state.pos
         matches = rule(state, silent)
         if matches and not silent:
-            note(state, start)
+            record(state, start)
         return matches
 
-    return noting
+    return recording_rule
 
 
 def _record_destination(state: StateInline, start: int) -> None:
     is_image = state.src[start] == "!"
-    after_label = parseLinkLabel(state, start + is_image) + 1
+    label_start = start + 1 if is_image else start
+    after_label = parseLinkLabel(state, label_start) + 1
     if state.src[after_label : state.pos].startswith("(") and state.src[state.pos - 1] == ")":
-        blanks = _WHITESPACE.match(state.src, after_label + 1)
-        assert blanks
-        if target := parse_destination(
-            state.src, blanks.end(), state.pos, TargetRole.MEDIA if is_image else TargetRole.LINK
-        ):
+        whitespace = _WHITESPACE.match(state.src, after_label + 1)
+        assert whitespace
+        role = TargetRole.MEDIA if is_image else TargetRole.LINK
+        if target := parse_destination(state.src, whitespace.end(), state.pos, role):
             _current_spans(state).targets.append(target)
 
 
@@ -110,23 +122,32 @@ def _record_html(state: StateInline, start: int) -> None:
 
 
 def _math_rule(state: StateInline, silent: bool) -> bool:
-    formula = None if silent or state.linkLevel > 0 else _MATH.match(state.src, state.pos, state.posMax)
-    if formula:
-        state.pending, state.pos = state.pending + formula[0], formula.end()
-    return bool(formula)
+    """Consume a `$...$` or `$$...$$` formula as plain text, so that nothing in it is parsed as a link."""
+    if silent or state.linkLevel > 0:
+        return False
+    formula = _MATH.match(state.src, state.pos, state.posMax)
+    if formula is None:
+        return False
+    state.pending += formula[0]
+    state.pos = formula.end()
+    return True
 
 
 def _bare_url_rule(state: StateInline, silent: bool) -> bool:
+    """Turn a bare URL into a link. The rule matches at "://", when the scheme is already pending text."""
     if silent or state.linkLevel > 0 or not state.src.startswith("://", state.pos):
         return False
     scheme = _TRAILING_SCHEME.search(state.pending[-6:])
-    rest = scheme and _URL_AFTER_SCHEME.match(state.src, state.pos, state.posMax)
-    if not (scheme and rest):
+    if scheme is None:
+        return False
+    rest = _URL_AFTER_SCHEME.match(state.src, state.pos, state.posMax)
+    if rest is None:
         return False
     written = strip_trailing_punctuation(scheme[0] + rest[0])
     start, href = state.pos - len(scheme[0]), unescapeAll(written)
-    state.pending, state.pos = state.pending[: -len(scheme[0])], start + len(written)
-    # "http://host:port" in a sentence was not meant as a link.
+    state.pending = state.pending[: -len(scheme[0])]
+    state.pos = start + len(written)
+    # An example such as "http://host:port" is not meant as a link, so it stays text.
     if not urls.is_valid(href) or PLACEHOLDER.match(state.src, rest.end()):
         state.pending += href
         return True
@@ -138,7 +159,10 @@ def _bare_url_rule(state: StateInline, silent: bool) -> bool:
 
 
 def strip_trailing_punctuation(url: str) -> str:
-    unopened = {closer: url.count(closer) - url.count(opener) for closer, opener in _OPENING_BRACKETS.items()}
+    """Return a bare URL without the trailing punctuation, entities and unmatched closing brackets."""
+    unmatched = {
+        closer: url.count(closer) - url.count(opener) for closer, opener in _OPENING_BRACKETS.items()
+    }
     end = len(url)
     while True:
         last = url[end - 1]
@@ -146,8 +170,8 @@ def strip_trailing_punctuation(url: str) -> str:
             end = entity.start()
         elif last in _TRAILING_PUNCTUATION:
             end -= 1
-        elif unopened.get(last, 0) > 0:
-            unopened[last] -= 1
+        elif unmatched.get(last, 0) > 0:
+            unmatched[last] -= 1
             end -= 1
         else:
             return url[:end]

@@ -1,4 +1,7 @@
-"""The link targets of HTML. The parser that builds the tree tells no positions, so this finds the tags."""
+"""Finds the link targets of HTML and CSS, with their positions.
+
+The tags are matched with regular expressions, because the parser that builds the tree reports no positions.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +14,14 @@ from linkspider.core.extract.hrefs import parse_srcset
 from linkspider.core.extract.html import parse_meta_refresh
 from linkspider.core.markup.targets import LinkTarget, TargetRole, TargetSyntax, mark_uneditable
 
-# As in a browser, whatever is left open runs to the end; so no match is ever tried twice.
+# As in a browser, an unclosed comment, tag or quote runs to the end of the text, so nothing is scanned twice.
+# A tag has three groups: the "/" of an end tag, the name, and the attributes.
 _MARKUP = re.compile(
     r"""<!--(?:-?>|.*?(?:--!?>|\Z))|<\?php.*?(?:\?>|\Z)|<[?!][^>]*+"""
     r"""|<(/?)([a-zA-Z][^\s/>]*+)((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+)>?""",
     re.DOTALL,
 )
+# The groups are the name, then the value in double quotes, in single quotes or unquoted.
 _ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""")
 _TARGET_HINT = re.compile(r"href|src|poster|data\s*=|refresh|url\(", re.IGNORECASE)
 _RAW_TEXT_TAGS = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
@@ -39,17 +44,21 @@ _REASON_IN_REFRESH = "it stands in a meta refresh"
 
 
 class HtmlScan(NamedTuple):
+    """The link targets of some HTML, and the spans in which a target must not be edited."""
+
     targets: list[LinkTarget]
     code_spans: list[tuple[int, int]]  # the spans of code blocks, comments and scripts
 
 
 def find_html_targets(text: str) -> list[LinkTarget]:
+    """Return the link targets of an HTML file in text order, with the uneditable ones marked."""
     return mark_uneditable(text, *scan_html(text))
 
 
 def scan_html(text: str) -> HtmlScan:
+    """Find the link targets and code spans of HTML. Targets inside code are not marked uneditable yet."""
     scan, position = HtmlScan([], []), 0
-    open_code: tuple[str, int] | None = None
+    open_code: tuple[str, int] | None = None  # the tag and content offset of the outermost open code element
     while markup := _MARKUP.search(text, position):
         position, tag = markup.end(), (markup[2] or "").lower()
         if not tag:
@@ -62,7 +71,8 @@ def scan_html(text: str) -> HtmlScan:
             if _TARGET_HINT.search(markup[3]):
                 scan.targets.extend(_tag_targets(text, tag, *markup.span(3)))
             if tag in _CODE_TAGS:
-                open_code = open_code or (tag, position)
+                if open_code is None:
+                    open_code = (tag, position)
             elif tag in _RAW_TEXT_END and not markup[3].endswith(('"/', " /")):
                 position = _skip_raw_text(text, tag, position, scan)
     if open_code:
@@ -71,6 +81,7 @@ def scan_html(text: str) -> HtmlScan:
 
 
 def _skip_raw_text(text: str, tag: str, start: int, scan: HtmlScan) -> int:
+    """Add the content of a raw-text element to `scan`, as CSS or as code, and return its end offset."""
     closing = _RAW_TEXT_END[tag].search(text, start)
     assert closing
     if tag == "style":
@@ -81,10 +92,16 @@ def _skip_raw_text(text: str, tag: str, start: int, scan: HtmlScan) -> int:
 
 
 def find_css_targets(css: str, offset: int = 0) -> Iterator[LinkTarget]:
-    """Only their lines are of use, so any string that spells one will do."""
-    fetched = set(extract_css_urls(css))
-    for found in _CSS_STRING.finditer(css) if fetched else ():
-        if (url := found[found.lastindex or 0]) in fetched:
+    """Yield an uneditable target for each URL of a style sheet that starts at `offset` in its file.
+
+    Only the line numbers are used, so any string that equals one of the sheet's URLs counts.
+    """
+    css_urls = set(extract_css_urls(css))
+    if not css_urls:
+        return
+    for found in _CSS_STRING.finditer(css):
+        url = found[found.lastindex or 0]
+        if url in css_urls:
             yield LinkTarget(
                 offset + found.start(),
                 offset + found.end(),
@@ -96,6 +113,7 @@ def find_css_targets(css: str, offset: int = 0) -> Iterator[LinkTarget]:
 
 
 def _tag_targets(text: str, tag: str, start: int, end: int) -> Iterator[LinkTarget]:
+    """Yield the targets in a tag's attributes. As in a browser, a repeated attribute is ignored."""
     seen = set()
     for attribute in _ATTRIBUTE.finditer(text, start, end):
         name, group = attribute[1].lower(), attribute.lastindex or 1
@@ -119,14 +137,18 @@ def _attribute_targets(
         )
     elif role := _ROLE_BY_ATTRIBUTE.get((tag, name)):
         position = 0
-        for written in parse_srcset(value) if name.endswith("srcset") else [value.strip()]:
+        written_urls = parse_srcset(value) if name.endswith("srcset") else [value.strip()]
+        for written in written_urls:
             start = value.index(written, position)
             position = start + len(written)
             yield LinkTarget(offset + start, offset + position, _unescape_attribute(written), syntax, role)
 
 
 def _unescape_attribute(value: str) -> str:
-    """In an attribute, "&copy=1" is no character reference."""
+    """Decode the character references in an attribute value.
+
+    This uses the HTML parser, because in an attribute the "&copy" of "&copy=1" is not a reference.
+    """
     if "&" not in value:
         return value
     quoted = value.replace('"', "&quot;")

@@ -1,7 +1,4 @@
-"""A Markdown file: the HTML that it becomes, and where its link targets stand.
-
-The anchors that GitHub gives to headings.
-"""
+"""Renders a Markdown file to HTML, finds its link targets, and derives the anchors of its headings."""
 
 import re
 from bisect import bisect_right
@@ -21,47 +18,60 @@ _FRONT_MATTER = re.compile(
     re.DOTALL,
 )
 _FOOTNOTE = re.compile(r"(?<![^\r\n])([ \t>]*+)(\[\^[^\s\]\[]+\]:)")
-# Within a paragraph or HTML this is no fence to CommonMark, but is one to MkDocs and to its author.
+# CommonMark ignores a code fence inside a paragraph or HTML, but MkDocs and the author treat it as one.
 _LOOSE_FENCE = re.compile(r"^[ \t]*(```|~~~)[^`\n]*$.*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _DEFINITION_LABEL = re.compile(r"\[(?:[^\]\\]|\\.)++\]:[ \t]*(?:[\r\n]+[ \t>]*)?", re.DOTALL)
 _NON_NEWLINE = re.compile(r"[^\r\n]")
-# Left open, these would swallow the rest of the page. GitHub shows them as text.
+# If one of these tags is never closed, the rest of the page becomes its content. GitHub shows them as text.
 _RAW_TEXT_OPENER = re.compile(
     r"<(?=(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext|template|select)\b)", re.I
 )
+_SLUG_CATEGORIES = ("L", "M", "Nd", "Nl", "Pc")
+# GitHub shows "{#id}" after a heading as text, but most site generators use it as the heading's id.
+_CUSTOM_HEADING_ID = re.compile(r"\{:? *#([^\s{}]+) *\}\s*\Z")
 
 
 class MarkdownSource:
+    """A parsed Markdown file, which gives both its HTML and the positions of its link targets."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._source = _to_commonmark(text)
         self._lines = LineIndex(self._source)
         self._env: dict[str, object] = {}
         self._tokens = get_markdown_parser().parse(self._source, self._env)
-        self._last_cell: tuple[int, int] = (-1, 0)  # a table's line, and where its last cell ended
+        self._last_cell: tuple[int, int] = (-1, 0)  # the line index and end offset of the last table cell
 
     def render_html(self) -> str:
         parser = get_markdown_parser()
         return _escape_unclosed_tags(parser.renderer.render(self._tokens, parser.options, self._env), "&lt;")
 
     def find_targets(self) -> list[LinkTarget]:
-        found, html_spans, fences = list[LinkTarget](), [], []
-        for before, token in zip([None, *self._tokens], self._tokens, strict=False):
+        """Return the link targets in text order, including those in embedded HTML."""
+        targets: list[LinkTarget] = []
+        html_spans: list[tuple[int, int]] = []
+        fences: list[tuple[int, int]] = []
+        for previous, token in zip([None, *self._tokens], self._tokens, strict=False):
             if token.type == "definition":
-                found += self._definition_targets(token)
+                targets += self._definition_targets(token)
             elif token.type in ("inline", "html_block"):
-                notes = token.meta.get("notes") or InlineSpans(token.content, [], [(0, len(token.content))])
-                in_cell = before is not None and before.type in ("th_open", "td_open")
-                if in_cell or notes.targets or notes.html:
-                    place = self._cell_offset_mapper(token) if in_cell else self._block_offset_mapper(token)
-                    found += [t._replace(start=place(t.start), end=place(t.end)) for t in notes.targets]
-                    html_spans += [
-                        span for each in notes.html for span in _split_span_by_line(notes, each, place)
-                    ]
-                    loose = _LOOSE_FENCE.finditer(token.content.rstrip("\n"))
-                    fences += [(place(fence.start(1)), place(fence.end())) for fence in loose]
+                # An HTML block has no recorded spans, because all of it is HTML.
+                spans = token.meta.get("notes") or InlineSpans(token.content, [], [(0, len(token.content))])
+                # Every table cell is mapped, because a cell is located from the end of the previous one.
+                if previous is not None and previous.type in ("th_open", "td_open"):
+                    to_source = self._cell_offset_mapper(token)
+                elif spans.targets or spans.html:
+                    to_source = self._block_offset_mapper(token)
+                else:
+                    continue
+                for target in spans.targets:
+                    targets.append(target._replace(start=to_source(target.start), end=to_source(target.end)))
+                for span in spans.html:
+                    html_spans += _split_span_by_line(spans, span, to_source)
+                for fence in _LOOSE_FENCE.finditer(token.content.rstrip("\n")):
+                    fences.append((to_source(fence.start(1)), to_source(fence.end())))
         scan = scan_html(_escape_unclosed_tags(self._blank_outside(html_spans), " "))
-        return mark_uneditable(self._text, found + scan.targets, scan.code_spans + fences)
+        return mark_uneditable(self._text, targets + scan.targets, scan.code_spans + fences)
 
     def _definition_targets(self, token: Token) -> Iterator[LinkTarget]:
         assert token.map
@@ -70,7 +80,10 @@ class MarkdownSource:
             yield target
 
     def _block_offset_mapper(self, token: Token) -> Callable[[int], int]:
-        """Each line of a token's content is a line of the source, less the marks of its lists and quotes."""
+        """Return a function that maps an offset in a token's content to an offset in the source.
+
+        Each line of the content is a line of the source without its list and quote markers.
+        """
         assert token.map
         starts, shifts, start = [], [], 0
         for index, line in enumerate(token.content.removesuffix("\n").split("\n"), token.map[0]):
@@ -82,16 +95,20 @@ class MarkdownSource:
         return lambda position: position + shifts[bisect_right(starts, position) - 1]
 
     def _cell_offset_mapper(self, token: Token) -> Callable[[int], int]:
+        """Return a function that maps an offset in a table cell's content to an offset in the source.
+
+        Each pipe in the content has a backslash before it in the source.
+        """
         assert token.map
         index, written = token.map[0], token.content.replace("|", "\\|")
-        first = self._last_cell[1] if self._last_cell[0] == index else self._lines.starts[index]
-        start = self._source.find(written, first)
+        search_from = self._last_cell[1] if self._last_cell[0] == index else self._lines.starts[index]
+        start = self._source.find(written, search_from)
         self._last_cell = index, start + len(written)
         pipes = [pipe.end() for pipe in re.finditer(r"\|", token.content)]
         return lambda position: start + position + bisect_right(pipes, position)
 
     def _blank_outside(self, spans: list[tuple[int, int]]) -> str:
-        """The source, with all else blanked."""
+        """Return the source up to the last span, with everything outside the spans replaced by spaces."""
         pieces, position = [], 0
         for start, end in spans:
             pieces += [" " * (start - position), self._source[start:end]]
@@ -100,45 +117,44 @@ class MarkdownSource:
 
 
 def _split_span_by_line(
-    notes: InlineSpans, span: tuple[int, int], place: Callable[[int], int]
+    spans: InlineSpans, span: tuple[int, int], to_source: Callable[[int], int]
 ) -> Iterator[tuple[int, int]]:
-    for line in re.compile(r"[^\s][^\n]*").finditer(notes.content, *span):
-        yield place(line.start()), place(line.end())
+    """Yield the source span of each line of a content span, leaving out list and quote markers."""
+    for line in re.compile(r"[^\s][^\n]*").finditer(spans.content, *span):
+        yield to_source(line.start()), to_source(line.end())
 
 
 def _to_commonmark(text: str) -> str:
-    """Keeps every position. Front matter would read as a heading, and a footnote as a link's definition."""
-    if matter := _FRONT_MATTER.match(text):
-        text = _NON_NEWLINE.sub(" ", matter[0]) + text[matter.end() :]
-    # A list's item takes further paragraphs as a footnote does.
-    return _FOOTNOTE.sub(lambda label: label[1] + "-   ".ljust(len(label[2]), "."), text).replace(
-        "\0", "\ufffd"
-    )
+    """Hide the syntax that CommonMark would misread, without changing any offset.
+
+    Front matter would be read as a heading, and a footnote as a link definition.
+    """
+    if front_matter := _FRONT_MATTER.match(text):
+        text = _NON_NEWLINE.sub(" ", front_matter[0]) + text[front_matter.end() :]
+    # A footnote becomes a list item, which takes further indented paragraphs in the same way.
+    text = _FOOTNOTE.sub(lambda label: label[1] + "-   ".ljust(len(label[2]), "."), text)
+    return text.replace("\0", "\ufffd")
 
 
-def _escape_unclosed_tags(html: str, instead: str) -> str:
+def _escape_unclosed_tags(html: str, replacement: str) -> str:
+    """Replace the "<" of each raw-text tag, such as `<script>`, that has no end tag."""
     closed = {name.lower() for name in re.findall(r"</(\w+)", html)}
-    return _RAW_TEXT_OPENER.sub(lambda opening: "<" if opening[1].lower() in closed else instead, html)
-
-
-_SLUG_CATEGORIES = ("L", "M", "Nd", "Nl", "Pc")
-_CUSTOM_HEADING_ID = re.compile(
-    r"\{:? *#([^\s{}]+) *\}\s*\Z"
-)  # GitHub shows it as text; most site generators obey it
+    return _RAW_TEXT_OPENER.sub(lambda opening: "<" if opening[1].lower() in closed else replacement, html)
 
 
 def heading_anchors(headings: Iterable[str]) -> Iterator[str]:
+    """Yield the anchor that GitHub gives each heading, and its custom `{#id}` if it has one."""
     taken: Counter[str] = Counter()
     for heading in headings:
-        slug = first = _slugify(heading)
+        slug = base_slug = _slugify(heading)
         while slug in taken:
-            taken[first] += 1
-            slug = f"{first}-{taken[first]}"
+            taken[base_slug] += 1
+            slug = f"{base_slug}-{taken[base_slug]}"
         taken[slug] = 0
         yield slug
         yield from _CUSTOM_HEADING_ID.findall(heading[-200:])
 
 
 def _slugify(heading: str) -> str:
-    kept = (each for each in heading.lower() if each in " -" or category(each).startswith(_SLUG_CATEGORIES))
+    kept = (char for char in heading.lower() if char in " -" or category(char).startswith(_SLUG_CATEGORIES))
     return "".join(kept).replace(" ", "-")

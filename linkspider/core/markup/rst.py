@@ -1,4 +1,7 @@
-"""The link targets of reStructuredText. docutils tells no positions, and refuses Sphinx's directives."""
+"""Finds the link targets of reStructuredText, with their positions.
+
+docutils is not used, because it reports no positions and rejects Sphinx's directives.
+"""
 
 import re
 from collections.abc import Iterator
@@ -27,13 +30,14 @@ _INLINE = re.compile(
     re.DOTALL,
 )
 _EMBEDDED_URI = re.compile(r"(?:^|\s)<([^<>]++)>\Z")
-# Any other directive may hold code.
+# The content of these directives is scanned. Unknown directives are skipped, because they may hold code.
 _PROSE_DIRECTIVES = frozenset(
     {"admonition", "attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"}
     | {"topic", "sidebar", "epigraph", "highlights", "pull-quote", "compound", "container", "rubric"}
     | {"table", "list-table", "replace", "header", "footer", "seealso", "todo", "only", "glossary", "hlist"}
     | {"versionadded", "versionchanged", "versionremoved", "deprecated", "tab", "dropdown"}
 )
+# These take a signature, which is skipped, followed by prose, which is scanned.
 _SIGNATURE_DIRECTIVES = frozenset(
     {"module", "class", "exception", "function", "method", "classmethod", "staticmethod", "attribute"}
     | {"property", "data", "decorator", "type", "macro", "member", "var", "struct"}
@@ -47,24 +51,33 @@ _REASON_IN_TITLE = "another length would break the title that it stands in"
 
 
 def find_rst_targets(text: str) -> list[LinkTarget]:
-    """A link also defines a name. That must go on meaning one URL, and may be the URL itself."""
+    """Return the link targets of a reStructuredText file, in order.
+
+    A link also defines a reference name, which may be the URL itself and must keep meaning one URL. So a
+    target is uneditable if a reference uses its URL as a name, or if another link to that URL is uneditable.
+    """
     targets = mark_uneditable(text, _RstScanner(text).find_targets(), ())
-    fixed = {each.href for each in targets if each.uneditable_reason and each.syntax is TargetSyntax.RST}
-    fixed.update(_REFERENCE.findall(text))
-    return [
-        each._replace(uneditable_reason=each.uneditable_reason or _REASON_NAME_IN_USE)
-        if each.href in fixed and each.syntax is TargetSyntax.RST
-        else each
-        for each in targets
-    ]
+    names_in_use = {
+        target.href for target in targets if target.uneditable_reason and target.syntax is TargetSyntax.RST
+    }
+    names_in_use.update(_REFERENCE.findall(text))
+    for index, target in enumerate(targets):
+        if target.href in names_in_use and target.syntax is TargetSyntax.RST and not target.uneditable_reason:
+            targets[index] = target._replace(uneditable_reason=_REASON_NAME_IN_USE)
+    return targets
 
 
 class _RstScanner:
+    """Reads reStructuredText block by block, skipping code and comments.
+
+    `start` and `end` are offsets into the whole text. Scanning a block advances to the line after it.
+    """
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._lines = LineIndex(text)
         self._line_count = len(self._lines.starts)
-        self._index = 0  # of the next line to read
+        self._index = 0  # the index of the next line to read
 
     def find_targets(self) -> Iterator[LinkTarget]:
         while self._index < self._line_count:
@@ -74,38 +87,38 @@ class _RstScanner:
             else:
                 self._index += 1
 
-    def _scan_block(self, line: str, lead: int) -> Iterator[LinkTarget]:
-        start, indent = self._lines.starts[self._index], len(line[:lead].expandtabs())
-        if named := _NAMED_TARGET.match(line, lead):
-            yield self._make_target(
-                start + named.end(), self._skip_indented(indent, over_blanks=False), TargetRole.LINK
-            )
-        elif directive := _DIRECTIVE.match(line, lead):
-            yield from self._scan_directive(
-                directive[1].lower().rpartition(":")[2], start + directive.end(), indent
-            )
-        elif line.startswith(">>>", lead):
-            self._skip_indented(-1, over_blanks=False)
-        elif _COMMENT.match(line, lead) and not _FOOTNOTE.match(line, lead):
+    def _scan_block(self, line: str, text_start: int) -> Iterator[LinkTarget]:
+        """Scan the block that starts at the current line, whose text begins at column `text_start`."""
+        start, indent = self._lines.starts[self._index], len(line[:text_start].expandtabs())
+        if named := _NAMED_TARGET.match(line, text_start):
+            end = self._skip_indented(indent, over_blanks=False)
+            yield self._make_target(start + named.end(), end, TargetRole.LINK)
+        elif directive := _DIRECTIVE.match(line, text_start):
+            name = directive[1].lower().rpartition(":")[2]  # without a Sphinx domain such as "py:"
+            yield from self._scan_directive(name, start + directive.end(), indent)
+        elif line.startswith(">>>", text_start):
+            self._skip_to_blank_line()
+        elif _COMMENT.match(line, text_start) and not _FOOTNOTE.match(line, text_start):
             self._skip_indented(indent)
-        elif _GRID_BORDER.fullmatch(line, lead):
-            yield from self._scan_inline(start, self._skip_indented(-1, over_blanks=False), _REASON_IN_TABLE)
-        elif _SIMPLE_BORDER.fullmatch(line, lead):
+        elif _GRID_BORDER.fullmatch(line, text_start):
+            yield from self._scan_inline(start, self._skip_to_blank_line(), _REASON_IN_TABLE)
+        elif _SIMPLE_BORDER.fullmatch(line, text_start):
             yield from self._scan_inline(start, self._skip_simple_table(), _REASON_IN_TABLE)
         else:
             yield from self._scan_paragraph(start)
 
-    def _scan_directive(self, name: str, argument: int, indent: int) -> Iterator[LinkTarget]:
+    def _scan_directive(self, name: str, argument_start: int, indent: int) -> Iterator[LinkTarget]:
         if name in ("image", "figure"):
-            yield from self._scan_image(argument, indent)
+            yield from self._scan_image(argument_start, indent)
         elif name in _SIGNATURE_DIRECTIVES:
             self._skip_indented(indent, over_blanks=False)
         elif name in _PROSE_DIRECTIVES:
-            yield from self._scan_paragraph(argument)
+            yield from self._scan_paragraph(argument_start)
         else:
             self._skip_indented(indent)
 
     def _scan_image(self, start: int, indent: int) -> Iterator[LinkTarget]:
+        """Yield the URL of an image or figure directive, and that of its `:target:` option."""
         end = self._skip_indented(indent, over_blanks=False)
         options = list(re.compile(rf"(?<=\s){_OPTION.pattern}").finditer(self._text, start, end))
         ends = [*(option.start() for option in options), end]
@@ -129,60 +142,69 @@ class _RstScanner:
             self._skip_literal_block(len(last[: _text_start(last)].expandtabs()))
 
     def _begins_block(self, index: int) -> bool:
-        """With no blank line before it."""
+        """Return True if the line starts a new block, although no blank line precedes it."""
         line, above = self._lines[index], self._lines[index - 1]
-        lead = _text_start(line)
+        text_start = _text_start(line)
         if _UNDERLINE.fullmatch(above):
             return not _UNDERLINE.fullmatch(self._line(index + 1))
-        is_markup = _COMMENT.match(line, lead) or line.startswith((">>>", "__ "), lead)
-        is_table = _GRID_BORDER.fullmatch(line, lead) or _SIMPLE_BORDER.fullmatch(line, lead)
+        is_markup = _COMMENT.match(line, text_start) or line.startswith((">>>", "__ "), text_start)
+        is_table = _GRID_BORDER.fullmatch(line, text_start) or _SIMPLE_BORDER.fullmatch(line, text_start)
         return bool(
-            is_markup or is_table or (above.rstrip().endswith("::") and not _OPTION.match(line, lead))
+            is_markup or is_table or (above.rstrip().endswith("::") and not _OPTION.match(line, text_start))
         )
 
     def _skip_literal_block(self, indent: int) -> None:
+        """Skip the literal block after a paragraph that ends in "::"."""
         self._index -= 1
         start = self._index
         end = self._skip_indented(indent)
-        # One that is not indented has the same mark before each line.
+        # A literal block may also be unindented, with the same punctuation mark at the start of each line.
         following = self._line(self._index).lstrip()
         if self._lines.line_number(end) == start + 1 and re.match(r"[^\w\s]", following):
-            self._skip_indented(-1, over_blanks=False)
+            self._skip_to_blank_line()
+
+    def _skip_to_blank_line(self) -> int:
+        """Skip to the next blank line, and return the offset at which the skipped text ends."""
+        return self._skip_indented(-1, over_blanks=False)
 
     def _skip_indented(self, indent: int, over_blanks: bool = True) -> int:
-        """Passes this line and those after it that are indented further. Gives where they end."""
+        """Skip the current line and the following ones indented more than `indent`. Return their end offset.
+
+        A blank line ends the block only if `over_blanks` is False.
+        """
         last = self._index
-        for self._index in range(last + 1, self._line_count + 1):  # noqa: B020
-            line = self._line(self._index).expandtabs()
+        for index in range(last + 1, self._line_count + 1):
+            self._index = index
+            line = self._line(index).expandtabs()
             if not line.strip() and over_blanks:
                 continue
             if not line.strip() or len(line) - len(line.lstrip()) <= indent:
                 break
-            last = self._index
+            last = index
         return self._lines.starts[last] + len(self._lines[last])
 
     def _skip_simple_table(self) -> int:
-        last = next(
-            (
-                index
-                for index in range(self._index + 1, self._line_count)
-                if _SIMPLE_BORDER.fullmatch(self._lines[index]) and not self._line(index + 1).strip()
-            ),
-            self._line_count - 1,
-        )
+        """Skip a table up to the border that a blank line follows, and return its end offset."""
+        last = self._line_count - 1
+        for index in range(self._index + 1, self._line_count):
+            if _SIMPLE_BORDER.fullmatch(self._lines[index]) and not self._line(index + 1).strip():
+                last = index
+                break
         self._index = last + 1
         return self._lines.starts[last] + len(self._lines[last])
 
     def _line(self, index: int) -> str:
         return self._lines[index] if index < self._line_count else ""
 
-    def _scan_inline(self, start: int, end: int, obstacle: str) -> Iterator[LinkTarget]:
+    def _scan_inline(self, start: int, end: int, uneditable_reason: str) -> Iterator[LinkTarget]:
+        """Yield the embedded URLs and bare URLs of a stretch of prose, skipping inline literals."""
         for found in _INLINE.finditer(self._text, start, end):
             if found["is_link"] and (embedded := _EMBEDDED_URI.search(found["text"])):
                 first, last = (found.start("text") + position for position in embedded.span(1))
-                yield self._make_target(first, last, TargetRole.LINK)._replace(uneditable_reason=obstacle)
-            elif (written := found["bare"]) and not PLACEHOLDER.match(self._text, found.end()):
-                written = written.rstrip(".,;:!?'()[]-")
+                target = self._make_target(first, last, TargetRole.LINK)
+                yield target._replace(uneditable_reason=uneditable_reason)
+            elif found["bare"] and not PLACEHOLDER.match(self._text, found.end()):
+                written = found["bare"].rstrip(".,;:!?'()[]-")
                 href = written.replace("\\", "")
                 yield LinkTarget(
                     found.start(),
@@ -190,11 +212,11 @@ class _RstScanner:
                     href,
                     TargetSyntax.RST_BARE,
                     TargetRole.LINK,
-                    obstacle,
+                    uneditable_reason,
                 )
 
     def _make_target(self, start: int, end: int, role: TargetRole) -> LinkTarget:
-        """Blanks within a target are dropped."""
+        """Build the target for a span of the text. Whitespace and backslashes are not part of its href."""
         written = self._text[start:end]
         start += len(written) - len(written.lstrip())
         href = "".join(written.split()).replace("\\", "")
@@ -202,7 +224,7 @@ class _RstScanner:
 
 
 def _text_start(line: str) -> int:
-    """Where its text begins, after the marks of a list."""
-    lead = _LINE_PREFIX.match(line)
-    assert lead
-    return lead.end()
+    """Return the column at which a line's text begins, after its indentation and list markers."""
+    prefix = _LINE_PREFIX.match(line)
+    assert prefix
+    return prefix.end()

@@ -1,7 +1,4 @@
-"""The parts of a source that a site generator's template language takes for itself, or shows as code.
-
-A link target at its place in a source file.
-"""
+"""The position of a link target in a source file, and the rules for when it must not be edited."""
 
 import re
 from bisect import bisect_right
@@ -9,57 +6,61 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-_TEMPLATE_TAG_BREAK = r"(\n[ \t\r]*\n|```|~~~|</(?:script|style|code|pre))"  # code has such braces too
-# Each opener with its closer. The longer of two that start alike comes first.
+# Code has double braces too, so an opener is not a template tag if one of these comes before its closer.
+_TEMPLATE_TAG_BREAK = r"(\n[ \t\r]*\n|```|~~~|</(?:script|style|code|pre))"
+# These are (opener, closer) patterns. Of two openers with the same prefix, the longer must come first.
 _TEMPLATE_DELIMITERS = (
     *((rf"\{{%-?\s*{name}\b", rf"\{{%-?\s*end{name}") for name in ("highlight", "comment", "codeblock")),
     *((rf"\{{\{{[<%]\s*{name}\b", rf"\{{\{{[<%]\s*/\s*{name}") for name in ("highlight", "comment", "code")),
     (r"\{\{-?\s*/\*|\{/\*", r"\*/"),
     (r"\{\{!--", r"--\}\}"),
     (r"<%--", r"--%>"),
-    (r"(?<!\$)\{#(?![\w:.-]{1,100}[ }])", r"#\}"),  # "{#name}" is a heading's id, and "${#a}" the shell's
+    (r"(?<!\$)\{#(?![\w:.-]{1,100}[ }])", r"#\}"),  # "{#name}" is a heading's id, and "${#a}" is shell code.
     (r"\{\{", rf"\}}\}}|{_TEMPLATE_TAG_BREAK}"),
     (r"\{%", rf"%\}}|{_TEMPLATE_TAG_BREAK}"),
 )
-# After a backtick, prose only speaks of it.
+# An opener after a backtick is only being quoted in prose.
 _TEMPLATE_OPENER = re.compile(
     f"(?=[{{<])(?<!`)(?:{'|'.join(f'({opener})' for opener, _ in _TEMPLATE_DELIMITERS)})"
 )
 _TEMPLATE_CLOSERS = [re.compile(closer) for _, closer in _TEMPLATE_DELIMITERS]
 
+REASON_IN_CODE = "it stands in code, a comment or a template's tag"
+REASON_MULTILINE = "it is split over several lines"
+_LINE_END = re.compile(r"\r\n?|\n")
+# This matches a placeholder after a bare URL. "https://example.org/users/<name>" is a pattern and not a link,
+# whereas "https://example.org/<br>" is a link followed by a tag.
+PLACEHOLDER = re.compile(r"<(?![/!]|(br|sup|sub|span|small|img|a)\b)")
+
 
 def find_template_spans(text: str) -> Iterator[tuple[int, int]]:
-    position, unclosed_until = 0, [0] * len(_TEMPLATE_DELIMITERS)
+    """Yield the (start, end) spans of a site generator's template tags, comments and code blocks."""
+    position = 0
+    # For each kind of opener, this is the offset up to which no closer exists, so it is not searched again.
+    unclosed_until = [0] * len(_TEMPLATE_DELIMITERS)
     while opener := _TEMPLATE_OPENER.search(text, position):
         kind, position = (opener.lastindex or 1) - 1, opener.end()
         if position <= unclosed_until[kind]:
             continue
         closer = _TEMPLATE_CLOSERS[kind].search(text, position)
-        if closer is None or closer.lastindex:
+        if closer is None or closer.lastindex:  # The only group is that of _TEMPLATE_TAG_BREAK.
             unclosed_until[kind] = closer.start() if closer else len(text)
         else:
             position = closer.end()
             yield opener.start(), position
 
 
-REASON_IN_CODE = "it stands in code, a comment or a template's tag"
-REASON_MULTILINE = "it is split over several lines"
-_LINE_END = re.compile(r"\r\n?|\n")
-# "https://example.org/users/<name>" is a pattern, where "https://example.org/<br>" is a link.
-PLACEHOLDER = re.compile(r"<(?![/!]|(br|sup|sub|span|small|img|a)\b)")
-
-
 class TargetSyntax(Enum):
-    """How a target is written, and so how another must be escaped to stand there."""
+    """How a target is written, which decides how a replacement URL must be escaped."""
 
-    QUOTED = auto()  # an HTML attribute
-    UNQUOTED = auto()
-    DESTINATION = auto()  # Markdown's, in parentheses or in a definition
-    BRACKETED = auto()  # the same within <>
-    AUTOLINK = auto()
-    BARE = auto()  # a URL in prose
-    RST = auto()
-    RST_BARE = auto()
+    QUOTED = auto()  # an HTML attribute in quotes
+    UNQUOTED = auto()  # an HTML attribute without quotes
+    DESTINATION = auto()  # a Markdown link destination, in parentheses or in a definition
+    BRACKETED = auto()  # a Markdown link destination within <>
+    AUTOLINK = auto()  # Markdown's <https://example.org>
+    BARE = auto()  # a URL in Markdown prose
+    RST = auto()  # a reStructuredText hyperlink target, embedded URL or image
+    RST_BARE = auto()  # a URL in reStructuredText prose
 
     @property
     def is_html(self) -> bool:
@@ -67,27 +68,34 @@ class TargetSyntax(Enum):
 
 
 class TargetRole(Enum):
+    """What a document uses a target for."""
+
     LINK = auto()
     MEDIA = auto()
-    SUBRESOURCE = auto()  # a script, style sheet or frame: what an archive serves must not run in the page
-    BASE = auto()
+    SUBRESOURCE = auto()  # a script, style sheet or frame; an archive's copy must not run in the page
+    BASE = auto()  # the href of <base>
 
 
 class LinkTarget(NamedTuple):
+    """A URL as it is written in a source file, at `text[start:end]`."""
+
     start: int
     end: int
     href: str  # with its escapes decoded
     syntax: TargetSyntax
     role: TargetRole = TargetRole.LINK
-    uneditable_reason: str = ""  # why it cannot be changed where it stands
+    uneditable_reason: str = ""  # why it must not be edited; empty if it may be
 
 
 class LineIndex:
+    """Maps offsets in a text to line numbers. `index[n]` is line n, counted from 0, without its ending."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self.starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
 
     def line_number(self, position: int) -> int:
+        """Return the number of the line that contains an offset, counted from 1."""
         return bisect_right(self.starts, position)
 
     def __getitem__(self, index: int) -> str:
@@ -96,17 +104,21 @@ class LineIndex:
 
 
 def mark_uneditable(
-    text: str, targets: Iterable[LinkTarget], code: Iterable[tuple[int, int]]
+    text: str, targets: Iterable[LinkTarget], code_spans: Iterable[tuple[int, int]]
 ) -> list[LinkTarget]:
-    """In the order of the text. `code` has the spans of its code blocks and comments."""
+    """Return the non-empty targets in text order, with a reason set on those that must not be edited.
+
+    Those are the targets in `code_spans` (code blocks and comments), in template tags, or on several lines.
+    """
     is_code = bytearray(len(text))
-    for start, end in (*code, *find_template_spans(text)):
+    for start, end in (*code_spans, *find_template_spans(text)):
         is_code[start:end] = b"\1" * (end - start)
 
-    def judged(target: LinkTarget) -> LinkTarget:
+    def mark(target: LinkTarget) -> LinkTarget:
         if is_code[target.start]:
             return target._replace(uneditable_reason=REASON_IN_CODE)
-        is_split = _LINE_END.search(text, target.start, target.end)
-        return target._replace(uneditable_reason=REASON_MULTILINE) if is_split else target
+        if _LINE_END.search(text, target.start, target.end):
+            return target._replace(uneditable_reason=REASON_MULTILINE)
+        return target
 
-    return sorted((judged(target) for target in targets if target.href), key=lambda target: target.start)
+    return sorted((mark(target) for target in targets if target.href), key=lambda target: target.start)
