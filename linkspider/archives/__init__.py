@@ -1,1 +1,1 @@
-"""Web archives: the shapes of their URLs, finding a copy of a page, and saving one."""
+"""Web archives: parsing their URLs, finding a snapshot of a page, and saving a new one."""

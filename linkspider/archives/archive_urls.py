@@ -1,4 +1,4 @@
-"""Reads an archive's URL: which page it is a copy of, from when, and whether it is fit to cite."""
+"""Parses archive URLs: which page one is a snapshot of, when it was captured, and whether it is valid."""
 
 import html
 import json
@@ -20,22 +20,27 @@ _PLACEHOLDERS = {"{time}": r"(?P<time>\d{1,14}\*?|\*)([a-z]{2}_)?", "{url}": "(?
 
 @dataclass(frozen=True)
 class ArchiveUrl:
+    """A parsed URL of a known archive service.
+
+    A short link has only an id. Its original URL or capture time is missing until its service resolves it.
+    """
+
     service: ArchiveService
-    parts: Mapping[str, str]  # the named groups of its shape, its host and its #fragment
-    captured: str | None  # the URL inside it, which may be an archive's again
-    original: str | None  # the innermost URL
-    time: float | None
-    is_exact: bool = True  # it names one capture, not whichever is nearest to a month or a year
+    parts: Mapping[str, str]  # the named groups of the URL pattern, plus "host" and "fragment"
+    captured: str | None  # the embedded URL, which may itself be an archive URL
+    original: str | None  # the innermost embedded URL
+    time: float | None  # the capture time
+    is_exact: bool = True  # False for a shortened timestamp, which stands for whichever capture is nearest
 
     @property
     def lookup_url(self) -> str | None:
-        """For a short link: where to ask for what the URL itself does not tell."""
+        """The URL that resolves this short link, or None if there is nothing to resolve."""
         if self.service.lookup and "id" in self.parts and not (self.captured and self.time):
             return self.service.lookup.url.format_map(self.parts)
         return None
 
     def validation_error(self, now: float) -> str | None:
-        """Why it is not valid, if it is not."""
+        """Return why this URL is not a valid snapshot to cite, or None if it is one."""
         if self.service.status in (ServiceStatus.DEFUNCT, ServiceStatus.DEPRECATED):
             return f"the service is {self.service.status}"
         if self.lookup_url:
@@ -46,14 +51,19 @@ class ArchiveUrl:
             return "it names no time of capture"
         if not _MIN_CAPTURE_TIME <= self.time <= now + _MAX_CLOCK_SKEW:
             return "its time is before 1996 or in the future"
-        return None if self.is_exact else "its time is too short to name one capture"
+        if not self.is_exact:
+            return "its time is too short to name one capture"
+        return None
 
     def is_copy_of(self, url: str) -> bool:
         return self.original is not None and is_same_page(self.original, url)
 
     @property
     def long_form(self) -> str | None:
-        """Over https where the service has that."""
+        """The canonical URL, which spells out the original, or None if a part of it is unknown.
+
+        It uses https if the service supports that.
+        """
         if self.captured is None or (self.time is None and "{time}" in self.service.long_form):
             return None
         seconds = max(self.time or 0, 0)
@@ -68,48 +78,63 @@ class ArchiveUrl:
 
 
 class ArchiveUrlParser:
+    """Recognizes the URLs of the known archive services, and of the archive at `own_archive` if given."""
+
     def __init__(self, own_archive: str | None = None) -> None:
         self._services: tuple[ArchiveService, ...] = SERVICES
         if own_archive and not self.parse(f"{own_archive}/web/2000/example.org"):
             own = urls.parse(own_archive)
-            folder = re.escape(own.pathname.rstrip("/"))
+            path_prefix = re.escape(own.pathname.rstrip("/"))
             base = own_archive.replace("{", "{{").replace("}", "}}")
-            self._services = (custom_service(own.host, re.escape(own.host), folder, base), *SERVICES)
+            self._services = (custom_service(own.host, re.escape(own.host), path_prefix, base), *SERVICES)
 
     def parse(self, url: str, depth: int = 0) -> ArchiveUrl | None:
-        """None if it is no archive's URL, or is one of an archive's ordinary pages."""
-        url = f"https:{url}" if url.startswith("//") else url
+        """Parse an archive URL. Return None for any other URL, including an archive's ordinary pages.
+
+        `depth` counts the archive URLs that this one is embedded in.
+        """
+        if url.startswith("//"):
+            url = f"https:{url}"
         if not urls.is_web_url(url):
             return None
         parsed = urls.parse(url)
         for service in self._services:
-            if _compile_pattern(service.hosts).fullmatch(parsed.host):
-                for shape in service.url_patterns:
-                    if found := _compile_pattern(shape).fullmatch(parsed.pathname + parsed.search):
-                        groups = {name: text for name, text in found.groupdict().items() if text is not None}
-                        parts = groups | {"host": parsed.host, "fragment": parsed.hash}
-                        return self._with_embedded_url(
-                            _build_archive_url(service, parts), parts.get("url"), depth
-                        )
+            if not _compile_pattern(service.hosts).fullmatch(parsed.host):
+                continue
+            for pattern in service.url_patterns:
+                if found := _compile_pattern(pattern).fullmatch(parsed.pathname + parsed.search):
+                    groups = {name: text for name, text in found.groupdict().items() if text is not None}
+                    parts = groups | {"host": parsed.host, "fragment": parsed.hash}
+                    archived = _build_archive_url(service, parts)
+                    return self._with_embedded_url(archived, parts.get("url"), depth)
         return None
 
-    def resolve(self, short: ArchiveUrl, reply: str) -> ArchiveUrl:
-        """Fills in what the service's `reply` to `short.lookup_url` tells."""
-        assert short.service.lookup
-        original, time, long_url = (_first_match(pattern, reply) for pattern in short.service.lookup[1:])
-        if long_url and (spelled_out := self.parse(long_url)) and spelled_out.service == short.service:
-            return replace(spelled_out, parts={**spelled_out.parts, "fragment": short.parts["fragment"]})
-        dated = replace(short, time=short.time or timestamps.parse_capture_time(time))
-        return self._with_embedded_url(dated, original or short.captured, 0)
+    def resolve(self, short_link: ArchiveUrl, reply: str) -> ArchiveUrl:
+        """Complete a short link from `reply`, the body of the response to its `lookup_url`."""
+        endpoint = short_link.service.lookup
+        assert endpoint
+        original = _first_match(endpoint.original, reply)
+        time = _first_match(endpoint.time, reply)
+        long_url = _first_match(endpoint.long_url, reply)
+        expanded = self.parse(long_url) if long_url else None
+        if expanded and expanded.service == short_link.service:
+            return replace(expanded, parts={**expanded.parts, "fragment": short_link.parts["fragment"]})
+        dated = replace(short_link, time=short_link.time or timestamps.parse_capture_time(time))
+        return self._with_embedded_url(dated, original or short_link.captured, 0)
 
     def _with_embedded_url(self, archived: ArchiveUrl, embedded: str | None, depth: int) -> ArchiveUrl:
-        captured = (embedded and _normalize_embedded_url(embedded)) or None
+        """Return `archived` with `captured` and `original` set, unwrapping nested archive URLs."""
+        captured = _normalize_embedded_url(embedded) if embedded else None
         inner = self.parse(captured, depth + 1) if captured and depth < _MAX_NESTING else None
-        return replace(archived, captured=captured, original=(inner and inner.original) or captured)
+        original = inner.original if inner and inner.original else captured
+        return replace(archived, captured=captured, original=original)
 
 
 def is_same_page(one: str, other: str) -> bool:
-    """As archives match URLs: whatever the scheme, `www.`, default port, escapes and order of the query."""
+    """Return True if an archive would treat two URLs as the same page.
+
+    Archives ignore the scheme, `www.`, a default port, escapes, a trailing slash and the order of the query.
+    """
     return urls.is_web_url(one) and urls.is_web_url(other) and _comparison_key(one) == _comparison_key(other)
 
 
@@ -124,16 +149,18 @@ def _comparison_key(url: str) -> tuple[object, ...]:
 
 
 @cache
-def _compile_pattern(shape: str) -> re.Pattern[str]:
-    for placeholder, pattern in _PLACEHOLDERS.items():
-        shape = shape.replace(placeholder, pattern)
-    return re.compile(shape)
+def _compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Compile a service's pattern, expanding {time} and {url}."""
+    for placeholder, expansion in _PLACEHOLDERS.items():
+        pattern = pattern.replace(placeholder, expansion)
+    return re.compile(pattern)
 
 
 def _build_archive_url(service: ArchiveService, parts: Mapping[str, str]) -> ArchiveUrl:
+    """Return an `ArchiveUrl` with the capture time in `parts`, and no embedded URL yet."""
     if "base62" in parts or "microseconds" in parts:
-        count = int(parts.get("microseconds") or timestamps.from_base62(parts["base62"]))
-        return ArchiveUrl(service, parts, None, None, count // timestamps.MICROSECONDS_PER_SECOND)
+        microseconds = int(parts.get("microseconds") or timestamps.from_base62(parts["base62"]))
+        return ArchiveUrl(service, parts, None, None, microseconds // timestamps.MICROSECONDS_PER_SECOND)
     written = unquote(parts.get("time", "")).replace("+", " ")
     if written.isdigit():
         return ArchiveUrl(service, parts, None, None, timestamps.parse_timestamp(written), len(written) == 14)
@@ -141,7 +168,10 @@ def _build_archive_url(service: ArchiveService, parts: Mapping[str, str]) -> Arc
 
 
 def _normalize_embedded_url(text: str) -> str | None:
-    """People and archives leave out its scheme or a slash, or escape all of it."""
+    """Return the URL embedded in an archive URL in normal form, or None if it is not a web URL.
+
+    People and archives often leave out its scheme or a slash, or percent-encode all of it.
+    """
     if re.match(r"https?%3a|[\w.-]+%2f", text, re.IGNORECASE):
         text = unquote(text)
     if re.match(r"[a-z]+://", text, re.IGNORECASE) and urls.has_other_scheme(text):
@@ -152,6 +182,7 @@ def _normalize_embedded_url(text: str) -> str | None:
 
 
 def _first_match(pattern: str, reply: str) -> str:
+    """Return the pattern's first group in `reply`, decoded as a JSON string or as HTML, or "" if none."""
     found = re.search(pattern, reply, re.DOTALL) if pattern else None
     if found is None:
         return ""

@@ -1,4 +1,4 @@
-"""Asks the configured archives about one URL after another, and tells them nothing private."""
+"""Looks up and saves URLs in the configured archives, without disclosing private URLs to them."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -30,6 +30,12 @@ _SECRET_IN_URL = re.compile(
 
 
 class ArchiveClient:
+    """Finds or creates archive snapshots of URLs, one URL at a time.
+
+    The main archive is the one in the `archive` setting, or by default the Wayback Machine if the site is
+    public. The `timemaps` are searched after it.
+    """
+
     def __init__(
         self,
         config: Config,
@@ -42,11 +48,7 @@ class ArchiveClient:
         self._is_private = is_private
         self._now = now
         self._requester = ArchiveRequester(fetch, config.archive_delay)
-        base = (
-            None
-            if config.archive == "off"
-            else config.archive or (WAYBACK_MACHINE if site_is_public else None)
-        )
+        base = _main_archive_url(config, site_is_public)
         self.url_parser = ArchiveUrlParser(base)
         self._indexes: list[CaptureIndex] = [CdxIndex(base, self._requester)] if base else []
         if config.archive != "off":
@@ -61,85 +63,120 @@ class ArchiveClient:
 
     @property
     def is_available(self) -> bool:
+        """True if at least one archive has not been given up on for this run."""
         return any(not self._requester.stop_reason(index.base) for index in self._indexes)
 
     def sources(self, save: bool) -> str:
-        return " ".join([index.base for index in self._indexes] + ["save"] * bool(save and self._saver))
+        """Return the value of `ArchiveLookup.sources` for a lookup made by this client."""
+        sources = [index.base for index in self._indexes]
+        if save and self._saver:
+            sources.append("save")
+        return " ".join(sources)
 
     async def resolve(self, archived: ArchiveUrl) -> ArchiveUrl:
-        """Asks the service what a short link stands for."""
+        """Resolve a short link through its service. Any other archive URL is returned unchanged."""
         if archived.lookup_url is None:
             return archived
-        answer = await self._requester.get(ApiRequest(archived.lookup_url), DelayFactor.INDEX)
-        if not answer.is_success:
-            raise ArchiveUnavailableError(describe_archive_error(answer))
-        return self.url_parser.resolve(archived, answer.body.decode("utf-8", "replace"))
+        response = await self._requester.get(ApiRequest(archived.lookup_url), DelayFactor.INDEX)
+        if not response.is_success:
+            raise ArchiveUnavailableError(describe_archive_error(response))
+        return self.url_parser.resolve(archived, response.body.decode("utf-8", "replace"))
 
     async def is_copy(self, archive_url: str, url: str) -> bool | None:
-        """For a short link, or one to no known service. None if it cannot be told."""
+        """Return True if `archive_url` is a snapshot of `url`, or None if that cannot be determined.
+
+        This is for short links and links to unknown services, which take a request to decide.
+        """
         try:
             if archived := self.url_parser.parse(archive_url):
                 resolved = await self.resolve(archived)
                 return resolved.is_copy_of(url) if resolved.original else None
-            answer = await self._requester.get(
+            response = await self._requester.get(
                 ApiRequest(archive_url.partition("#")[0], ReadMode.PAGE), DelayFactor.INDEX
             )
         except ArchiveUnavailableError:
             return None
-        if "memento-datetime" in answer.headers:
-            original = parse_original_url(answer.headers.get("link", ""))
+        if "memento-datetime" in response.headers:
+            original = parse_original_url(response.headers.get("link", ""))
             return is_same_page(original, url) if urls.is_web_url(original) else True
-        if (reached := self.url_parser.parse(answer.url)) and reached.original:
+        reached = self.url_parser.parse(response.url)
+        if reached and reached.original:
             return reached.is_copy_of(url)
-        is_refusal = detect_bot_protection(answer) or (
-            answer.page_text and is_login_page(answer.url, answer.page_text)
+        is_blocked = detect_bot_protection(response) or (
+            response.page_text and is_login_page(response.url, response.page_text)
         )
-        return False if (answer.is_success or answer.status in (404, 410)) and not is_refusal else None
+        if (response.is_success or response.status in (404, 410)) and not is_blocked:
+            return False
+        return None
 
     async def look_up(self, url: str, last_good: float | None, save: bool = False) -> ArchiveLookup:
-        blank = ArchiveLookup(LookupStatus.NONE, self._now(), self.sources(save))
-        link = url
-        # For a dead link into an archive, another copy of its original will do.
-        if (archived := self.url_parser.parse(url)) and archived.original:
+        """Find a good snapshot of `url` near `last_good`, the time at which it last worked, or else near now.
+
+        With `save`, have the page captured if there is no snapshot. Failures are reported in the result.
+        """
+        not_found = ArchiveLookup(LookupStatus.NONE, self._now(), self.sources(save))
+        broken_url = url
+        # If the dead link is itself an archive URL, look for another snapshot of its original.
+        archived = self.url_parser.parse(url)
+        if archived and archived.original:
             url, last_good = archived.original, archived.time
         allowed = [index for index in self._indexes if await self._may_disclose(index.base, url)]
         if not allowed:
-            return blank._replace(result=LookupStatus.WITHHELD)
+            return not_found._replace(result=LookupStatus.WITHHELD)
         try:
-            search = SnapshotFinder(url, self._requester, self.url_parser, blank.asked_at, broken=link)
-            snapshot = await _find_snapshot(search, min(last_good or blank.asked_at, blank.asked_at), allowed)
+            now = not_found.asked_at
+            finder = SnapshotFinder(url, self._requester, self.url_parser, now, broken_url=broken_url)
+            snapshot = await _find_snapshot(finder, min(last_good or now, now), allowed)
             if snapshot is None and save and self._saver and await self._may_disclose(self._saver.base, url):
                 snapshot = await self._saver.save(url)
-        except ArchiveUnavailableError as problem:
-            return blank._replace(result=LookupStatus.COULD_NOT_ASK, detail=str(problem))
-        except SaveRejectedError as problem:
-            return blank._replace(detail=str(problem))
+        except ArchiveUnavailableError as error:
+            return not_found._replace(result=LookupStatus.COULD_NOT_ASK, detail=str(error))
+        except SaveRejectedError as error:
+            return not_found._replace(detail=str(error))
         if snapshot is None:
-            return blank
-        return blank._replace(result=LookupStatus.FOUND, archive_url=snapshot.url, captured_at=snapshot.time)
+            return not_found
+        return not_found._replace(
+            result=LookupStatus.FOUND, archive_url=snapshot.url, captured_at=snapshot.time
+        )
 
     async def _may_disclose(self, archive: str, url: str) -> bool:
+        """Return True if `url` may be sent to the archive.
+
+        A URL with credentials is never sent. A URL on a private host, or on one that has `host_headers`,
+        is sent only to a private archive.
+        """
         if _has_credentials(url):
             return False
-        is_secret = urls.get_server(url) in self._config.host_headers or await self._is_private(
-            urls.get_host(url)
-        )
-        return not is_secret or await self._is_private(urls.get_host(archive))
+        if urls.get_server(url) in self._config.host_headers or await self._is_private(urls.get_host(url)):
+            return await self._is_private(urls.get_host(archive))
+        return True
 
 
-async def _find_snapshot(search: SnapshotFinder, time: float, indexes: list[CaptureIndex]) -> Snapshot | None:
-    """None only if every index has said so."""
-    problems = []
+def _main_archive_url(config: Config, site_is_public: bool) -> str | None:
+    if config.archive == "off":
+        return None
+    if config.archive:
+        return config.archive
+    return WAYBACK_MACHINE if site_is_public else None
+
+
+async def _find_snapshot(finder: SnapshotFinder, time: float, indexes: list[CaptureIndex]) -> Snapshot | None:
+    """Return a snapshot from the first index that has one, or None if every index reports that it has none.
+
+    If none is found and an index was unavailable, raise that error.
+    """
+    errors = []
     for index in indexes:
         try:
-            if snapshot := await search.find_nearest(index, time):
+            if snapshot := await finder.find_nearest(index, time):
                 return snapshot
-        except ArchiveUnavailableError as problem:
-            problems.append(problem)
-    if problems:
-        raise problems[0]
+        except ArchiveUnavailableError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
     return None
 
 
 def _has_credentials(url: str) -> bool:
+    """Return True if the URL contains a login, or a parameter that looks like a secret."""
     return urls.parse(url).has_credentials() or bool(_SECRET_IN_URL.search(unquote(url)))

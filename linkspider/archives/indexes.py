@@ -1,4 +1,4 @@
-"""Lists of a URL's captures: from a Wayback-style CDX API, and from a Memento TimeMap."""
+"""Lists an archive's captures of a URL, through a Wayback-style CDX API or a Memento TimeMap."""
 
 import json
 import re
@@ -22,26 +22,35 @@ _LINK_PARAMETER = re.compile(r'([\w-]+)\s*=\s*(?:"([^"]*)"|([^,;\s]*))')
 
 
 class Capture(NamedTuple):
+    """An entry of an archive's index. It becomes a `Snapshot` once it has been fetched and checked."""
+
     time: float
     url: str
     digest: str = ""  # the same for captures with the same content
 
 
 class CaptureIndex(Protocol):
+    """An archive's index of captures, at the URL `base`."""
+
     base: str
 
     async def list_captures(self, url: str, time: float, before: bool) -> list[Capture]:
-        """Those up to `time`, or those after it, in any order."""
+        """Return the captures of `url` up to `time` if `before` is True, or else those after it.
+
+        They may be in any order, and may include captures from the other side of `time`.
+        """
 
 
 class CdxIndex:
-    def __init__(self, base: str, caller: ArchiveRequester) -> None:
+    """The CDX API of a Wayback-style archive. Only captures with status 200 are listed."""
+
+    def __init__(self, base: str, requester: ArchiveRequester) -> None:
         self.base = base
-        self._requester = caller
+        self._requester = requester
 
     async def list_captures(self, url: str, time: float, before: bool) -> list[Capture]:
         query = {
-            # A final star would ask for all that starts like the URL.
+            # A trailing "*" would make this a prefix query.
             "url": re.sub(r"\*$", "%2A", url),
             "output": "json",
             "fl": "timestamp,original,statuscode,digest",
@@ -49,25 +58,26 @@ class CdxIndex:
             "to" if before else "from": timestamps.format_timestamp(time),
             "limit": -_MAX_CDX_ROWS if before else _MAX_CDX_ROWS,
         }
-        answer = await self._requester.get(
+        response = await self._requester.get(
             ApiRequest(f"{self.base}/cdx/search/cdx?{urlencode(query)}"), DelayFactor.INDEX
         )
-        rows = _parse_cdx_rows(answer.body) if answer.is_success else None
+        rows = _parse_cdx_rows(response.body) if response.is_success else None
         if rows is None:
-            if BLOCKED_BY_ARCHIVE.search(answer.body):
+            if BLOCKED_BY_ARCHIVE.search(response.body):
                 return []
-            raise ArchiveUnavailableError(describe_archive_error(answer))
-        return [
-            Capture(
-                at, f"{self.base}/web/{row['timestamp']}/{row.get('original', url)}", row.get("digest", "")
-            )
-            for row in rows
-            if row.get("statuscode", "200") == "200" and (at := timestamps.parse_timestamp(row["timestamp"]))
-        ]
+            raise ArchiveUnavailableError(describe_archive_error(response))
+        captures = []
+        for row in rows:
+            if row.get("statuscode", "200") != "200":
+                continue
+            if captured_at := timestamps.parse_timestamp(row["timestamp"]):
+                capture_url = f"{self.base}/web/{row['timestamp']}/{row.get('original', url)}"
+                captures.append(Capture(captured_at, capture_url, row.get("digest", "")))
+        return captures
 
 
 def _parse_cdx_rows(body: bytes) -> list[dict[str, str]] | None:
-    """None unless it is a table whose first row names the fields."""
+    """Return the rows of a CDX response, or None unless it is a JSON table with a header row."""
     try:
         table = json.loads(body)
     except (ValueError, RecursionError):
@@ -81,10 +91,12 @@ def _parse_cdx_rows(body: bytes) -> list[dict[str, str]] | None:
 
 
 class TimeMapIndex:
-    def __init__(self, prefix: str, caller: ArchiveRequester) -> None:
+    """A Memento TimeMap endpoint, which lists all captures of the URL that is appended to `prefix`."""
+
+    def __init__(self, prefix: str, requester: ArchiveRequester) -> None:
         self.base = prefix
-        self._requester = caller
-        self._cached: tuple[str, list[Capture]] = ("", [])  # one TimeMap serves both directions
+        self._requester = requester
+        self._cached: tuple[str, list[Capture]] = ("", [])  # the last TimeMap serves both directions
 
     async def list_captures(self, url: str, time: float, before: bool) -> list[Capture]:
         if self._cached[0] != url:
@@ -92,29 +104,30 @@ class TimeMapIndex:
         return self._cached[1]
 
     async def _fetch_timemap(self, url: str) -> list[Capture]:
-        call = ApiRequest(self.base + url, headers={"Accept": "application/link-format"})
-        answer = await self._requester.get(call, DelayFactor.INDEX)
-        text = answer.body.decode("utf-8", "replace")
-        if answer.status == 404 or (answer.is_success and not text.strip()):
+        request = ApiRequest(self.base + url, headers={"Accept": "application/link-format"})
+        response = await self._requester.get(request, DelayFactor.INDEX)
+        text = response.body.decode("utf-8", "replace")
+        if response.status == 404 or (response.is_success and not text.strip()):
             return []
         entries = [(href, _parse_link_parameters(rest)) for href, rest in _LINK_ENTRY.findall(text)]
-        if not answer.is_success or not any("rel" in parameters for _, parameters in entries):
-            raise ArchiveUnavailableError(describe_archive_error(answer))
-        return [
-            Capture(at, target)
-            for href, parameters in entries
-            if "memento" in parameters.get("rel", "").split()
-            and (at := timestamps.parse_capture_time(parameters.get("datetime", "")))
-            and (target := urls.resolve(answer.url, href))
-        ]
+        if not response.is_success or not any("rel" in parameters for _, parameters in entries):
+            raise ArchiveUnavailableError(describe_archive_error(response))
+        captures = []
+        for href, parameters in entries:
+            if "memento" not in parameters.get("rel", "").split():
+                continue
+            captured_at = timestamps.parse_capture_time(parameters.get("datetime", ""))
+            if captured_at and (capture_url := urls.resolve(response.url, href)):
+                captures.append(Capture(captured_at, capture_url))
+        return captures
 
 
 def parse_original_url(link_header: str) -> str:
-    entries = _LINK_ENTRY.findall(link_header)
-    return next(
-        (href for href, rest in entries if "original" in _parse_link_parameters(rest).get("rel", "").split()),
-        "",
-    )
+    """Return the URL with `rel="original"` in a Memento Link header, or "" if there is none."""
+    for href, parameters in _LINK_ENTRY.findall(link_header):
+        if "original" in _parse_link_parameters(parameters).get("rel", "").split():
+            return str(href)
+    return ""
 
 
 def _parse_link_parameters(text: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Requests to one archive: paced, and stopped for the run when it asks for that or is down."""
+"""Sends rate-limited requests to archives, and gives up on one that is down or responds with 429."""
 
 import asyncio
 import time
@@ -13,72 +13,85 @@ _MAX_REDIRECTS = 5
 
 
 class DelayFactor(Enum):
-    """Multiples of `archive_delay`. The Wayback Machine asks for 24 index queries a minute at most."""
+    """The delay after each kind of request, as a multiple of `archive_delay`."""
 
-    INDEX = 1.0
-    PLAYBACK = 0.05  # 480 a minute
+    INDEX = 1.0  # 24 a minute by default, the most that the Wayback Machine allows
+    PLAYBACK = 0.05  # opening a capture: 480 a minute
     SAVE = 4.0  # 6 a minute
-    POLL = 0.8
+    POLL = 0.8  # checking on a save
 
 
 class ArchiveUnavailableError(Exception):
-    """Says why. It tells nothing about whether there is a copy."""
+    """An archive gave no usable response, so it may or may not have a snapshot. The message says why."""
 
 
 class ArchiveRequester:
+    """Spaces out requests by server and kind of request, and counts consecutive failures.
+
+    After a 429 or too many failures, the server gets no more requests in this run.
+    """
+
     def __init__(self, fetch: ApiFetcher, delay: float) -> None:
         self._fetch = fetch
         self._delay = delay
         self._next_request_at: dict[tuple[str, DelayFactor], float] = {}
         self._failures: dict[tuple[str, DelayFactor], int] = {}
-        self._stop_reasons: dict[str, str] = {}  # why, by server
+        self._stop_reasons: dict[str, str] = {}  # by server
 
     def stop_reason(self, url: str) -> str | None:
+        """Return why the URL's server was given up on, or None if it still gets requests."""
         return self._stop_reasons.get(urls.get_server(url))
 
-    async def get(self, call: ApiRequest, pace: DelayFactor) -> FetchResult:
-        """Follows redirects. The answer's URL is where they ended."""
+    async def get(self, request: ApiRequest, delay_factor: DelayFactor) -> FetchResult:
+        """Send a request and follow its redirects. The result's URL is the last one requested."""
         for _ in range(_MAX_REDIRECTS):
-            answer = await self.send(call, pace)
-            location = answer.headers.get("location") if answer.status in REDIRECT_STATUSES else None
-            target = urls.resolve(call.url, location) if location else None
-            # A capture of a redirect is served with its old target, which is the live web.
-            if target is None or not urls.is_web_url(target) or _is_capture_of_redirect(answer):
+            response = await self.send(request, delay_factor)
+            location = response.headers.get("location") if response.status in REDIRECT_STATUSES else None
+            target = urls.resolve(request.url, location) if location else None
+            # An archived redirect is not followed, because its original target is on the live web.
+            if target is None or not urls.is_web_url(target) or _is_capture_of_redirect(response):
                 break
-            call = call._replace(url=target.partition("#")[0])
-        return answer
+            request = request._replace(url=target.partition("#")[0])
+        return response
 
-    async def send(self, call: ApiRequest, pace: DelayFactor) -> FetchResult:
-        """Any answer but the archive's own failure; an error that it has archived is an answer."""
-        server = urls.get_server(call.url)
+    async def send(self, request: ApiRequest, delay_factor: DelayFactor) -> FetchResult:
+        """Send one request after the required delay, without following redirects.
+
+        Raise ArchiveUnavailableError if the archive itself fails. An archived error response is returned.
+        """
+        server = urls.get_server(request.url)
         if server in self._stop_reasons:
             raise ArchiveUnavailableError(self._stop_reasons[server])
-        key = (server, pace)
+        key = (server, delay_factor)
         await asyncio.sleep(max(0, self._next_request_at.get(key, 0) - time.monotonic()))
-        answer = await self._fetch(call)
-        self._next_request_at[key] = time.monotonic() + self._delay * pace.value
-        is_own_error = "memento-datetime" not in answer.headers and (answer.status or 0) in (
-            429,
-            *range(500, 600),
-        )
-        if not (answer.error or is_own_error):
+        response = await self._fetch(request)
+        self._next_request_at[key] = time.monotonic() + self._delay * delay_factor.value
+        status = response.status or 0
+        # Only an archived response has a Memento-Datetime header.
+        is_own_error = "memento-datetime" not in response.headers and (status == 429 or 500 <= status < 600)
+        if not (response.error or is_own_error):
             self._failures[key] = 0
-            return answer
-        problem = describe_archive_error(answer)
-        # An archive that is up has captures that it cannot play.
-        self._failures[key] = self._failures.get(key, 0) + (
-            pace is not DelayFactor.PLAYBACK or not answer.status
-        )
-        if answer.status == 429 or self._failures[key] >= _MAX_CONSECUTIVE_FAILURES:
-            self._stop_reasons[server] = problem
-        raise ArchiveUnavailableError(problem)
+            return response
+        message = describe_archive_error(response)
+        # An error status on playback is not counted, because even a working archive has broken captures.
+        if delay_factor is not DelayFactor.PLAYBACK or not status:
+            self._failures[key] = self._failures.get(key, 0) + 1
+        if status == 429 or self._failures.get(key, 0) >= _MAX_CONSECUTIVE_FAILURES:
+            self._stop_reasons[server] = message
+        raise ArchiveUnavailableError(message)
 
 
-def describe_archive_error(answer: FetchResult) -> str:
-    failure = classify_failure(answer)
-    cause = f"HTTP {answer.status}" if answer.status and not answer.error else failure and failure[0]
-    return f"{urls.get_server(answer.url)}: {cause if failure else 'its answer could not be understood'}"
+def describe_archive_error(response: FetchResult) -> str:
+    """Return a message that names the archive's server and says why its response is unusable."""
+    failure = classify_failure(response)
+    if failure is None:
+        cause = "its answer could not be understood"
+    elif response.status and not response.error:
+        cause = f"HTTP {response.status}"
+    else:
+        cause = failure[0]
+    return f"{urls.get_server(response.url)}: {cause}"
 
 
-def _is_capture_of_redirect(answer: FetchResult) -> bool:
-    return "memento-datetime" in answer.headers
+def _is_capture_of_redirect(response: FetchResult) -> bool:
+    return "memento-datetime" in response.headers

@@ -1,4 +1,4 @@
-"""Has a live page captured through Save Page Now."""
+"""A client for Save Page Now, the Wayback Machine's API for capturing a live page."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from linkspider.archives.requester import (
 from linkspider.core import urls
 from linkspider.core.checks.steps import ApiRequest
 
-_CAPTURE_TIMEOUT = 150  # the service cuts one off after about two minutes
+_CAPTURE_TIMEOUT = 150  # seconds; the service itself aborts a capture after about two minutes
 _MIN_POLL_INTERVAL = 0.2
 _ACCOUNT_LIMIT_ERRORS = frozenset(
     {"blocked-client-ip", "max-daily-bandwidth", "max-daily-bandwidth-from-ip", "user-session-limit"}
@@ -35,60 +35,70 @@ _PERMANENT_ERRORS = frozenset(
 
 
 class SaveRejectedError(Exception):
-    """The archive will not take this page, however often it is asked."""
+    """The archive will not save this page, so retrying is pointless."""
 
 
 class SavePageNowClient:
-    def __init__(self, base: str, keys: str, caller: ArchiveRequester) -> None:
+    """Saves pages in an archive, until the keys are rejected or the account reaches a limit."""
+
+    def __init__(self, base: str, keys: str, requester: ArchiveRequester) -> None:
         self.base = base
         self._headers = {"Accept": "application/json", "Authorization": f"LOW {keys}"}
-        self._requester = caller
+        self._requester = requester
         self._stop_reason = ""
 
     async def save(self, url: str) -> Snapshot:
+        """Start a capture of `url`, poll until it is finished, and return the new snapshot.
+
+        Raise SaveRejectedError if the failure is permanent, and ArchiveUnavailableError if it may not be.
+        """
         if self._stop_reason:
             raise ArchiveUnavailableError(self._stop_reason)
         reply = await self._call(ApiRequest(f"{self.base}/save", form={"url": url}), DelayFactor.SAVE)
-        status = ApiRequest(f"{self.base}/save/status/{quote(str(reply.get('job_id')), safe='')}")
+        job_id = quote(str(reply.get("job_id")), safe="")
+        status_request = ApiRequest(f"{self.base}/save/status/{job_id}")
         deadline = time.monotonic() + _CAPTURE_TIMEOUT
         while "job_id" in reply and reply.get("status", "pending") == "pending":
             if time.monotonic() > deadline:
                 raise ArchiveUnavailableError(self._format_error("the capture is not finished yet"))
             await asyncio.sleep(_MIN_POLL_INTERVAL)
-            reply = {"job_id": None} | await self._call(status, DelayFactor.POLL)
+            # The loop needs the "job_id" key, which a status reply may leave out.
+            reply = {"job_id": None} | await self._call(status_request, DelayFactor.POLL)
         return self._parse_snapshot(reply, url)
 
-    async def _call(self, call: ApiRequest, pace: DelayFactor) -> dict[str, Any]:
-        # No redirect is followed: the keys go to this server alone.
-        answer = await self._requester.send(call._replace(headers=self._headers), pace)
-        if answer.status in (401, 403):
+    async def _call(self, request: ApiRequest, delay_factor: DelayFactor) -> dict[str, Any]:
+        """Send an authorized request and return the JSON object in its response."""
+        # Redirects are not followed, so that the keys go to this server only.
+        response = await self._requester.send(request._replace(headers=self._headers), delay_factor)
+        if response.status in (401, 403):
             self._stop_reason = self._format_error("it does not accept archive_keys")
             raise ArchiveUnavailableError(self._stop_reason)
         try:
-            reply = json.loads(answer.body)
+            reply = json.loads(response.body)
         except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict):
-            raise ArchiveUnavailableError(describe_archive_error(answer))
+            raise ArchiveUnavailableError(describe_archive_error(response))
         return reply
 
     def _parse_snapshot(self, reply: dict[str, Any], url: str) -> Snapshot:
-        stamp, captured = str(reply.get("timestamp", "")), str(reply.get("original_url") or url)
-        if (
-            reply.get("status") == "success"
-            and (at := timestamps.parse_timestamp(stamp))
-            and urls.is_web_url(captured)
-        ):
+        """Return the snapshot in the final reply of a capture job, or raise the error that it reports."""
+        timestamp = str(reply.get("timestamp", ""))
+        captured_at = timestamps.parse_timestamp(timestamp)
+        captured_url = str(reply.get("original_url") or url)
+        if reply.get("status") == "success" and captured_at and urls.is_web_url(captured_url):
             if str(reply.get("http_status", 200)) >= "400":
                 raise SaveRejectedError(
                     self._format_error(f"the page answered it with HTTP {reply['http_status']}")
                 )
-            return Snapshot(urls.parse(f"{self.base}/web/{stamp}/{captured}").href, at)
+            return Snapshot(urls.parse(f"{self.base}/web/{timestamp}/{captured_url}").href, captured_at)
         code = str(reply.get("status_ext", "no reason given")).removeprefix("error:")[:100]
-        problem = self._format_error(f"it did not save the page ({code})")
+        message = self._format_error(f"it did not save the page ({code})")
         if code in _ACCOUNT_LIMIT_ERRORS:
-            self._stop_reason = problem
-        raise SaveRejectedError(problem) if code in _PERMANENT_ERRORS else ArchiveUnavailableError(problem)
+            self._stop_reason = message
+        if code in _PERMANENT_ERRORS:
+            raise SaveRejectedError(message)
+        raise ArchiveUnavailableError(message)
 
-    def _format_error(self, problem: str) -> str:
-        return f"{urls.get_server(self.base)}: {problem}"
+    def _format_error(self, message: str) -> str:
+        return f"{urls.get_server(self.base)}: {message}"

@@ -1,18 +1,27 @@
-"""The known archive services, as one table."""
+"""The table of known archive services and the formats of their URLs."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
+_CANADA = "https://webarchiveweb.wayback.bac-lac.canada.ca/web"
+_ARCHIVE_IT = "https://wayback.archive-it.org"
+
 
 class ServiceStatus(StrEnum):
+    """Whether an archive service still works. URLs of a deprecated or defunct one are not valid to cite."""
+
     LIVE = "live"
-    MOVED = "moved"  # its long form is on its successor
+    MOVED = "moved"  # its `long_form` points to the service that took over its snapshots
     DEPRECATED = "deprecated"
     DEFUNCT = "defunct"
 
 
 class ShortLinkEndpoint(NamedTuple):
-    """Where a service tells what a short link stands for, and patterns that find it in the reply."""
+    """The endpoint at which a service resolves its short links.
+
+    `url` is a format string. The other fields are regular expressions whose first group finds the original
+    URL, the capture time or the long archive URL in the response.
+    """
 
     url: str
     original: str = ""
@@ -21,10 +30,11 @@ class ShortLinkEndpoint(NamedTuple):
 
 
 class ArchiveService(NamedTuple):
-    """`hosts` and `shapes` are regular expressions; a shape matches all that follows the host.
+    """An archive service: how to recognize its URLs, and how to write them.
 
-    In a shape, {time} and {url} stand for the capture's time and the original. Any named group can be
-    used in `long_form` and in the lookup's URL.
+    `hosts` and `url_patterns` are regular expressions. A URL pattern matches the path and query, and {time}
+    and {url} in it stand for the capture time and the original URL. `long_form` is a format string for the
+    canonical URL, which spells out the original. It and the lookup's URL can use any named group.
     """
 
     name: str
@@ -36,28 +46,27 @@ class ArchiveService(NamedTuple):
 
 
 def _wayback_style_service(
-    name: str, hosts: str, folder: str, base: str, standing: ServiceStatus = ServiceStatus.LIVE
+    name: str, hosts: str, path_prefix: str, base: str, status: ServiceStatus = ServiceStatus.LIVE
 ) -> ArchiveService:
-    return ArchiveService(name, hosts, (folder + "/{time}/{url}",), base + "/{time}/{url}", standing)
+    """Return a service whose URLs are a path prefix, then the capture time, then the original URL."""
+    return ArchiveService(name, hosts, (path_prefix + "/{time}/{url}",), base + "/{time}/{url}", status)
 
 
-def custom_service(name: str, hosts: str, folder: str, base: str) -> ArchiveService:
-    """The one that the setting `archive` names."""
-    return _wayback_style_service(name, hosts, f"{folder}(/web)?", f"{base}/web")
+def custom_service(name: str, hosts: str, path_prefix: str, base: str) -> ArchiveService:
+    """Return the Wayback-style service for the archive in the `archive` setting."""
+    return _wayback_style_service(name, hosts, f"{path_prefix}(/web)?", f"{base}/web")
 
 
 def _input_value_pattern(attribute: str) -> str:
+    """Return a pattern that captures the `value` of the `<input>` that has this attribute."""
     return rf"<input(?=[^>]*\b{attribute})[^>]*\bvalue=\"([^\"]+)"
 
-
-_CANADA = "https://webarchiveweb.wayback.bac-lac.canada.ca/web"
-_ARCHIVE_IT = "https://wayback.archive-it.org"
 
 SERVICES = (
     ArchiveService(
         "Wayback Machine",
         r"((www|web|wayback|liveweb|web-beta|classic-web|replay\.web|replay)\.)?(archive|waybackmachine)\.org",
-        # Without a time it is the archive's URL still, but no snapshot.
+        # The second pattern has no time. Such a URL belongs to the archive, but names no snapshot.
         ("(/web)?/{time}(/_embed)?/{url}", r"/web/(?P<url>(https?:|[\w-]+\.).+)"),
         "https://web.archive.org/web/{time}/{url}",
     ),
