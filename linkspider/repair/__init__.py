@@ -1,1 +1,1 @@
-"""Repairs the links in source files, from the findings of a report."""
+"""Repairs the links in source files, using the findings of a report."""

@@ -1,7 +1,4 @@
-"""What a finding's URL should become.
-
-Reads a report folder's findings.
-"""
+"""Reads the findings of a report folder, and chooses a replacement URL for each."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,53 +12,64 @@ from linkspider.core.checks.outcome import NO_NAME_SERVER, Outcome, Reason, Verd
 from linkspider.core.history.health import HealthState
 from linkspider.errors import LinkspiderError
 
+# A moved link has this doubt until its redirect is followed again; see `apply_move_check`.
+DESTINATION_UNCHECKED = "its destination has not been read"
+
 
 class Finding(NamedTuple):
-    """A broken or moved link, as links.jsonl has it."""
+    """A broken or moved link, read from a record of links.jsonl."""
 
     url: str
     outcome: Outcome
     onsite: bool
-    state: str | None
+    state: str | None  # its HealthState, if it has one
     archive_url: str | None
-    suggestion: str | None
-    parents: Sequence[str]
-    lines: Mapping[str, Sequence[int]]
+    suggestion: str | None  # a similar URL that may have been meant
+    parents: Sequence[str]  # the URLs of the pages that link to it
+    lines: Mapping[str, Sequence[int]]  # its line numbers, by parent
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
         outcome = Outcome(record["reason"], final_url=record["final_url"], detail=record.get("detail") or "")
-        stored = (
-            record["onsite"],
-            record["state"],
-            record["archive_url"],
-            record.get("suggestion"),
-            record["parents"],
+        return cls(
+            url=record["url"],
+            outcome=outcome,
+            onsite=record["onsite"],
+            state=record["state"],
+            archive_url=record["archive_url"],
+            suggestion=record.get("suggestion"),
+            parents=record["parents"],
+            lines=record.get("lines") or {},
         )
-        return cls(record["url"], outcome, *stored, record.get("lines") or {})
 
 
 class ReplacementKind(StrEnum):
+    """Where a replacement URL comes from: an archive, a permanent redirect, or a similar URL."""
+
     ARCHIVE = "archive"
     MOVED = "moved"
     SIMILAR = "similar"
 
 
 class RepairAdvice(NamedTuple):
+    """The replacement for a finding's URL. It is applied only if there is a `new_url` and no `doubt`."""
+
     kind: ReplacementKind | None = None
     new_url: str | None = None
     doubt: str = ""  # why a person must decide, or why there is no new URL
 
 
-DESTINATION_UNCHECKED = "its destination has not been read"
-
-
 def is_finding(outcome: Outcome) -> bool:
+    """Return True if the link is broken or has moved permanently."""
     return outcome.verdict is Verdict.BROKEN or outcome.reason == Reason.MOVED
 
 
-def choose_replacement(finding: Finding, now: bool = False) -> RepairAdvice:
-    """`now` takes a 404, a 410 or a vanished domain at its word."""
+def choose_replacement(finding: Finding, trust_gone: bool = False) -> RepairAdvice:
+    """Return the advice for a finding: its redirect's destination, a similar URL, or an archive snapshot.
+
+    A snapshot is applied only once the link counts as dead. With `trust_gone` (the --now option), a 404, a
+    410 or a domain that no longer exists is enough.
+    """
     outcome = finding.outcome
     if outcome.reason == Reason.MOVED:
         advice = _assess_move(finding.url, outcome)
@@ -71,17 +79,18 @@ def choose_replacement(finding: Finding, now: bool = False) -> RepairAdvice:
     if not finding.archive_url:
         could_have_one = finding.state and not finding.onsite
         return RepairAdvice(doubt="the report has no archive copy of it" if could_have_one else "")
-    if finding.state in (HealthState.DEAD, HealthState.PERMADEAD) or (now and _is_definitely_gone(outcome)):
+    is_gone = _is_definitely_gone(outcome)
+    if finding.state in (HealthState.DEAD, HealthState.PERMADEAD) or (trust_gone and is_gone):
         return RepairAdvice(ReplacementKind.ARCHIVE, finding.archive_url)
-    hint = "; --now takes this answer at its word" if _is_definitely_gone(outcome) else ""
+    hint = "; --now takes this answer at its word" if is_gone else ""
     return RepairAdvice(ReplacementKind.ARCHIVE, finding.archive_url, f"it is not dead yet{hint}")
 
 
 def apply_move_check(finding: Finding, outcome: Outcome) -> RepairAdvice:
-    """Takes what came of following a moved link once more."""
+    """Return the advice for a moved link, given the `outcome` of following its redirect again."""
     if outcome.reason != Reason.MOVED or not outcome.final_url:
         return RepairAdvice(doubt=f"when followed again, it gave {outcome.reason}")
-    # Such as a session's id, which must not be written down.
+    # A destination that varies may contain a session id, which must not be written into a file.
     if outcome.final_url.partition("#")[0] != finding.outcome.final_url:
         return RepairAdvice(doubt="it does not lead to the same place each time")
     return _assess_move(finding.url, outcome)
@@ -91,18 +100,19 @@ def _assess_move(url: str, outcome: Outcome) -> RepairAdvice:
     destination = outcome.final_url or url
     if outcome.detail:
         return RepairAdvice(doubt=f"it leads {outcome.detail}")
-    if any(urls.parse(each).has_credentials() for each in (url, destination)):
+    if urls.parse(url).has_credentials() or urls.parse(destination).has_credentials():
         return RepairAdvice(doubt="it holds a login")
-    leap = move_risk(url, destination)
-    return RepairAdvice(ReplacementKind.MOVED, destination, leap and f"it has moved {leap}")
+    risk = move_risk(url, destination)
+    return RepairAdvice(ReplacementKind.MOVED, destination, f"it has moved {risk}" if risk else "")
 
 
 def _is_definitely_gone(outcome: Outcome) -> bool:
-    is_vanished = outcome.reason == Reason.DNS_FAILURE and outcome.detail != NO_NAME_SERVER
-    return is_vanished or outcome.reason in ("http-404", "http-410")
+    is_domain_gone = outcome.reason == Reason.DNS_FAILURE and outcome.detail != NO_NAME_SERVER
+    return is_domain_gone or outcome.reason in ("http-404", "http-410")
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
+    """Return a report folder's summary.json. Raise LinkspiderError if it is missing or malformed."""
     path = folder / "summary.json"
     try:
         summary: dict[str, Any] = json.loads(path.read_bytes())
@@ -116,16 +126,22 @@ def read_summary(folder: Path) -> dict[str, Any]:
 
 
 def read_findings(folder: Path) -> list[Finding]:
-    path, number = folder / "links.jsonl", 0
+    """Return the findings in a report folder's links.jsonl. Raise LinkspiderError if it cannot be read."""
+    path, line_number = folder / "links.jsonl", 0
     findings = []
     try:
         with path.open("rb") as file:
             for line in file:
-                number += 1
-                if line.strip() and is_finding((finding := Finding.from_dict(json.loads(line))).outcome):
+                line_number += 1
+                if not line.strip():
+                    continue
+                finding = Finding.from_dict(json.loads(line))
+                if is_finding(finding.outcome):
                     findings.append(finding)
     except OSError as error:
         raise LinkspiderError(f"cannot read {path}: {error.strerror}; is that a report folder?") from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise LinkspiderError(f"{path}, line {number}: this is not a record; run the check again") from None
+        raise LinkspiderError(
+            f"{path}, line {line_number}: this is not a record; run the check again"
+        ) from None
     return findings

@@ -1,7 +1,4 @@
-"""Goes through the source files with the advice for each finding.
-
-Puts new URLs in the place of link targets, and changes nothing else.
-"""
+"""Computes the repaired text of source files. Only link targets change, and nothing is written here."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -19,46 +16,66 @@ _UNSAFE_EDIT_MESSAGE = "the file would read differently with its new URLs"
 
 @dataclass
 class RepairStats:
-    fixed: Counter[str] = field(default_factory=Counter)  # places, by URL
-    unfixed: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # where, and why
+    """What a repair fixed, and what it left unfixed."""
+
+    fixed: Counter[str] = field(default_factory=Counter)  # the number of occurrences, by URL
+    unfixed: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # ("file:line", reason), by URL
     files_changed: int = 0
 
 
 class FileRepairer:
+    """Finds the findings' links in a folder's source files, and replaces them as advised.
+
+    The constructor scans every file, to fill `urls_found` and `urls_archived`.
+    """
+
     def __init__(self, sources: SourceFolder, matcher: FindingMatcher) -> None:
         self.stats = RepairStats()
-        self.urls_found: set[str] = set()
-        self.urls_archived: set[str] = set()  # as by an earlier run
+        self.urls_found: set[str] = set()  # findings that some file links to
+        self.urls_archived: set[str] = set()  # findings whose snapshot is linked already, as after a repair
         self.sources = sources
         self._matcher = matcher
-        # Only these are read again: the texts of a large folder need not fit in memory.
-        self._names = [names for names in sources.names if self._scan_file(sources.read(names))]
+        # Files with findings are read again later, because a large folder may not fit in memory.
+        self._files_with_findings = [parts for parts in sources.names if self._scan_file(sources.read(parts))]
 
     def iter_edits(self, advice: Mapping[str, RepairAdvice]) -> Iterator[tuple[SourceFile, str]]:
-        """Each file that changes, and its new text."""
-        for source in filter(None, map(self.sources.read, self._names)):
-            targets, lines = source.targets(), LineIndex(source.text)
-            matches = list(self._matcher.find_matches(source, targets))
-            hrefs = {
-                match.target: build_href(match, new_url)
-                for match in matches
-                if (new_url := advice[match.finding.url].new_url)
-                and not (advice[match.finding.url].doubt or _find_obstacle(match, advice[match.finding.url]))
-            }
-            text = replace_hrefs(source, targets, hrefs) if hrefs else None
-            for match in matches:
-                url, place = match.finding.url, f"{source.name}:{lines.line_number(match.target.start)}"
-                if text and match.target in hrefs:
-                    self.stats.fixed[url] += 1
-                else:
-                    is_advised = advice[url].new_url and not advice[url].doubt
-                    why = (_find_obstacle(match, advice[url]) or _UNSAFE_EDIT_MESSAGE) if is_advised else ""
-                    self.stats.unfixed.setdefault(url, []).append((place, why))
+        """Yield each file that changes with its new text, and update `stats`. `advice` is keyed by URL."""
+        for parts in self._files_with_findings:
+            source = self.sources.read(parts)
+            if source is None:
+                continue
+            text = self._repair_file(source, advice)
             if text and text != source.text:
                 self.stats.files_changed += 1
                 yield source, text
 
+    def _repair_file(self, source: SourceFile, advice: Mapping[str, RepairAdvice]) -> str | None:
+        """Return the file's new text, or None if it cannot be changed. Count its links in `stats`."""
+        targets = source.targets()
+        matches = list(self._matcher.find_matches(source, targets))
+        hrefs = {}
+        for match in matches:
+            repair = advice[match.finding.url]
+            if repair.new_url and not repair.doubt and not _find_obstacle(match, repair):
+                hrefs[match.target] = build_href(match, repair.new_url)
+        text = replace_hrefs(source, targets, hrefs) if hrefs else None
+
+        lines = LineIndex(source.text)
+        for match in matches:
+            url = match.finding.url
+            if text and match.target in hrefs:
+                self.stats.fixed[url] += 1
+                continue
+            repair = advice[url]
+            reason = ""
+            if repair.new_url and not repair.doubt:
+                reason = _find_obstacle(match, repair) or _UNSAFE_EDIT_MESSAGE
+            location = f"{source.name}:{lines.line_number(match.target.start)}"
+            self.stats.unfixed.setdefault(url, []).append((location, reason))
+        return text
+
     def _scan_file(self, source: SourceFile | None) -> bool:
+        """Record the findings and snapshots that a file links to. Return True if it links to a finding."""
         if source is None:
             return False
         targets = source.targets()
@@ -69,20 +86,29 @@ class FileRepairer:
 
 
 def _find_obstacle(match: TargetMatch, advice: RepairAdvice) -> str:
-    is_code = match.target.role is TargetRole.SUBRESOURCE and advice.kind is ReplacementKind.ARCHIVE
-    return match.target.uneditable_reason or (_ARCHIVED_CODE_MESSAGE if is_code else "")
+    """Return why the advice cannot be applied to this target, or "" if it can."""
+    if match.target.uneditable_reason:
+        return match.target.uneditable_reason
+    if match.target.role is TargetRole.SUBRESOURCE and advice.kind is ReplacementKind.ARCHIVE:
+        return _ARCHIVED_CODE_MESSAGE
+    return ""
 
 
 def replace_hrefs(
     source: SourceFile, targets: list[LinkTarget], hrefs: Mapping[LinkTarget, str]
 ) -> str | None:
-    """None unless the new text, read afresh, has the same links but for those that were to change."""
+    """Return the file's text with the targets in `hrefs` replaced, or None if that is not safe.
+
+    The new text is parsed again, and must have exactly the old links, apart from the replacements.
+    """
     pieces, position, expected = [], 0, []
     for target in targets:
         href = target.href
         if target in hrefs:
-            new, href = format_replacement(hrefs[target], target, source.text[target.start : target.end])
-            pieces += [source.text[position : target.start], new]
+            replacement, href = format_replacement(
+                hrefs[target], target, source.text[target.start : target.end]
+            )
+            pieces += [source.text[position : target.start], replacement]
             position = target.end
         expected.append((href, target.role))
     text = "".join(pieces) + source.text[position:]

@@ -1,4 +1,4 @@
-"""Which finding a link target in a source file stands for, and how its new URL is spelled there."""
+"""Matches the link targets of source files to findings, and builds the hrefs that replace them."""
 
 import posixpath
 import re
@@ -12,34 +12,45 @@ from linkspider.core.markup.targets import LinkTarget, TargetRole
 from linkspider.repair.advice import Finding
 from linkspider.repair.sources import SourceFile
 
-# Generators escape these or not, as they see fit. An escaped "/", "&" or "=" means something else.
+# Site generators differ in whether they escape these. Escapes that change a URL's meaning, such as those of
+# "/", "&" and "=", are not included.
 _OPTIONAL_ESCAPES = re.compile(r"%(?:2[0-27-9A]|3[CE]|5[B-E]|60|7[B-E]|[89A-F][0-9A-F])", re.IGNORECASE)
 
 
 class TargetMatch(NamedTuple):
+    """A link target that refers to a finding's URL."""
+
     target: LinkTarget
     finding: Finding
-    page_url: str | None = None  # what it was resolved against, unless it is absolute
+    page_url: str | None = None  # the URL that a relative target was resolved against
 
 
 class FindingMatcher:
+    """Finds the link targets of a source file that refer to one of the findings."""
+
     def __init__(self, findings: Iterable[Finding], site_url: str | None) -> None:
-        """`site_url` is where the sources are published, if that is known."""
+        """`site_url` is where the sources are published. Without it, relative links are not matched."""
         self._site_url = site_url
         self._by_url = {finding.url: finding for finding in findings}
         self._by_normalized_url = {_normalize_escapes(url): finding for url, finding in self._by_url.items()}
         self._by_archive_url = {
-            each.archive_url: url for url, each in self._by_url.items() if each.archive_url
+            finding.archive_url: url for url, finding in self._by_url.items() if finding.archive_url
         }
 
     def find_already_archived(self, targets: list[LinkTarget]) -> set[str]:
-        """The findings whose copies these are."""
+        """Return the URLs of the findings whose archive snapshot is among the targets."""
         hrefs = {target.href.partition("#")[0] for target in targets}
         return {self._by_archive_url[href] for href in hrefs if href in self._by_archive_url}
 
     def find_matches(self, source: SourceFile, targets: list[LinkTarget]) -> Iterator[TargetMatch]:
+        """Yield a match for each target that refers to a finding.
+
+        Relative links are skipped in a file that has a `<base>`.
+        """
         has_base = any(target.role is TargetRole.BASE for target in targets)
-        for target in (each for each in targets if each.role is not TargetRole.BASE):
+        for target in targets:
+            if target.role is TargetRole.BASE:
+                continue
             href = urls.strip_href(target.href).partition("#")[0]
             if urls.is_valid(href) or href.startswith("//"):
                 url = urls.resolve(self._site_url or "https://example.org/", href)
@@ -51,23 +62,35 @@ class FindingMatcher:
     def _match_relative(
         self, target: LinkTarget, href: str, name: str, site_url: str
     ) -> Iterator[TargetMatch]:
-        """A file's URL is a guess, so a link that depends on it counts only where the crawl found it."""
-        for page_url in [site_url] if href.startswith("/") else _guess_page_urls(name, site_url):
+        """Yield the match for a relative href, if there is one.
+
+        A file's URL is only a guess, so an href that depends on it matches only if the crawl found the link
+        on that page.
+        """
+        is_root_relative = href.startswith("/")
+        page_urls = [site_url] if is_root_relative else _guess_page_urls(name, site_url)
+        for page_url in page_urls:
             finding = self._lookup_finding(urls.resolve(page_url, href), target)
-            if finding and (href.startswith("/") or page_url in finding.parents):
+            if finding and (is_root_relative or page_url in finding.parents):
                 yield TargetMatch(target, finding, page_url)
                 return
 
     def _lookup_finding(self, url: str | None, target: LinkTarget) -> Finding | None:
         if url is None:
             return None
-        return self._by_url.get(url) or (
-            None if target.syntax.is_html else self._by_normalized_url.get(_normalize_escapes(url))
-        )
+        if url in self._by_url:
+            return self._by_url[url]
+        if target.syntax.is_html:
+            return None
+        # The generator that turned this markup into HTML may have escaped the URL differently.
+        return self._by_normalized_url.get(_normalize_escapes(url))
 
 
 def build_href(match: TargetMatch, new_url: str) -> str:
-    """A relative link stays relative. The link's fragment is kept, unless a redirect named another."""
+    """Return the href that makes a matched target point to `new_url`.
+
+    A relative link stays relative if it can. The link's fragment is kept, unless `new_url` has its own.
+    """
     old, new = urls.strip_href(match.target.href), urls.parse(new_url)
     fragment = new.hash or "".join(old.partition("#")[1:])
     if match.page_url is None or new.origin != urls.get_origin(match.page_url) or "//" in new.pathname:
@@ -83,6 +106,7 @@ def _relative_path(path: str, page_url: str) -> str:
 
 
 def _guess_page_urls(name: str, site_url: str) -> list[str]:
+    """Return the URLs at which an HTML file may be published: as named, and without index.html or .html."""
     url = urls.resolve(site_url, f"./{quote(name, errors='surrogateescape')}")
     if url is None or not name.lower().endswith(HTML_EXTENSIONS):
         return []

@@ -1,4 +1,4 @@
-"""The source files of a folder: reading them, and replacing one whole or not at all."""
+"""Lists and reads the source files of a folder, and replaces a file atomically."""
 
 import os
 import shutil
@@ -26,32 +26,39 @@ _SCANNERS: dict[str, Callable[[str], list[LinkTarget]]] = {
 
 @dataclass(frozen=True)
 class SourceFile:
+    """An HTML, Markdown or reStructuredText file, with its text."""
+
     path: Path
     name: str  # relative to the folder
-    text: str  # with its BOM and its line ends
+    text: str  # with its BOM and line endings unchanged
 
     def targets(self) -> list[LinkTarget]:
-        skipped = int(self.text.startswith(_BOM))
-        found = _SCANNERS[self.path.suffix.lower()](self.text[skipped:])
-        return [target._replace(start=target.start + skipped, end=target.end + skipped) for target in found]
+        """Return the file's link targets, with their offsets into `text`."""
+        offset = len(_BOM) if self.text.startswith(_BOM) else 0
+        found = _SCANNERS[self.path.suffix.lower()](self.text[offset:])
+        return [target._replace(start=target.start + offset, end=target.end + offset) for target in found]
 
 
 @dataclass
 class SourceFolder:
+    """The source files below a folder, which are read on demand."""
+
     root: Path
     names: list[PathParts]
     max_size: int
-    skipped: dict[str, str] = field(default_factory=dict)  # each name with why
+    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by file name
 
-    def read(self, names: PathParts) -> SourceFile | None:
-        path, name = self.root.joinpath(*names), "/".join(names)
+    def read(self, parts: PathParts) -> SourceFile | None:
+        """Read a file. If it is too large, unreadable or not UTF-8, add it to `skipped` and return None."""
+        path, name = self.root.joinpath(*parts), "/".join(parts)
         try:
             if path.stat().st_size > self.max_size:
                 self.skipped[name] = "it is larger than max_page_size"
-            elif "\0" in (text := path.read_bytes().decode()):
-                self.skipped[name] = "it is not in UTF-8"
-            else:
+                return None
+            text = path.read_bytes().decode()
+            if "\0" not in text:
                 return SourceFile(path, name, text)
+            self.skipped[name] = "it is not in UTF-8"
         except UnicodeDecodeError:
             self.skipped[name] = "it is not in UTF-8"
         except OSError as error:
@@ -60,25 +67,31 @@ class SourceFolder:
 
 
 def find_sources(given: Path, max_size: int) -> SourceFolder:
-    """A symbolic link is left alone: its file is mended at its own place, or is not ours to change."""
-    place = given.resolve()
-    if not place.exists():
+    """List the source files in the folder `given`, or only that file if it is one.
+
+    Symbolic links are skipped: the real file is either repaired under its own name or is not ours to change.
+    """
+    path = given.resolve()
+    if not path.exists():
         raise LinkspiderError(f"there is no folder {given}")
-    disk = FolderReader(place if place.is_dir() else place.parent)
-    listing = disk.list_files() if place.is_dir() else FolderListing([(place.name,)])
+    reader = FolderReader(path if path.is_dir() else path.parent)
+    listing = reader.list_files() if path.is_dir() else FolderListing([(path.name,)])
     names = [
-        each
-        for each in listing.files
-        if Path(each[-1]).suffix.lower() in _SCANNERS and not disk.full_path(each).is_symlink()
+        parts
+        for parts in listing.files
+        if Path(parts[-1]).suffix.lower() in _SCANNERS and not reader.full_path(parts).is_symlink()
     ]
     if not names:
         raise LinkspiderError(f"{given} holds no HTML, Markdown or reStructuredText")
-    unreadable = {"/".join(each): "it cannot be read" for each in listing.unreadable}
-    return SourceFolder(disk.root, names, max_size, unreadable)
+    unreadable = {"/".join(parts): "it cannot be read" for parts in listing.unreadable}
+    return SourceFolder(reader.root, names, max_size, unreadable)
 
 
 def replace_file(source: SourceFile, text: str) -> str:
-    """Gives why it was not replaced, if it was not."""
+    """Replace a file's content atomically. Return why that failed, or "" on success.
+
+    The file keeps its mode and, if possible, its owner. It is left alone if it has changed since it was read.
+    """
     path = source.path
     if not os.access(path, os.W_OK):
         return "it is read-only"
