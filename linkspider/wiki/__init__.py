@@ -1,1 +1,1 @@
-"""The MediaWiki bot: its API client, its wikitext parser, and the pass over the articles."""
+"""Support for MediaWiki wikis: an API client, a parser and writer of wikitext, and the bot that uses them."""

@@ -1,1 +1,1 @@
-"""The client of a MediaWiki wiki, over a fetch function that it is given."""
+"""A client for MediaWiki's API. It does no I/O itself: requests go through a fetch function."""

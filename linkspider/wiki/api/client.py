@@ -1,4 +1,4 @@
-"""Calls to the Action API, one at a time, waiting whenever the wiki asks for that."""
+"""Sends requests to MediaWiki's Action API (api.php), and retries them when the wiki is busy."""
 
 import asyncio
 import json
@@ -15,32 +15,44 @@ from linkspider.errors import LinkspiderError
 
 Json = dict[str, Any]
 
+# API errors which say that nothing was done. "maxlag" means that the wiki's database replicas are further
+# behind than the request's maxlag parameter allows, which is how bots are slowed down under load.
 _RETRY_LATER_CODES = frozenset({"maxlag", "ratelimited", "readonly"})
 _LOGGED_OUT_CODES = frozenset({"assertuserfailed", "assertbotfailed", "assertnameduserfailed", "notloggedin"})
 _MAX_GET_URL_LENGTH = 2000
 _MAX_RETRY_DELAY = 60
-_MAX_WAIT_FACTOR = 10  # times max_wait: a wiki that is busy for a few minutes should not end a pass of days
+# One call may wait this many times max_wait, so that a few busy minutes do not end a run that takes days.
+_MAX_WAIT_FACTOR = 10
 
 
 class WikiApiError(LinkspiderError):
+    """An error reply from the API, with MediaWiki's error `code` and its message, `info`."""
+
     def __init__(self, code: str, info: str, details: Json | None = None) -> None:
         super().__init__(f"the wiki answered '{code}': {info}")
         self.code, self.info, self.details = code, info, details or {}
 
 
 class WikiApiClient:
+    """Calls one wiki's API, and waits and retries when the wiki is busy or fails temporarily."""
+
     def __init__(self, config: Config, fetch: ApiFetcher) -> None:
         self.is_logged_in = False
         self._config = config
         self._fetch = fetch
         contacts = "".join(
-            f"; {each}" for each in (config.bot_name, config.maintainer) if each and each.isascii()
+            f"; {contact}"
+            for contact in (config.bot_name, config.maintainer)
+            if contact and contact.isascii()
         )
         agent = f"linkspider/{__version__} (wiki bot{contacts})"
         self._headers = {} if "user_agent" in config.model_fields_set else {"User-Agent": agent}
 
     async def query(self, **parameters: object) -> AsyncIterator[Json]:
-        """Each part of the result."""
+        """Run a query and yield each part of its result, following the API's continuation.
+
+        Each part also has the server's current time, as "curtimestamp".
+        """
         continuation: Json = {}
         while True:
             reply = await self.call({"action": "query", "curtimestamp": 1, **parameters, **continuation})
@@ -50,8 +62,9 @@ class WikiApiClient:
             continuation = reply["continue"]
 
     async def query_once(self, **parameters: object) -> Json:
-        part: Json = (await self.call({"action": "query", **parameters})).get("query", {})
-        return part
+        """Run a query and return only the first part of its result."""
+        result: Json = (await self.call({"action": "query", **parameters})).get("query", {})
+        return result
 
     async def call(
         self,
@@ -59,43 +72,53 @@ class WikiApiClient:
         before_try: Callable[[], None] = lambda: None,
         repeatable: bool = True,
     ) -> Json:
-        """One that is not `repeatable` is sent again only if the wiki says that it did nothing."""
+        """Send an API request, retrying it if need be, and return the reply.
+
+        `before_try` is called before every attempt, and may raise to cancel it. A request that is not
+        `repeatable` is retried only if the wiki says that it did nothing.
+        """
         waited, failures = 0.0, 0
         while True:
             before_try()
-            answer = await self._fetch(self._build_request(parameters))
-            reply = _parse_json(answer)
+            response = await self._fetch(self._build_request(parameters))
+            reply = _parse_json(response)
             error = reply.get("error") if reply else None
             if reply and not error:
                 return reply
             code = error.get("code", "") if isinstance(error, dict) else ""
-            is_told_to_wait = code in _RETRY_LATER_CODES or answer.status == 429
-            failure = classify_failure(answer)
-            is_passing = code.startswith("internal_api_error_DB") or bool(
-                failure and is_transient(failure[0])
+            must_wait = code in _RETRY_LATER_CODES or response.status == 429
+            failure = classify_failure(response)
+            is_temporary = (
+                code.startswith("internal_api_error_DB")
+                or bool(failure and is_transient(failure[0]))
+                or response.status == 503
             )
-            is_passing |= answer.status == 503
-            failures += not is_told_to_wait and "retry-after" not in answer.headers
-            if not (is_told_to_wait or (is_passing and repeatable and failures <= self._config.retries)):
-                raise self._build_error(error, answer)
-            asked = answer.headers.get("retry-after", "")
-            pause = max(1, int(asked[:6])) if asked.isdecimal() else min(waited + 1, _MAX_RETRY_DELAY)
-            if (waited := waited + pause) > _MAX_WAIT_FACTOR * self._config.max_wait:
+            if not must_wait and "retry-after" not in response.headers:
+                failures += 1
+            if not (must_wait or (is_temporary and repeatable and failures <= self._config.retries)):
+                raise self._build_error(error, response)
+            retry_after = response.headers.get("retry-after", "")
+            delay = (
+                max(1, int(retry_after[:6])) if retry_after.isdecimal() else min(waited + 1, _MAX_RETRY_DELAY)
+            )
+            waited += delay
+            if waited > _MAX_WAIT_FACTOR * self._config.max_wait:
                 raise LinkspiderError(
-                    f"the wiki keeps asking to wait ({code or answer.status}); run again later"
+                    f"the wiki keeps asking to wait ({code or response.status}); run again later"
                 )
-            await asyncio.sleep(pause)
+            await asyncio.sleep(delay)
 
     def _build_request(self, parameters: Mapping[str, object]) -> ApiRequest:
         common = {"format": "json", "formatversion": 2, "maxlag": self._config.maxlag}
-        checked = {"assert": "user"} if self.is_logged_in else {}
-        form = {name: str(value) for name, value in (common | checked | dict(parameters)).items()}
+        # With assert=user the wiki rejects the request if the login has ended, so no edit is anonymous.
+        login_check = {"assert": "user"} if self.is_logged_in else {}
+        form = {name: str(value) for name, value in (common | login_check | dict(parameters)).items()}
         url = f"{self._config.api}?{urlencode(form)}"
         if form["action"] == "query" and len(url) <= _MAX_GET_URL_LENGTH:
             return ApiRequest(url, headers=self._headers)
         return ApiRequest(self._config.start_url, headers=self._headers, form=form)
 
-    def _build_error(self, error: object, answer: FetchResult) -> LinkspiderError:
+    def _build_error(self, error: object, response: FetchResult) -> LinkspiderError:
         api = self._config.api
         if isinstance(error, dict):
             if error.get("code") in _LOGGED_OUT_CODES:
@@ -103,20 +126,22 @@ class WikiApiClient:
                     "the wiki has ended the bot's login; check wiki_password, then run again"
                 )
             return WikiApiError(str(error.get("code")), str(error.get("info", "")), error)
-        if answer.status in REDIRECT_STATUSES:
-            target = answer.headers.get("location", "").partition("?")[0]
+        if response.status in REDIRECT_STATUSES:
+            target = response.headers.get("location", "").partition("?")[0]
             return LinkspiderError(f"api: {api} redirects to {target}; set api to the wiki's api.php itself")
-        if answer.is_success or answer.status == 404:
+        if response.is_success or response.status == 404:
             return LinkspiderError(
                 f"api: {api} is no MediaWiki API; the wiki's Special:Version names its api.php"
             )
-        failure = classify_failure(answer)
-        return LinkspiderError(f"cannot use the wiki at {api} ({failure and failure[0]})")
+        failure = classify_failure(response)
+        reason = failure[0] if failure else None
+        return LinkspiderError(f"cannot use the wiki at {api} ({reason})")
 
 
-def _parse_json(answer: FetchResult) -> Json | None:
+def _parse_json(response: FetchResult) -> Json | None:
+    """Return the API's reply, or None if the response is neither a result nor an API error."""
     try:
-        reply = json.loads(answer.body)
+        reply = json.loads(response.body)
     except (ValueError, RecursionError):
         return None
-    return reply if isinstance(reply, dict) and (answer.is_success or "error" in reply) else None
+    return reply if isinstance(reply, dict) and (response.is_success or "error" in reply) else None

@@ -1,4 +1,4 @@
-"""Logging in, and writing."""
+"""Logs in to a wiki and submits edits."""
 
 from collections.abc import Callable, Mapping
 from hashlib import md5
@@ -21,16 +21,23 @@ class EditConflictError(Exception):
 
 
 class EditRejectedError(Exception):
-    """The wiki does not take this edit, but may take others. Says why."""
+    """The wiki rejected this edit, but may accept others. The message gives the reason."""
 
 
 class WikiSession:
+    """The bot's login on a wiki, and the write requests that need it.
+
+    Edits raise EditConflictError or EditRejectedError for a problem with one page, and LinkspiderError if the
+    bot cannot edit at all. `before_try` is passed on to `WikiApiClient.call`.
+    """
+
     def __init__(self, api: WikiApiClient, config: Config) -> None:
         self._api = api
         self._config = config
         self._csrf_token = ""
 
     async def log_in(self) -> None:
+        """Log in if a user and password are set. With `apply`, also check that the account may edit."""
         if not (self._config.wiki_user and self._config.wiki_password):
             return
         token = (await self._api.query_once(meta="tokens", type="login"))["tokens"]["logintoken"]
@@ -50,6 +57,7 @@ class WikiSession:
             await self._require_edit_right()
 
     async def _require_edit_right(self) -> None:
+        """Raise if the account lacks the edit right, or is blocked on the whole wiki."""
         user = (await self._api.query_once(meta="userinfo", uiprop="blockinfo|rights"))["userinfo"]
         if "blockid" in user and not user.get("blockpartial"):
             raise LinkspiderError(
@@ -63,7 +71,10 @@ class WikiSession:
     async def edit(
         self, page: WikiPage, text: str, summary: str, before_try: Callable[[], None]
     ) -> int | None:
-        """Gives the new revision, if there is one. With `baserevid`, sending it twice does no harm."""
+        """Replace the page's text. Return the new revision's id, or None if nothing changed.
+
+        The request names the revision that it is based on (`baserevid`), so it is safe to retry.
+        """
         base = {"baserevid": page.revision_id, "starttimestamp": page.start_timestamp, "nocreate": 1}
         return await self._submit_edit(
             page.title, text, {"summary": summary, **base}, before_try, repeatable=True
@@ -72,6 +83,10 @@ class WikiSession:
     async def add_section(
         self, title: str, heading: str, text: str, summary: str, before_try: Callable[[], None]
     ) -> int | None:
+        """Append a section to a page, and return the new revision's id.
+
+        The request is not retried after a failure, since that could add the section twice.
+        """
         section = {"section": "new", "sectiontitle": heading, "summary": summary}
         return await self._submit_edit(title, text, section, before_try, repeatable=False)
 
@@ -79,7 +94,7 @@ class WikiSession:
         self,
         title: str,
         text: str,
-        more: Mapping[str, object],
+        extra_parameters: Mapping[str, object],
         before_try: Callable[[], None],
         repeatable: bool,
     ) -> int | None:
@@ -89,11 +104,13 @@ class WikiSession:
             "title": title,
             "text": text,
             "md5": checksum,
-            "bot": 1,
+            "bot": 1,  # lets readers hide the edit in the list of recent changes
             "watchlist": "nochange",
         }
         try:
-            result = (await self._call_with_token({**edit, **more}, before_try, repeatable))["edit"]
+            result = (await self._call_with_token({**edit, **extra_parameters}, before_try, repeatable))[
+                "edit"
+            ]
         except WikiApiError as error:
             raise _translate_edit_error(error) from None
         if result.get("result") != "Success":
@@ -104,10 +121,10 @@ class WikiSession:
         return revision
 
     async def _call_with_token(self, edit: Json, before_try: Callable[[], None], repeatable: bool) -> Json:
+        """Send an edit with the CSRF token. If a cached token has expired, retry once with a new one."""
         is_fresh = not self._csrf_token
-        self._csrf_token = (
-            self._csrf_token or (await self._api.query_once(meta="tokens"))["tokens"]["csrftoken"]
-        )
+        if is_fresh:
+            self._csrf_token = (await self._api.query_once(meta="tokens"))["tokens"]["csrftoken"]
         try:
             return await self._api.call(edit | {"token": self._csrf_token}, before_try, repeatable)
         except WikiApiError as error:
