@@ -1,9 +1,8 @@
-"""Reads an article: its references, and what it asks of bots."""
+"""Parses an article into its references (uses of external links) and its instructions to bots."""
 
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
 
 from linkspider.wiki.wikitext.dialect import Marker, TemplateRole, WikiDialect, normalize_title
 from linkspider.wiki.wikitext.external_links import WikiExternalLink, find_external_links
@@ -24,62 +23,71 @@ from linkspider.wiki.wikitext.template_references import (
     parse_citation,
 )
 
+# The start of a footnote that has content: a <ref> tag, or a template that generates one.
 _REF_DEFINITION = re.compile(
     r"<ref\s[^<>]*(?<!/)>(?!\s*</ref)|\{\{\s*(?:#tag:ref|refn)\b[^{}]*", re.IGNORECASE
 )
+# A template call with no other call inside it. The groups are its name and its parameters.
 _TEMPLATE_CALL = re.compile(r"\{\{([^|{}]{1,100})(\|[^{}]*)?\}\}")
 _MAX_TEMPLATE_DEPTH = 5
 
 
-def parse_article(text: str, dialect: WikiDialect, bot: str) -> Article:
-    layout = parse_wikitext(text, dialect)
-    references = _ReferenceCollector(layout, dialect).collect()
-    _protect_duplicate_named_refs(references, layout)
-    uses = _find_template_calls(layout.masked_text, dialect)
-    _choose_date_formats(
-        references, layout, dialect, [(role, rest) for role, rest in uses if isinstance(role, str)]
-    )
+def parse_article(text: str, dialect: WikiDialect, bot_name: str) -> Article:
+    """Parse a page's wikitext into an Article. Raise WikitextParseError if that is not possible."""
+    parsed = parse_wikitext(text, dialect)
+    references = _ReferenceCollector(parsed, dialect).collect()
+    _protect_duplicate_named_refs(references, parsed)
+    calls = _find_template_calls(parsed.masked_text, dialect)
+    date_templates = [(role, parameters) for role, parameters in calls if isinstance(role, str)]
+    _choose_date_formats(references, parsed, dialect, date_templates)
     return Article(
-        layout,
+        parsed,
         references,
-        excludes_bot=any(_template_excludes_bot(role, rest, bot) for role, rest in uses),
-        wants_talk_only=any(role is Marker.TALK_ONLY for role, _ in uses),
-        wants_no_talk=any(role is Marker.NO_TALK for role, _ in uses),
+        excludes_bot=any(_template_excludes_bot(role, parameters, bot_name) for role, parameters in calls),
+        wants_talk_only=any(role is Marker.TALK_ONLY for role, _ in calls),
+        wants_no_talk=any(role is Marker.NO_TALK for role, _ in calls),
     )
 
 
-def excludes_bot(text: str, dialect: WikiDialect, bot: str) -> bool:
-    """For a page that need not be parsed."""
+def excludes_bot(text: str, dialect: WikiDialect, bot_name: str) -> bool:
+    """Return True if the page opts out of this bot's edits. This needs no full parse of the page."""
     return any(
-        _template_excludes_bot(role, rest, bot)
-        for role, rest in _find_template_calls(mask_comments_and_tags(text, dialect), dialect)
+        _template_excludes_bot(role, parameters, bot_name)
+        for role, parameters in _find_template_calls(mask_comments_and_tags(text, dialect), dialect)
     )
 
 
 def _find_template_calls(source: str, dialect: WikiDialect) -> list[tuple[TemplateRole | None, str]]:
-    """Templates that speak for the whole page count wherever they stand, inside others too."""
-    uses: list[tuple[str, str]] = []
+    """Return the role and the raw parameters of every template call, including nested ones.
+
+    A template that applies to the whole page counts wherever it is, even inside another template.
+    """
+    calls: list[tuple[str, str]] = []
     source = source.replace(COMMENT_MASK, "")
     for _ in range(_MAX_TEMPLATE_DEPTH):
-        uses += _TEMPLATE_CALL.findall(source)
-        if "{{" not in (source := _TEMPLATE_CALL.sub("", source)):
+        calls += _TEMPLATE_CALL.findall(source)
+        source = _TEMPLATE_CALL.sub("", source)
+        if "{{" not in source:
             break
-    return [(dialect.template_role(name), rest) for name, rest in uses]
+    return [(dialect.template_role(name), parameters) for name, parameters in calls]
 
 
 class _ReferenceCollector:
-    def __init__(self, layout: ParsedWikitext, dialect: WikiDialect) -> None:
-        self._parsed = layout
+    """Groups a page's links and templates by footnote or line, and builds the references of each group."""
+
+    def __init__(self, parsed: ParsedWikitext, dialect: WikiDialect) -> None:
+        self._parsed = parsed
         self._dialect = dialect
         self._scopes: dict[int, ReferenceScope] = {}
-        self._ref_starts = [ref.span.start for ref in layout.refs]
+        self._ref_starts = [ref.span.start for ref in parsed.refs]
         self._line_starts = [
             0,
-            *(found.end() for found in re.finditer("\n+", layout.prose)),
-            len(layout.prose),
+            *(found.end() for found in re.finditer("\n+", parsed.prose)),
+            len(parsed.prose),
         ]
 
     def collect(self) -> list[Reference]:
+        """Return the references in page order, without those whose URL is unknown."""
         links = list(find_external_links(self._parsed.prose, self._parsed.tables))
         calls_at = {call.span.start: call for call in self._parsed.calls}
         for link in links:
@@ -93,12 +101,14 @@ class _ReferenceCollector:
             self._add_call(call, in_label=any(label.contains(call.span) for label in labels))
         found = []
         for _, scope in sorted(self._scopes.items()):
-            for reference in (settled := scope.resolve()):
-                reference.is_convertible = can_convert_to_citation(reference, self._parsed, settled)
+            in_scope = scope.resolve()
+            for reference in in_scope:
+                reference.is_convertible = can_convert_to_citation(reference, self._parsed, in_scope)
                 found.append(reference)
         return [reference for reference in found if reference.url]
 
     def _ref_before(self, position: int) -> RefTag | None:
+        """Return the last <ref> element that starts at or before the position."""
         n = bisect_right(self._ref_starts, position)
         return self._parsed.refs[n - 1] if n else None
 
@@ -107,8 +117,10 @@ class _ReferenceCollector:
         return ref if ref and position < ref.span.end else None
 
     def _scope_at(self, position: int) -> ReferenceScope:
+        """Return the scope of the <ref> element, or else of the line, that contains the position."""
         n = bisect_right(self._line_starts, position)
-        span = ref.content if (ref := self._ref_at(position)) else Span(*self._line_starts[n - 1 : n + 1])
+        ref = self._ref_at(position)
+        span = ref.content if ref else Span(*self._line_starts[n - 1 : n + 1])
         if span.start not in self._scopes:
             self._scopes[span.start] = ReferenceScope(span, self._parsed, self._dialect)
         return self._scopes[span.start]
@@ -117,13 +129,14 @@ class _ReferenceCollector:
         reference.ref = self._ref_at(reference.span.start)
         self._scope_at(reference.span.start).references.append(reference)
 
-    def _add_link(self, link: WikiExternalLink, glued: TemplateCall | None) -> None:
+    def _add_link(self, link: WikiExternalLink, adjacent_call: TemplateCall | None) -> None:
+        """Add a link found in prose. `adjacent_call` is the template directly after its URL, if any."""
         text = self._parsed.text
         reference = make_reference(link.url.slice(text), link.span, self._dialect)
         if reference is None:
             return
-        if not _has_clear_url_bounds(link, glued, self._parsed):
-            # It stays in its scope, so that its tags go to no other link.
+        if not _has_clear_url_bounds(link, adjacent_call, self._parsed):
+            # Keep a reference without a URL in the scope, so that its tags are not given to another link.
             reference = Reference(link.span, "", reference.raw_url)
         if reference.archive_link:
             reference.archive_link = reference.archive_link._replace(span=link.url)
@@ -135,43 +148,50 @@ class _ReferenceCollector:
         self._add(reference)
 
     def _add_call(self, call: TemplateCall, in_label: bool) -> None:
+        """Add the references that a template holds, or else add the call itself to its scope."""
         role = call.role
         if isinstance(role, CitationTemplate | ArchiveTemplate):
-            held: Iterator[Reference] | list[Reference] = (
-                parse_citation(call, role, self._dialect)
-                if isinstance(role, CitationTemplate)
-                else [parse_archive_template(call, role, self._dialect)]
-            )
-            for reference in list(held) or [Reference(call.span, "", "")]:
-                reference.unsafe_reason = (
-                    "it stands inside another link" if in_label else reference.unsafe_reason
-                )
+            if isinstance(role, CitationTemplate):
+                references = list(parse_citation(call, role, self._dialect))
+            else:
+                references = [parse_archive_template(call, role, self._dialect)]
+            for reference in references or [Reference(call.span, "", "")]:
+                if in_label:
+                    reference.unsafe_reason = "it stands inside another link"
                 self._add(reference)
             return
         position, ref = call.span.start, self._ref_before(call.span.start)
-        # A mark just after </ref> is about that reference.
+        # A marker template just after </ref> applies to that footnote.
         if role in (*DEAD_MARKERS, Marker.IGNORE, Marker.PAYWALL) and ref and ref.span.end <= position:
             gap = self._parsed.prose[ref.span.end : min(position, ref.span.end + 500)]
-            position = position if gap.strip(f" .,{TEMPLATE_MASK}") else ref.content.start
+            if not gap.strip(f" .,{TEMPLATE_MASK}"):
+                position = ref.content.start
         self._scope_at(position).calls.append(call)
 
 
-def _has_clear_url_bounds(link: WikiExternalLink, glued: TemplateCall | None, layout: ParsedWikitext) -> bool:
-    """Whether we can tell where MediaWiki starts and ends its URL."""
+def _has_clear_url_bounds(
+    link: WikiExternalLink, adjacent_call: TemplateCall | None, parsed: ParsedWikitext
+) -> bool:
+    """Return True if it is certain where MediaWiki starts and ends the link's URL."""
     is_bare = link.label is None
-    if link.url_continues and not (is_bare and glued and glued.role):
+    if link.url_continues and not (is_bare and adjacent_call and adjacent_call.role):
         return False
     # Letters right after a wiki link become part of its label.
-    if is_bare and layout.text.endswith("]]", 0, link.span.start):
+    if is_bare and parsed.text.endswith("]]", 0, link.span.start):
         return False
-    splits_cell = "|" in link.url.slice(layout.text) and any(
-        table.contains(link.span) for table in layout.tables
+    # In a table, "|" also separates cells and their attributes.
+    splits_cell = "|" in link.url.slice(parsed.text) and any(
+        table.contains(link.span) for table in parsed.tables
     )
-    return not (splits_cell or _url_may_include_apostrophe(link, layout.prose))
+    return not (splits_cell or _url_may_include_apostrophe(link, parsed.prose))
 
 
 def _url_may_include_apostrophe(link: WikiExternalLink, prose: str) -> bool:
-    """MediaWiki takes the first of four for text, and of three if the line's bold marks do not pair up."""
+    """Return True if MediaWiki may count an apostrophe that follows the URL as part of it.
+
+    Three apostrophes switch bold on or off. MediaWiki treats the first of four as text, and also the first of
+    three if the line's bold marks do not pair up.
+    """
     if not prose.startswith("'''", link.url.end):
         return False
     end = prose.find("\n", link.url.end)
@@ -180,70 +200,85 @@ def _url_may_include_apostrophe(link: WikiExternalLink, prose: str) -> bool:
     return len(runs) % 2 == 1 or not set(runs) <= {3, 5}
 
 
-def _protect_duplicate_named_refs(references: list[Reference], layout: ParsedWikitext) -> None:
-    """MediaWiki shows an error unless all references of one name are the same."""
-    defined = Counter(parse_ref_name(tag) for tag in _REF_DEFINITION.findall(layout.text))
-    read = Counter(ref.name for ref in layout.refs if ref.content.slice(layout.masked_text).strip())
-    shared = [
-        (each, each.ref) for each in references if each.ref and each.ref.name and defined[each.ref.name] > 1
+def _protect_duplicate_named_refs(references: list[Reference], parsed: ParsedWikitext) -> None:
+    """Mark references as unsafe if their footnote is defined several times and not all can change alike.
+
+    MediaWiki shows an error unless all <ref> elements with the same name have the same content.
+    """
+    defined = Counter(parse_ref_name(tag) for tag in _REF_DEFINITION.findall(parsed.text))
+    readable = Counter(ref.name for ref in parsed.refs if ref.content.slice(parsed.masked_text).strip())
+    duplicates = [
+        (reference, reference.ref)
+        for reference in references
+        if reference.ref and reference.ref.name and defined[reference.ref.name] > 1
     ]
-    unsafe = {
+    unsafe_names = {
         ref.name
-        for each, ref in shared
-        if read[ref.name] < defined[ref.name]
-        or each.is_ignored
-        or each.is_paywalled
-        or not all(ref.content.contains(tag.span) for tag in each.tags)
+        for reference, ref in duplicates
+        if readable[ref.name] < defined[ref.name]
+        or reference.is_ignored
+        or reference.is_paywalled
+        or not all(ref.content.contains(tag.span) for tag in reference.tags)
     }
-    for reference, ref in shared:
-        if ref.name in unsafe:
+    for reference, ref in duplicates:
+        if ref.name in unsafe_names:
             reference.unsafe_reason = "another reference of its name cannot be changed with it"
 
 
 def _choose_date_formats(
-    references: list[Reference], layout: ParsedWikitext, dialect: WikiDialect, declared: list[tuple[str, str]]
+    references: list[Reference],
+    parsed: ParsedWikitext,
+    dialect: WikiDialect,
+    date_templates: list[tuple[str, str]],
 ) -> None:
-    dates, calendar = dialect.profile.dates, dialect.date_formatter
-    of_page = ""
-    for name, parameters in declared[:1]:
-        # Its last letter is for access and archive dates.
-        is_iso = re.search(r"cs1-dates\s*=\s*[ls]?y\b", parameters) and "ymd" in dates.formats
-        of_page = "ymd" if is_iso else name
-    own = [Counter(calendar.detect_formats(_text_with_dates(each, layout))) for each in references]
-    commonest = sum(own, Counter()) or Counter(calendar.detect_formats(_strip_urls(layout.prose)))
-    usual = commonest.most_common(1)[0][0] if commonest else dates.default
-    for reference, formats in zip(references, own, strict=True):
+    """Set each reference's `date_format`, so that a date that the bot adds matches those around it.
+
+    `date_templates` has the format name and the raw parameters of each call like {{Use dmy dates}}.
+    """
+    dates, formatter = dialect.profile.dates, dialect.date_formatter
+    page_format = ""
+    if date_templates:
+        page_format, parameters = date_templates[0]
+        # The last letter of cs1-dates sets the format of access and archive dates; "y" is year first.
+        if re.search(r"cs1-dates\s*=\s*[ls]?y\b", parameters) and "ymd" in dates.formats:
+            page_format = "ymd"
+    counts = [
+        Counter(formatter.detect_formats(_text_with_dates(reference, parsed))) for reference in references
+    ]
+    page_counts = sum(counts, Counter()) or Counter(formatter.detect_formats(_strip_urls(parsed.prose)))
+    fallback = page_counts.most_common(1)[0][0] if page_counts else dates.default
+    for reference, own_counts in zip(references, counts, strict=True):
         citation, call = reference.citation, reference.call
-        asked = call.value([dates.parameter]).partition("-")[0] if call else ""
-        of_access = (
-            next(calendar.detect_formats(call.value(citation.access_date)), "") if call and citation else ""
+        template_format = citation.date_format if citation else ""
+        parameter_format = call.value([dates.parameter]).partition("-")[0] if call else ""
+        access_format = (
+            next(formatter.detect_formats(call.value(citation.access_date)), "") if call and citation else ""
         )
-        choices = (
-            citation and citation.date_format,
-            asked,
-            of_page,
-            of_access,
-            *dict(formats.most_common(1)),
-        )
-        reference.date_format = next((name for name in choices if name and name in dates.formats), usual)
+        own_format = own_counts.most_common(1)[0][0] if own_counts else ""
+        choices = (template_format, parameter_format, page_format, access_format, own_format)
+        reference.date_format = next((name for name in choices if name and name in dates.formats), fallback)
 
 
-def _text_with_dates(reference: Reference, layout: ParsedWikitext) -> str:
-    return _strip_urls((reference.ref.content if reference.ref else reference.span).slice(layout.masked_text))
+def _text_with_dates(reference: Reference, parsed: ParsedWikitext) -> str:
+    """Return the text of the reference, or of its whole footnote, without URLs, which may contain dates."""
+    return _strip_urls((reference.ref.content if reference.ref else reference.span).slice(parsed.masked_text))
 
 
 def _strip_urls(text: str) -> str:
     return re.sub(r"//[^\s|\]]+", "", text)
 
 
-def _template_excludes_bot(mark: TemplateRole | None, parameters: str, bot: str) -> bool:
-    if mark not in (Marker.BOTS, Marker.NOBOTS):
+def _template_excludes_bot(role: TemplateRole | None, parameters: str, bot_name: str) -> bool:
+    """Return True for {{nobots}}, and for a {{bots}} whose deny or allow list shuts this bot out."""
+    if role not in (Marker.BOTS, Marker.NOBOTS):
         return False
     lists = {
         key.strip().lower(): {normalize_title(name).lower() for name in names.split(",")}
         for key, _, names in (parameter.partition("=") for parameter in parameters.split("|"))
     }
-    us = {"all", "linkspider", normalize_title(bot).lower()}
+    own_names = {"all", "linkspider", normalize_title(bot_name).lower()}
     return (
-        mark is Marker.NOBOTS or bool(us & lists.get("deny", set())) or us.isdisjoint(lists.get("allow", us))
+        role is Marker.NOBOTS
+        or bool(own_names & lists.get("deny", set()))
+        or own_names.isdisjoint(lists.get("allow", own_names))
     )

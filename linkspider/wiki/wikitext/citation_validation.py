@@ -1,4 +1,4 @@
-"""Holds a citation template that a person has described against the mistakes that would damage pages."""
+"""Checks a user's description of a citation template for mistakes that would make the bot damage pages."""
 
 import re
 from collections.abc import Iterator
@@ -6,34 +6,35 @@ from collections.abc import Iterator
 from linkspider.wiki.wikitext.dialect import normalize_title, template_roles
 from linkspider.wiki.wikitext.profile import CitationTemplate, Profile
 
+# The fields of CitationTemplate that list parameter names.
 PARAMETER_ROLES = ("url", "archive_url", "archive_date", "title", "access_date", "other_urls", "paywall")
 _MAX_NAMES = 200
 _ILLEGAL_IN_NAME = re.compile(r"[|{}\[\]<>\x00-\x1f\x7f]|~~~")
 _MAX_NAME_LENGTH = 255
 
 
-def validate_citation(citation: CitationTemplate, others: Profile) -> Iterator[tuple[str, str]]:
-    """Each with the field that has it. `others` is the profile without this citation."""
-    yield from _validate_words("names", citation.names, also_barred="#")
+def validate_citation(citation: CitationTemplate, profile: Profile) -> Iterator[tuple[str, str]]:
+    """Yield (form field, error message) for each problem. `profile` must not include this citation."""
+    yield from _validate_words("names", citation.names, also_illegal="#")
     if any(name.lower().startswith("template:") for name in citation.names):
         yield "names", "leave out “Template:”"
-    taken = template_roles(others)
-    yield from (
-        ("names", f"“{name}” has another role already")
-        for name in citation.names
-        if normalize_title(name) in taken
-    )
-    yield from (
-        (field, "name at least one")
-        for field in ("names", "url", "archive_url")
-        if not getattr(citation, field)
-    )
-    named = [(role, getattr(citation, role)) for role in PARAMETER_ROLES]
-    named += [(f"status{number}_names", status.names) for number, status in enumerate(citation.status)]
+    taken = template_roles(profile)
+    for name in citation.names:
+        if normalize_title(name) in taken:
+            yield "names", f"“{name}” has another role already"
+    for field in ("names", "url", "archive_url"):
+        if not getattr(citation, field):
+            yield field, "name at least one"
+    parameter_names = [(role, getattr(citation, role)) for role in PARAMETER_ROLES]
+    parameter_names += [
+        (f"status{number}_names", status.names) for number, status in enumerate(citation.status)
+    ]
     seen: set[str] = set()
-    for field, names in named:
-        yield from _validate_words(field, names, also_barred="=")
-        yield from ((field, f"“{name}” has another role already") for name in names if name in seen)
+    for field, names in parameter_names:
+        yield from _validate_words(field, names, also_illegal="=")
+        for name in names:
+            if name in seen:
+                yield field, f"“{name}” has another role already"
         seen.update(names)
     yield from _validate_words("paywall_values", citation.paywall_values)
     for number, status in enumerate(citation.status):
@@ -52,11 +53,16 @@ def _lowercase_set(*values: str) -> set[str]:
     return set(map(str.lower, values))
 
 
-def _validate_words(field: str, words: tuple[str, ...], also_barred: str = "") -> Iterator[tuple[str, str]]:
+def _validate_words(field: str, words: tuple[str, ...], also_illegal: str = "") -> Iterator[tuple[str, str]]:
+    """Yield errors for too many names or values, and for one that is too long or would break wikitext."""
     if len(words) > _MAX_NAMES:
         yield field, f"there can be {_MAX_NAMES} at most"
     for word in words:
         if len(word) > _MAX_NAME_LENGTH:
             yield field, f"each has {_MAX_NAME_LENGTH} characters at most"
-        elif barred := _ILLEGAL_IN_NAME.search(word) or (also_barred and re.search(also_barred, word)):
-            yield field, f"“{word}” holds {barred[0]!r}, which would break the wikitext"
+            continue
+        illegal = _ILLEGAL_IN_NAME.search(word)
+        if not illegal and also_illegal:
+            illegal = re.search(also_illegal, word)
+        if illegal:
+            yield field, f"“{word}” holds {illegal[0]!r}, which would break the wikitext"

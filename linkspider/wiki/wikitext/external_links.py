@@ -1,4 +1,4 @@
-"""External links in prose, ending where MediaWiki ends them."""
+"""Finds external links in wikitext by MediaWiki's own rules, and converts URLs to and from wikitext."""
 
 import html
 import re
@@ -8,6 +8,8 @@ from typing import NamedTuple
 from linkspider.core import urls
 from linkspider.wiki.wikitext.template_calls import COMMENT_MASK, TEMPLATE_MASK, Span
 
+# Italic or bold markup ends a URL, and so does an escaped angle bracket. A bare URL, which is one without
+# square brackets, also ends at an escaped non-breaking space.
 _URL_END = r"''|&(?:lt|gt);"
 _BARE_URL_END = _URL_END + r"|&(?:nbsp|#0*(?:60|62|160)|#x0*(?:3[CcEe]|[Aa]0));"
 _URL_CHARACTER = r"""[^\]\[<>"\x00-\x20\x7f\s\ufffd]"""
@@ -21,6 +23,7 @@ _EXTERNAL_LINK = re.compile(
     rf"|\b(?P<bare>(?i:https?://|{_OTHER_SCHEMES}){_IPV6_HOST}(?:(?!{_BARE_URL_END}){_URL_CHARACTER})*+)"
 )
 _ENTITY = re.compile(r"&(?:[a-zA-Z]\w*|#\d+|#[xX][0-9a-fA-F]+);")
+# A template directly after a URL, or more URL characters after a comment. Either may extend the URL.
 _URL_CONTINUATION = re.compile(
     rf"{COMMENT_MASK}*{TEMPLATE_MASK}|{COMMENT_MASK}+(?!{_BARE_URL_END}){_URL_CHARACTER}"
 )
@@ -28,17 +31,23 @@ _REST_OF_URL = re.compile(rf"(?:(?!{_BARE_URL_END}|[|{{}}]){_URL_CHARACTER})*")
 
 
 class WikiExternalLink(NamedTuple):
+    """The position of one link in prose: either "[URL label]" or a bare URL."""
+
     span: Span
     url: Span
     label: Span | None  # None for a bare URL
-    url_continues: bool  # something that we do not read is glued to its URL
+    url_continues: bool  # a template or a comment follows directly, so the real URL may be longer
 
 
 def find_external_links(prose: str, tables: list[Span]) -> Iterator[WikiExternalLink]:
-    """The pattern is slow, so it sees only the lines that may hold a link."""
+    """Yield the http, https and protocol-relative links in a page's prose (see `ParsedWikitext`).
+
+    The regex is slow, so it is run only on lines that contain "//".
+    """
     end = 0
     while (slashes := prose.find("//", end)) >= 0:
-        start, end = prose.rfind("\n", 0, slashes) + 1, prose.find("\n", slashes) + 1 or len(prose)
+        start = prose.rfind("\n", 0, slashes) + 1
+        end = prose.find("\n", slashes) + 1 or len(prose)
         yield from _find_links_in_line(prose, start, end, tables)
 
 
@@ -49,6 +58,7 @@ def _find_links_in_line(
         if found["bare"]:
             written = found["bare"]
             if any(table.start < found.start() < table.end for table in tables):
+                # In a table, "||" and "!!" start the next cell.
                 written = re.split(r"\|\||!!", written)[0]
             position = found.start() + len(written)
             url = Span(found.start(), found.start() + len(_strip_trailing_punctuation(written)))
@@ -64,28 +74,31 @@ def _find_links_in_line(
 
 
 def _strip_trailing_punctuation(bare_url: str) -> str:
+    """Remove the punctuation that MediaWiki leaves out of a bare URL, but keep an entity's semicolon."""
     kept = bare_url.rstrip(",;.:!?" + ("" if "(" in bare_url else ")"))
     entity = _ENTITY.match(bare_url, kept.rfind("&")) if "&" in kept else None
     return bare_url[: entity.end()] if entity and entity.end() == len(kept) + 1 else kept
 
 
 def url_from_wikitext(written: str) -> str | None:
-    """The web address, with its fragment, that a written URL stands for."""
+    """Return the URL, with its fragment, that a link in wikitext leads to, or None if it is no web URL."""
     decoded = _ENTITY.sub(lambda entity: html.unescape(entity[0]), written)
     # MediaWiki escapes these before a browser sees them.
     url = re.sub(r"[|<>\"]", lambda found: f"%{ord(found[0]):02X}", decoded)
-    url = f"https:{url}" if url.startswith("//") else url
+    if url.startswith("//"):
+        url = f"https:{url}"
     return urls.parse(url).href if re.match(r"(?i)https?://", url) and urls.is_valid(url) else None
 
 
 def is_single_url(value: str) -> bool:
+    """Return True if the value is exactly one web URL, with no template or other text."""
     return bool(
         re.fullmatch(rf"(?i:https?:)?//{_IPV6_HOST}(?:(?!{_URL_END}|\{{\{{){_URL_CHARACTER})+", value)
     )
 
 
 def contains_url(wikitext: str, written: str) -> bool:
-    """Whether the URL is in the text, and not just as the start of a longer one or inside an archive's."""
+    """Return True if the text has the URL itself, not just as part of a longer URL or an archive URL."""
     start = -1
     while (start := wikitext.find(written, start + 1)) >= 0:
         rest = _REST_OF_URL.match(wikitext, start + len(written))
@@ -96,8 +109,12 @@ def contains_url(wikitext: str, written: str) -> bool:
 
 
 def url_to_wikitext(url: str) -> str:
-    """The URL in a form that is one URL in prose and in a template, and that no signature replaces."""
+    """Escape a URL so that MediaWiki reads it as one URL, both in prose and in a template parameter.
+
+    Runs of tildes are escaped too, since the wiki would replace them with a signature.
+    """
     escaped = re.sub(r"""[|{}<>"\s]|'(?=')|(?<=')'|~(?=~~)""", lambda found: _percent_encode(found[0]), url)
+    # Square brackets are kept in the host, where they enclose an IPv6 address.
     server, rest = re.split(r"(?<=[^/])(?=/(?!/)|[?#]|$)", escaped, maxsplit=1)
     return server + rest.replace("[", "%5B").replace("]", "%5D")
 

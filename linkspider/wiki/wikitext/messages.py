@@ -1,4 +1,4 @@
-"""Edit summaries and notes on talk pages, in the profile's words."""
+"""Builds edit summaries and talk page messages from the texts in the profile."""
 
 import html
 from collections import Counter
@@ -15,6 +15,7 @@ _MAX_SUMMARY_LENGTH = 500
 
 
 def edit_summary(changes: Sequence[ReferenceChange], dialect: WikiDialect) -> str:
+    """Return the line that describes an edit in the page's history, with a count for each kind of change."""
     messages = dialect.profile.messages
     kinds = Counter(change.kind for change in changes)
     counts = (
@@ -24,14 +25,17 @@ def edit_summary(changes: Sequence[ReferenceChange], dialect: WikiDialect) -> st
 
 
 def talk_marker(subject: str | int) -> str:
-    """Shows, on the talk page itself, that a link or a revision was brought up."""
+    """Return an invisible comment which records on a talk page that a URL or a revision id was mentioned."""
     return f"<!-- linkspider {sha256(str(subject).encode()).hexdigest()[:12]} -->"
 
 
 def talk_message(
     page: str, changes: Sequence[ReferenceChange], revision: int | None, dialect: WikiDialect, today: date
 ) -> tuple[str, str]:
-    """Its title and its text. With no `revision`, the changes are proposed."""
+    """Return the heading and text of a talk page section about the changes.
+
+    With a `revision`, it reports that edit. Without one, it proposes the changes.
+    """
     messages = dialect.profile.messages
     values = {
         "page": page,
@@ -40,15 +44,17 @@ def talk_message(
     }
     done = (messages.done_title, messages.done_text, messages.done_end)
     proposed = (messages.proposed_title, messages.proposed_text, messages.proposed_end)
-    title, text, end = (Template(each).substitute(values) for each in (done if revision else proposed))
+    title, text, end = (Template(message).substitute(values) for message in (done if revision else proposed))
     lines = dict.fromkeys(
         f"* {_describe_change(change, dialect)} {talk_marker(change.url)}" for change in changes
     )
-    return title, "\n".join([text, *lines, f"{end}{talk_marker(revision) if revision else ''} ~~~~"])
+    revision_marker = talk_marker(revision) if revision else ""
+    # MediaWiki replaces the four tildes with the bot's signature.
+    return title, "\n".join([text, *lines, f"{end}{revision_marker} ~~~~"])
 
 
 def _describe_change(change: ReferenceChange, dialect: WikiDialect) -> str:
-    # Not a link: a dead domain may have a new owner, or be on the wiki's spam list.
+    # The URL is shown as plain text, because a dead domain may have a new owner or be on the spam blacklist.
     url = f"<nowiki>{html.escape(change.url, quote=False)}</nowiki>"
-    archive_url = change.archive_url and url_to_wikitext(change.archive_url)
+    archive_url = url_to_wikitext(change.archive_url) if change.archive_url else ""
     return Template(dialect.profile.messages.lines[change.kind]).substitute(url=url, archive_url=archive_url)

@@ -1,6 +1,7 @@
-"""A wiki's conventions, as data: its templates, their parameters, its dates and the bot's messages.
+"""Defines and loads profiles.
 
-Reads a profile: a shipped one by its name, or a user's from its file.
+A profile is a TOML file with one wiki's conventions: its templates and their parameters, its date formats,
+and the bot's messages. The built-in ones are in profiles/, and docs/profiles.md describes the format.
 """
 
 import tomllib
@@ -15,27 +16,31 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from linkspider.errors import SettingsError
 
+BUILTIN_PROFILES = ("plain", "en", "de")
+
 Names = tuple[str, ...]
 
 
 class ChangeKind(StrEnum):
     """What a change does to a link."""
 
-    ARCHIVED = "archived"
-    REPLACED = "replaced"
-    STATUS = "status"
-    TAGGED = "tagged"
-    UNTAGGED = "untagged"
-    TIDIED = "tidied"
+    ARCHIVED = "archived"  # adds an archive link
+    REPLACED = "replaced"  # replaces a wrong archive link
+    STATUS = "status"  # changes a citation's status from live to dead
+    TAGGED = "tagged"  # adds a dead-link tag, or makes one permanent
+    UNTAGGED = "untagged"  # removes the tag from a link that works
+    TIDIED = "tidied"  # updates how an archive link is written
 
 
 def _placeholder_validator(*placeholders: str) -> AfterValidator:
-    def checked(text: str) -> str:
+    """Return a validator for a `string.Template` text that may use only these placeholders."""
+
+    def validate(text: str) -> str:
         if not Template(text).is_valid() or set(Template(text).get_identifiers()) - set(placeholders):
             raise ValueError(f"it can use ${', $'.join(placeholders)}; write $$ for a dollar sign")
         return text
 
-    return AfterValidator(checked)
+    return AfterValidator(validate)
 
 
 _LINK_PLACEHOLDERS = ("url", "label", "bot", "mark", "month")
@@ -50,7 +55,7 @@ class _ProfileModel(BaseModel):
 
 
 class BotOptions(_ProfileModel):
-    """The settings that a profile gives defaults for, and that can be changed while the bot runs."""
+    """The options that a profile has defaults for, and that can be changed while the bot runs."""
 
     scan: bool = True
     tag_override: bool = True
@@ -62,22 +67,24 @@ class BotOptions(_ProfileModel):
 
 
 class DateSettings(_ProfileModel):
+    """The wiki's month names and date formats, and the ways in which a page selects a format."""
+
     months: Names = Field(min_length=12, max_length=12)
     formats: dict[str, DateFormat]
-    default: str
-    tag: DateFormat
-    parameter: str = ""  # of a citation; its value starts with a format's name
-    templates: dict[str, str] = {}  # that set a page's format
+    default: str  # the name of the format to use if the page gives no hint
+    tag: DateFormat  # the format of the date in a dead-link tag or a talk page message
+    parameter: str = ""  # a citation parameter whose value starts with the name of a format
+    templates: dict[str, str] = {}  # templates that set the format of a whole page, and that format's name
 
 
 class StatusParameter(_ProfileModel):
-    """A parameter that says whether a link is dead, and its values."""
+    """A citation parameter that says whether the link is dead, such as url-status, and its values."""
 
     names: Names = Field(min_length=1)
     dead: str
     live: str = ""
     unknown: str = ""
-    dead_too: Names = ()  # values that are read, not written; "*" is any other
+    dead_too: Names = ()  # more values, recognized but never written; "*" matches any that is not live
     live_too: Names = ()
 
     def means_live(self, value: str) -> bool:
@@ -89,22 +96,33 @@ class StatusParameter(_ProfileModel):
 
 
 class CitationTemplate(_ProfileModel):
+    """Describes a template that cites a source, such as {{Cite web}}.
+
+    `names` are the template's names. The fields from `url` to `paywall` list the names of the parameters with
+    that purpose, the preferred name first.
+    """
+
     names: Names
     url: Names = Field(min_length=1)
     archive_url: Names = Field(min_length=1)
     archive_date: Names = ()
-    other_urls: Names = ()
+    other_urls: Names = ()  # links that are checked, but that the archive parameters do not apply to
     title: Names = ()
     access_date: Names = ()
     paywall: Names = ()
-    paywall_values: Names = ()
+    paywall_values: Names = ()  # the values of a `paywall` parameter that mean restricted access
     status: tuple[StatusParameter, ...] = ()
-    status_is_tag: bool = False  # with no copy, the status is set in place of a tag
-    bot_mark: str = ""
-    date_format: str = ""
+    status_is_tag: bool = False  # if there is no archived copy, set the status instead of adding a tag
+    bot_mark: str = ""  # a parameter that is set to the time of the edit and the bot's name
+    date_format: str = ""  # the name of a format that the template always uses
 
 
 class ArchiveTemplate(_ProfileModel):
+    """Describes a template that links to an archived copy, such as {{Webarchive}}.
+
+    `names` are the template's names. The fields from `archive_url` to `remarks` list parameter names.
+    """
+
     names: Names
     archive_url: Names = ()
     original: Names = ()
@@ -112,34 +130,41 @@ class ArchiveTemplate(_ProfileModel):
     date: Names = ()
     title: Names = ()
     remarks: Names = ()  # parameters that may be dropped
-    deprecated: bool = False
-    stands_alone: bool = False  # it takes a link's place, and does not follow one
+    deprecated: bool = False  # the bot replaces it with the preferred template
+    stands_alone: bool = False  # it is written instead of the link, not after it
 
 
 class MarkerTemplates(_ProfileModel):
+    """The names of the templates that mark a link or a page. See also `dialect.Marker`."""
+
     dead: Names = ()
     permanently_dead: Names = ()
     permanent: dict[str, str] = {}  # parameters of a dead tag that say "no copy was found"
-    dead_texts: Names = ()
+    dead_texts: Names = ()  # dead-link tags that are plain text, not templates
     paywall: Names = ()
-    ignore: Names = ()
-    harmless: Names = ()  # may stand between a link and its tag
-    talk_only: Names = ()
-    no_talk: Names = ()
+    ignore: Names = ()  # the bot must leave the link alone
+    harmless: Names = ()  # these may come between a link and its tag
+    talk_only: Names = ()  # the bot may only propose changes, on the talk page
+    no_talk: Names = ()  # the bot must not post on the talk page
     reference_lists: Names = ()  # the <ref> elements inside these are read
 
 
 class WikitextSnippets(_ProfileModel):
-    """Of each list, the first is written whose templates the wiki has, and whose values are at hand."""
+    """The wikitext that the bot writes, with $placeholders.
+
+    Each list holds alternatives. The bot uses the first one whose templates exist on the wiki and whose
+    placeholders all have values.
+    """
 
     citation: tuple[Snippet, ...] = ()
     instead_of_link: tuple[Snippet, ...] = ()
     after_link: tuple[Snippet, ...] = ()
     archive_template: tuple[Snippet, ...] = ()
     dead_tag: tuple[Annotated[str, _placeholder_validator(*_LINK_PLACEHOLDERS)], ...] = ()
-    no_label: str = ""
+    no_label: str = ""  # the label to use for a link that has none
 
     def all(self) -> Iterator[str]:
+        """Yield the snippets of all the lists."""
         yield from (
             *self.citation,
             *self.instead_of_link,
@@ -150,6 +175,12 @@ class WikitextSnippets(_ProfileModel):
 
 
 class BotMessages(_ProfileModel):
+    """The texts of edit summaries and talk page messages.
+
+    The `done_` texts report an edit, and the `proposed_` texts suggest one. For each kind of change, `counts`
+    has its phrase in the summary and `lines` has its line on the talk page.
+    """
+
     summary: Annotated[str, _placeholder_validator("changes")]
     talk_summary: str
     done_title: MessageFormat
@@ -167,9 +198,11 @@ class BotMessages(_ProfileModel):
 
 
 class Profile(_ProfileModel):
+    """One wiki's conventions, as loaded from a profile's TOML file."""
+
     language: str
-    typical: Names = ()  # templates by which a wiki is known to follow it
-    archives_on_live_links: bool = True
+    typical: Names = ()  # templates whose presence shows that a wiki follows this profile
+    archives_on_live_links: bool = True  # False forbids adding an archive link to a link that works
     options: BotOptions = BotOptions()
     dates: DateSettings
     citations: tuple[CitationTemplate, ...] = ()
@@ -183,27 +216,27 @@ class Profile(_ProfileModel):
         named = {
             self.dates.default,
             *self.dates.templates.values(),
-            *(each.date_format for each in self.citations),
+            *(citation.date_format for citation in self.citations),
         }
         if unknown := named - self.dates.formats.keys() - {""}:
             raise ValueError(f"dates.formats has no format {min(unknown)!r}")
         return self
 
 
-BUILTIN_PROFILES = ("plain", "en", "de")
-
-
 def load_profile(name: str) -> Profile:
+    """Load a built-in profile by name, or a user's by path. Raise SettingsError if it is not valid."""
     try:
         return Profile.model_validate(_read_profile_toml(name))
     except ValidationError as error:
         problem = error.errors()[0]
-        where = "".join(f"{part}: " for part in [".".join(map(str, problem["loc"]))] if part)
+        key = ".".join(map(str, problem["loc"]))
+        where = f"{key}: " if key else ""
         cause = "no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
         raise SettingsError(f"{name}: {where}{cause.removeprefix('Value error, ')}") from None
 
 
 def _read_profile_toml(name: str) -> dict[str, Any]:
+    """Return the profile's TOML data, merged over that of the profile that it extends."""
     file = (
         files(__package__) / "profiles" / f"{name}.toml"
         if name in BUILTIN_PROFILES
@@ -225,9 +258,11 @@ def _read_profile_toml(name: str) -> dict[str, Any]:
     return table if name == "plain" else _deep_merge(_read_profile_toml(base), table)
 
 
-def _deep_merge(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """Tables are merged key by key. A list takes the other's place."""
+def _deep_merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Merge `overrides` into `base`. Tables are merged key by key, and lists are replaced whole."""
     tables = (
-        key for key in base.keys() & own.keys() if isinstance(base[key], dict) and isinstance(own[key], dict)
+        key
+        for key in base.keys() & overrides.keys()
+        if isinstance(base[key], dict) and isinstance(overrides[key], dict)
     )
-    return base | own | {key: _deep_merge(base[key], own[key]) for key in tables}
+    return base | overrides | {key: _deep_merge(base[key], overrides[key]) for key in tables}

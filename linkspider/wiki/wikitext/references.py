@@ -1,4 +1,4 @@
-"""What is known of each link in an article."""
+"""The data model of a parsed article: its references, with their archive links and dead-link tags."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,47 +10,56 @@ from linkspider.wiki.wikitext.template_calls import Span, TemplateCall, Template
 
 
 class ArchiveLink(NamedTuple):
-    """An archive link that a reference has already."""
+    """A link to an archived copy that a reference already has."""
 
-    url: str | None  # None if it cannot be made out
+    url: str | None  # None if the written value is not a valid URL
     raw_url: str = ""
     archive_date: date | None = None
     call: TemplateCall | None = None  # the citation or archive template that it is a parameter of
-    span: Span | None = None  # where it is, if it is in prose
+    span: Span | None = None  # the position of its URL, if it is in prose
 
 
 class DeadLinkTag(NamedTuple):
+    """A notice that marks a link as dead: a template such as {{Dead link}}, or text such as "(dead link)"."""
+
     span: Span
     call: TemplateCall | None  # None for a tag that is plain text
-    is_permanent: bool
+    is_permanent: bool  # it needs no further mark to say that no archived copy was found
 
 
 @dataclass(slots=True)
 class Reference:
+    """One use of an external link in an article, in prose or in a template, and what is attached to it.
+
+    It need not be inside a <ref> element.
+    """
+
     span: Span
-    url: str  # the original, as a browser would send it, without its fragment
-    raw_url: str
+    url: str  # the original (not archived) URL, as a browser would send it, without its fragment
+    raw_url: str  # as written in the wikitext
     fragment: str = ""
     label: str = ""
     label_span: Span | None = None
     call: TemplateCall | None = None  # its citation or archive template
-    ref: RefTag | None = None
-    access_date: date | None = None
+    ref: RefTag | None = None  # the footnote that contains it
+    access_date: date | None = None  # when the author read the linked page, according to the citation
     archive_link: ArchiveLink | None = None
-    is_archive_only: bool = False  # only the copy is written, and `url` was read from that
+    is_archive_only: bool = False  # it is only a link to an archived copy, and `url` was derived from that
     tags: list[DeadLinkTag] = field(default_factory=list)
     is_paywalled: bool = False
-    is_ignored: bool = False
-    unsafe_reason: str = ""  # why it is not safe to edit
-    is_convertible: bool = False
-    date_format: str = ""
+    is_ignored: bool = False  # a template such as {{cbignore}} tells bots to leave it alone
+    unsafe_reason: str = ""  # why it is not safe to edit; empty if it is safe
+    is_convertible: bool = False  # it can be rewritten as a citation template with nothing lost
+    date_format: str = ""  # the name of the format for dates that are added to it
 
     @property
     def citation(self) -> CitationTemplate | None:
+        """The profile's description of its citation template, or None if it is not in one."""
         return self.call.role if self.call and isinstance(self.call.role, CitationTemplate) else None
 
     @property
     def status_parameter(self) -> tuple[StatusParameter, TemplateParameter] | None:
+        """The citation's status as (description, written parameter), preferring one that has a value."""
         if self.call is None or self.citation is None:
             return None
         present = [
@@ -60,25 +69,32 @@ class Reference:
 
     @property
     def is_declared_live(self) -> bool:
+        """True if the citation's status parameter says that the link works."""
         status = self.status_parameter
         return bool(status and status[0].means_live(status[1].value))
 
     @property
     def is_tagged(self) -> bool:
-        """A status says so too, unless it only explains an archive."""
+        """True if it has a dead-link tag, or a status of dead and no archive link.
+
+        Next to an archive link, a status of dead only explains why the copy is there.
+        """
         status = self.status_parameter
         says_dead = bool(status and status[0].means_dead(status[1].value))
         return bool(self.tags) or (says_dead and self.archive_link is None)
 
     @property
     def is_treated_as_dead(self) -> bool:
+        """True if the page presents the link as dead: it is tagged, or archived and not declared live."""
         return self.is_tagged or (self.archive_link is not None and not self.is_declared_live)
 
 
 @dataclass
 class Article:
+    """A parsed page, with its references and its instructions to bots."""
+
     parsed: ParsedWikitext
     references: list[Reference]
     excludes_bot: bool
-    wants_talk_only: bool
-    wants_no_talk: bool
+    wants_talk_only: bool  # changes may only be proposed on its talk page
+    wants_no_talk: bool  # nothing may be posted on its talk page

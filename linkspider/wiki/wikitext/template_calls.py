@@ -1,4 +1,4 @@
-"""One use of a template: reading its parameters, and writing it anew with some of them changed."""
+"""Represents one call of a template, {{Name |key=value}}, and rewrites it with some parameters changed."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from linkspider.wiki.wikitext.dialect import TemplateRole
 
-COMMENT_MASK, OPAQUE_MASK, TEMPLATE_MASK = (
-    "\x01",
-    "\x02",
-    "\x03",
-)  # stand in, one per character, for what is not prose
+# The parser replaces each character of anything that is not prose with one of these.
+COMMENT_MASK = "\x01"
+OPAQUE_MASK = "\x02"  # markup that is not read, such as <nowiki> elements, wiki links and headings
+TEMPLATE_MASK = "\x03"
 
 
 class Span(NamedTuple):
+    """A range of offsets in a page's text. `end` is exclusive."""
+
     start: int
     end: int
 
@@ -26,14 +27,18 @@ class Span(NamedTuple):
 
 
 class TemplateParameter(NamedTuple):
+    """One parameter of a template call. An unnamed one has its position as its name: "1", "2" and so on."""
+
     name: str
-    value: str  # without comments and outer blanks
-    span: Span  # from after its pipe to the next
+    value: str  # without comments and surrounding whitespace
+    span: Span  # from just after its "|" to the next "|" or the closing braces
     equals_offset: int | None  # where its "=" is, if it has one
     has_comment: bool
 
 
 class _Spacing(NamedTuple):
+    """The whitespace around a parameter's "|" and "="."""
+
     before_pipe: str
     after_pipe: str
     before_equals: str
@@ -42,58 +47,66 @@ class _Spacing(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class TemplateCall:
+    """One call of a template. An unknown template has no role, and its parameters are not parsed."""
+
     span: Span
     role: TemplateRole | None
     parameters: tuple[TemplateParameter, ...] = ()
 
     def find_parameters(self, names: Iterable[str]) -> list[TemplateParameter]:
-        """In the order of `names`; those that have a value first."""
+        """Return the parameters with these names: those with a value first, then in the order of `names`."""
         found = [parameter for name in names for parameter in self.parameters if parameter.name == name]
         return sorted(found, key=lambda parameter: not parameter.value)
 
     def value(self, names: Iterable[str]) -> str:
+        """Return the first non-empty value of the parameters with these names, or ""."""
         return next((parameter.value for parameter in self.find_parameters(names)), "")
 
     def parameter_name(self, names: tuple[str, ...]) -> str:
-        """The one of these names that it uses, or else the first."""
+        """Return the one of these alternative names that the call uses, or else the first."""
         return next((parameter.name for parameter in self.find_parameters(names)), names[0])
 
 
 def rewrite_call(call: TemplateCall, text: str, values: Mapping[str, str | None]) -> str:
-    """None removes a parameter. One line gets its commonest spacing throughout; a block keeps its layout."""
-    whole = call.span.slice(text)
+    """Return the call's wikitext with the parameters in `values` set, added, or removed if None.
+
+    `text` is the whole page. A call on one line gets its most common spacing throughout. A call on several
+    lines keeps its layout.
+    """
+    original = call.span.slice(text)
     pieces = [parameter.span.slice(text) for parameter in call.parameters]
-    head = text[call.span.start : call.parameters[0].span.start - 1] if pieces else whole[:-2]
-    blanks = [_trailing_whitespace(piece) for piece in (head, *pieces)]
+    head = text[call.span.start : call.parameters[0].span.start - 1] if pieces else original[:-2]
+    trailing = [_trailing_whitespace(piece) for piece in (head, *pieces)]
     named = [
         (n, parameter) for n, parameter in enumerate(call.parameters) if parameter.equals_offset is not None
     ]
-    spacings = {n: _parameter_spacing(parameter, text, blanks[n]) for n, parameter in named}
-    usual = _most_common_spacing(
+    spacings = {n: _parameter_spacing(parameter, text, trailing[n]) for n, parameter in named}
+    usual_spacing = _most_common_spacing(
         [spacings[n] for n, parameter in named if parameter.value] or [_Spacing(" ", "", "", "")]
     )
-    # The blanks around an unnamed parameter are part of its value.
-    keeps_layout = "\n" in whole or len(named) < len(pieces)
+    # Whitespace around an unnamed parameter is part of its value, so it must not change.
+    keeps_layout = "\n" in original or len(named) < len(pieces)
 
-    written = head.rstrip()
+    result = head.rstrip()
     for n, parameter in enumerate(call.parameters):
         if parameter.name in values and values[parameter.name] is None:
             continue
         if parameter.equals_offset is None or (keeps_layout and parameter.name not in values):
-            written += f"{blanks[n]}|{pieces[n].rstrip()}"
+            result += f"{trailing[n]}|{pieces[n].rstrip()}"
             continue
-        spacing = spacings[n] if keeps_layout else usual
-        spacing = spacing if parameter.value else spacing._replace(after_equals=usual.after_equals)
+        spacing = spacings[n] if keeps_layout else usual_spacing
+        if not parameter.value:
+            spacing = spacing._replace(after_equals=usual_spacing.after_equals)
         value = values.get(parameter.name) or text[parameter.equals_offset + 1 : parameter.span.end].strip()
-        written += _format_parameter(
+        result += _format_parameter(
             text[parameter.span.start : parameter.equals_offset].strip(), value, spacing
         )
-    width = _aligned_width(call, text) if "\n" in whole else 0
+    width = _aligned_width(call, text) if "\n" in original else 0
     for name, new in values.items():
         if new is not None and not call.find_parameters([name]):
-            padding = " " * max(1, width - len(name)) if width else usual.before_equals
-            written += _format_parameter(name, new, usual._replace(before_equals=padding))
-    return f"{written}{blanks[-1]}}}}}"
+            padding = " " * max(1, width - len(name)) if width else usual_spacing.before_equals
+            result += _format_parameter(name, new, usual_spacing._replace(before_equals=padding))
+    return f"{result}{trailing[-1]}}}}}"
 
 
 def _format_parameter(name: str, value: str, spacing: _Spacing) -> str:
@@ -111,10 +124,8 @@ def _leading_whitespace(text: str) -> str:
 
 def _parameter_spacing(parameter: TemplateParameter, text: str, before_pipe: str) -> _Spacing:
     assert parameter.equals_offset is not None
-    name, value = (
-        text[parameter.span.start : parameter.equals_offset],
-        text[parameter.equals_offset + 1 : parameter.span.end],
-    )
+    name = text[parameter.span.start : parameter.equals_offset]
+    value = text[parameter.equals_offset + 1 : parameter.span.end]
     return _Spacing(
         before_pipe, _leading_whitespace(name), _trailing_whitespace(name), _leading_whitespace(value)
     )
@@ -125,11 +136,11 @@ def _most_common_spacing(spacings: list[_Spacing]) -> _Spacing:
 
 
 def _aligned_width(call: TemplateCall, text: str) -> int:
-    """Of the names, if they are padded so that their equals signs stand in one column."""
+    """Return the width that parameter names are padded to so that their "=" line up, or 0 if they are not."""
     names = [
-        text[each.span.start : each.equals_offset].lstrip()
-        for each in call.parameters
-        if each.equals_offset is not None
+        text[parameter.span.start : parameter.equals_offset].lstrip()
+        for parameter in call.parameters
+        if parameter.equals_offset is not None
     ]
     widths = set(map(len, names))
     return widths.pop() if len(widths) == 1 and any(name.endswith("  ") for name in names) else 0

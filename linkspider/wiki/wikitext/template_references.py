@@ -1,4 +1,4 @@
-"""Reads the references that citation and archive templates hold."""
+"""Builds references from the parameters of citation templates and archive templates."""
 
 import re
 from collections import Counter
@@ -12,12 +12,12 @@ from linkspider.wiki.wikitext.template_calls import OPAQUE_MASK, Span, TemplateC
 
 
 def make_reference(written: str, span: Span, dialect: WikiDialect) -> Reference | None:
-    """None for what is no web address, or leads into the wiki itself."""
+    """Return a reference for a URL as written, or None if it is no web URL or points to the wiki itself."""
     target = url_from_wikitext(written)
     if target is None or target.partition("//")[2].startswith(dialect.installation.internal_url_prefixes):
         return None
-    url, mark, fragment = target.partition("#")
-    reference = Reference(span, url, written, mark + fragment)
+    url, hash_sign, fragment = target.partition("#")
+    reference = Reference(span, url, written, hash_sign + fragment)
     if archived := dialect.services.parse(target):
         reference.archive_link, reference.is_archive_only = ArchiveLink(target, written), True
         reference.url = archived.original or ""
@@ -25,7 +25,10 @@ def make_reference(written: str, span: Span, dialect: WikiDialect) -> Reference 
 
 
 def _parameter_url(value: str) -> str:
-    """Empty unless the value is one URL, which needs no template expanded."""
+    """Return the URL in a parameter's value, or "" unless it is one URL that needs no template expanded.
+
+    {{!}} and {{=}} are allowed, since they are how "|" and "=" are escaped in a parameter.
+    """
     url = value.replace("{{!}}", "%7C").replace("{{=}}", "=")
     return url if is_single_url(url) else ""
 
@@ -33,7 +36,7 @@ def _parameter_url(value: str) -> str:
 def parse_citation(
     call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect
 ) -> Iterator[Reference]:
-    """The one that the archive parameters belong to comes first."""
+    """Yield a reference for each link in a citation. The archive parameters belong to the first."""
     values = [
         parameter.value
         for parameter in call.find_parameters((*citation.url, *citation.other_urls))
@@ -47,7 +50,7 @@ def parse_citation(
         reference.label = call.value(citation.title).replace(OPAQUE_MASK, "")
         reference.access_date = dialect.date_formatter.parse(call.value(citation.access_date))
         reference.is_paywalled = n == 0 and call.value(citation.paywall).lower() in citation.paywall_values
-        if n or not call.value(citation.url):
+        if n > 0 or not call.value(citation.url):
             reference.unsafe_reason = "the citation's archive belongs to another of its links"
         else:
             _attach_archive_link(reference, call, citation, dialect)
@@ -67,52 +70,60 @@ def _attach_archive_link(
 
 
 def _unsafe_reason(call: TemplateCall, citation: CitationTemplate, dialect: WikiDialect) -> str:
+    """Return why the citation is not safe to edit, or "" if it is safe."""
     statuses = [name for status in citation.status for name in status.names]
-    ours = (citation.archive_url, citation.archive_date, statuses)
+    edited_names = (citation.archive_url, citation.archive_date, statuses)
     repeated = Counter(parameter.name for parameter in call.parameters).most_common(1)[0][1] > 1
-    if repeated or any(sum(bool(each.value) for each in call.find_parameters(names)) > 1 for names in ours):
+    if repeated or any(
+        sum(bool(parameter.value) for parameter in call.find_parameters(names)) > 1 for names in edited_names
+    ):
         return "it has a parameter twice"
     if any(
-        each.has_comment or OPAQUE_MASK in each.value
-        for names in ours
-        for each in call.find_parameters(names)
+        parameter.has_comment or OPAQUE_MASK in parameter.value
+        for names in edited_names
+        for parameter in call.find_parameters(names)
     ):
         return "someone has left a note in its archive parameters"
-    inner = (
+    nested_roles = (
         dialect.template_role(name)
-        for each in call.parameters
-        if "{{" in each.value
-        for name in find_template_names(each.value)
+        for parameter in call.parameters
+        if "{{" in parameter.value
+        for name in find_template_names(parameter.value)
     )
     if any(
         isinstance(role, ArchiveTemplate) or role in (Marker.DEAD, Marker.PERMANENTLY_DEAD, Marker.IGNORE)
-        for role in inner
+        for role in nested_roles
     ):
         return "it has a tag inside"
-    if any(re.search(r"</?ref\b", each.value, re.IGNORECASE) for each in call.parameters):
+    if any(re.search(r"</?ref\b", parameter.value, re.IGNORECASE) for parameter in call.parameters):
         return "it has a reference inside"
     return ""
 
 
 def parse_archive_template(call: TemplateCall, template: ArchiveTemplate, dialect: WikiDialect) -> Reference:
-    """Its `url` is empty if the template does not tell what it is a copy of."""
-    original, stamp = _parameter_url(call.value(template.original)), call.value(template.wayback)
+    """Return the reference of an archive template. Its `url` is empty if the original URL is not known."""
+    original, timestamp = _parameter_url(call.value(template.original)), call.value(template.wayback)
     written = call.value(template.archive_url)
-    if original and re.fullmatch(r"\d{8}(\d{6})?", stamp):
-        written = f"https://web.archive.org/web/{stamp}/{original}"
+    if original and re.fullmatch(r"\d{8}(\d{6})?", timestamp):
+        written = f"https://web.archive.org/web/{timestamp}/{original}"
     archive_url = url_from_wikitext(_parameter_url(written))
     archived = dialect.services.parse(archive_url) if archive_url else None
-    url = (url_from_wikitext(original) or (archived and archived.original) or "").partition("#")[0]
-    copy = ArchiveLink(archive_url, written, dialect.date_formatter.parse(call.value(template.date)), call)
+    embedded_url = archived.original if archived else None
+    url = (url_from_wikitext(original) or embedded_url or "").partition("#")[0]
+    archive_link = ArchiveLink(
+        archive_url, written, dialect.date_formatter.parse(call.value(template.date)), call
+    )
     label = call.value(template.title)
     reference = Reference(
-        call.span, url, original, label=label, call=call, archive_link=copy, is_archive_only=True
+        call.span, url, original, label=label, call=call, archive_link=archive_link, is_archive_only=True
     )
     known = {*template.archive_url, *template.original, *template.wayback, *template.date, *template.title}
     known |= {dialect.profile.dates.parameter, *template.remarks}
     if any(
-        each.has_comment or OPAQUE_MASK in each.value or (each.value and each.name not in known)
-        for each in call.parameters
+        parameter.has_comment
+        or OPAQUE_MASK in parameter.value
+        or (parameter.value and parameter.name not in known)
+        for parameter in call.parameters
     ):
         reference.unsafe_reason = "its archive template holds more than one link and its date"
     return reference
