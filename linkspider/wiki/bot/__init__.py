@@ -1,1 +1,1 @@
-"""The wiki bot: goes through the articles, scans their links, and repairs the dead."""
+"""The wiki bot, which goes through a wiki's articles, checks their links and repairs the dead ones."""

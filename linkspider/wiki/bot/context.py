@@ -1,7 +1,4 @@
-"""What all parts of the bot work with.
-
-Gets ready for a pass: logs in, and learns the wiki's conventions.
-"""
+"""The state that all parts of the bot share, and its setup: logging in and choosing the wiki's profile."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -31,6 +28,8 @@ from linkspider.wiki.wikitext.references import Article
 
 @dataclass
 class BotContext:
+    """The settings, stores and clients that the bot uses for one wiki."""
+
     config: Config
     policy: CrawlPolicy
     database: Database
@@ -40,23 +39,33 @@ class BotContext:
     site: SiteInfo
     archive_client: ArchiveClient
     profile_name: str
-    dialect: WikiDialect  # this and the options are made anew when their stored settings change
+    # The dialect and the options are replaced during a run when the stored settings change.
+    dialect: WikiDialect
     options: BotOptions = field(default_factory=BotOptions)
     notes: list[str] = field(default_factory=list)  # for the report
-    recheck: Callable[[str], Awaitable[None]] | None = None
-    paywall_hosts: set[str] = field(default_factory=set)  # hosts
-    is_preview: bool = False  # it stores nothing
+    recheck: Callable[[str], Awaitable[None]] | None = None  # checks a URL again at once
+    paywall_hosts: set[str] = field(default_factory=set)  # hosts that a reference marks as paywalled
+    is_preview: bool = False  # a preview writes nothing to the database
 
     def reload_pins(self) -> None:
-        by_hand, hosts = load_pins(self.database, self.config).find_reason, self.paywall_hosts
-        self.policy.pin_reason = lambda url: (
-            by_hand(url) or (Reason.SUBSCRIPTION if hosts and urls.get_host(url) in hosts else None)
-        )
+        """Reload the pins (link states that a person has set), and treat paywalled hosts as pinned too."""
+        find_pinned_reason = load_pins(self.database, self.config).find_reason
+        paywall_hosts = self.paywall_hosts
+
+        def pin_reason(url: str) -> Reason | None:
+            if reason := find_pinned_reason(url):
+                return reason
+            if paywall_hosts and urls.get_host(url) in paywall_hosts:
+                return Reason.SUBSCRIPTION
+            return None
+
+        self.policy.pin_reason = pin_reason
 
     def parse_article(self, text: str) -> Article:
         return parse_article(text, self.dialect, self._bot_name)
 
     def excludes_bot(self, text: str) -> bool:
+        """Return True if the wikitext opts out of this bot's edits, with {{nobots}} or {{bots}}."""
         return excludes_bot(text, self.dialect, self._bot_name)
 
     @property
@@ -69,7 +78,7 @@ class BotContext:
 
 
 async def _connect(api: WikiApiClient, session: WikiSession, config: Config) -> tuple[SiteInfo, bool]:
-    """Also gives whether anyone may read the wiki."""
+    """Log in and fetch the site info. Also return whether the wiki can be read without a login."""
     try:
         site = await fetch_siteinfo(api, config.start_url)
     except WikiApiError as error:
@@ -92,25 +101,28 @@ async def create_bot_context(
     is_private: Callable[[str], Awaitable[bool]],
     profile: Profile | None = None,
 ) -> BotContext:
-    """Without a `profile`, it takes that of the settings, or the one that fits the wiki."""
+    """Connect to the wiki and return the context for a run on it.
+
+    Without a `profile`, use the one that the settings name, or else the built-in one that fits the wiki best.
+    """
     config = policy.config
     api = WikiApiClient(config, fetch)
     session = WikiSession(api, config)
     site, is_readable = await _connect(api, session, config)
     is_public = is_readable and not (config.logged_in or await is_private(urls.get_host(config.start_url)))
-    desk = ArchiveClient(config, is_public, fetch, is_private, time.time)
+    archive_client = ArchiveClient(config, is_public, fetch, is_private, time.time)
     names = [config.profile] if config.profile else BUILTIN_PROFILES
     profiles = {"": profile} if profile else {name: load_profile(name) for name in names}
     installation = await site.fetch_installation(
         api, set().union(*map(profile_template_names, profiles.values()))
     )
     name = choose_profile(profiles, installation, site.language)
-    dialect = WikiDialect(profiles[name], installation, desk.url_parser)
+    dialect = WikiDialect(profiles[name], installation, archive_client.url_parser)
     store = WikiStore(database, config.site_name)
-    context = BotContext(config, policy, database, store, api, session, site, desk, name, dialect)
+    context = BotContext(config, policy, database, store, api, session, site, archive_client, name, dialect)
     context.paywall_hosts |= store.paywalls()
     context.reload_pins()
-    if not desk.has_archives:
+    if not archive_client.has_archives:
         context.notes.append(
             "There is no archive to ask (see archive), so dead links are neither mended nor tagged."
         )

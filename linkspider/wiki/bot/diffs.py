@@ -1,4 +1,4 @@
-"""An edit as people and programs see it."""
+"""Describes an edit as a unified diff, or as excerpts for reports and reviews."""
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher, unified_diff
@@ -15,24 +15,25 @@ def page_diff(title: str, old: str, new: str) -> str:
 
 
 def find_url_hunks(url: str, old: str, new: str) -> list[tuple[str, str]]:
-    """The passages that differ, before and after. If some name the link, only those."""
+    """Return the changed passages as (before, after) pairs: those that contain the URL, or else all."""
     before, after = old.split("\n"), new.split("\n")
-    passages = [
-        ("\n".join(before[a:b]), "\n".join(after[c:d]))
-        for kind, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes()
+    opcodes = SequenceMatcher(None, before, after).get_opcodes()
+    hunks = [
+        ("\n".join(before[old_start:old_end]), "\n".join(after[new_start:new_end]))
+        for kind, old_start, old_end, new_start, new_end in opcodes
         if kind != "equal"
     ]
-    naming = [each for each in passages if url.partition("//")[2].rstrip("/") in each[1]]
-    return (naming or passages)[:_MAX_HUNKS]
+    bare_url = url.partition("//")[2].rstrip("/")
+    with_url = [hunk for hunk in hunks if bare_url in hunk[1]]
+    return (with_url or hunks)[:_MAX_HUNKS]
 
 
 def change_excerpts(text: str, changes: Iterable[ReferenceChange]) -> list[tuple[str, str, str]]:
-    """For each splice, what leads up to the difference, and the old and the new text from there."""
-    pieces = []
+    """Return (the text before it on its line, the old text, the new text) for each splice, in page order."""
+    excerpts = []
     for span, new in sorted(splice for change in changes for splice in change.splices):
         line_start = text.rfind("\n", max(0, span.start - _CONTEXT_CHARS), span.start) + 1
         start = line_start or max(0, span.start - _CONTEXT_CHARS)
-        pieces.append(
-            (("…" if start and not line_start else "") + text[start : span.start], span.slice(text), new)
-        )
-    return pieces
+        ellipsis = "…" if start and not line_start else ""
+        excerpts.append((ellipsis + text[start : span.start], span.slice(text), new))
+    return excerpts

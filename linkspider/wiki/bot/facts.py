@@ -1,4 +1,4 @@
-"""Answers what planning wants to know, from the history, the archives and the article's revisions."""
+"""Looks up the facts that the planner needs, in the link history, the archives and the page's revisions."""
 
 import asyncio
 import time
@@ -33,12 +33,15 @@ _MIN_ARCHIVE_YEAR = 1996
 
 
 class FactProvider:
+    """Gives the status of links and answers the planner's queries, within the run's `archive_time`."""
+
     def __init__(self, context: BotContext) -> None:
         self._context = context
         self._history = HistoryStore(context.database)
         self._seconds_left = context.config.archive_time
 
     def link_status(self, url: str) -> LinkStatus:
+        """Return the link's status according to its pin, or else to its stored history."""
         if pin := self._context.policy.pin_reason(url):
             return _STATUS_BY_PIN[pin]
         known = self._history.get(url)
@@ -48,77 +51,85 @@ class FactProvider:
         return LinkStatus.ALIVE if is_alive else LinkStatus.UNDECIDED
 
     async def resolve_queries(self, facts: LinkFacts, title: str, revisions: PageHistory) -> None:
-        questions, facts.pending_queries = facts.pending_queries, {}
-        for question in questions:
-            if isinstance(question, ArchiveMatchQuery):
-                facts.archive_matches[question] = await self._is_archive_match(question)
+        """Answer the pending queries of `facts`, and store the results in it."""
+        queries, facts.pending_queries = facts.pending_queries, {}
+        for query in queries:
+            if isinstance(query, ArchiveMatchQuery):
+                facts.archive_matches[query] = await self._is_archive_match(query)
             else:
-                facts.snapshots[question] = await self._find_snapshot(question, title, revisions)
+                facts.snapshots[query] = await self._find_snapshot(query, title, revisions)
 
-    async def _is_archive_match(self, question: ArchiveMatchQuery) -> bool | None:
+    async def _is_archive_match(self, query: ArchiveMatchQuery) -> bool | None:
+        """Return whether the archive URL is a copy of the link, or None if that cannot be found out."""
         context = self._context
-        if not (context.archive_client.is_available and context.options.scan) or context.policy.skip_reason(
-            question.archive_url
-        ):
+        if not (context.archive_client.is_available and context.options.scan):
             return None
-        return await self._with_time_limit(context.archive_client.is_copy(*question))
+        if context.policy.skip_reason(query.archive_url):
+            return None
+        return await self._with_time_limit(context.archive_client.is_copy(*query))
 
     async def _find_snapshot(
-        self, question: SnapshotQuery, title: str, revisions: PageHistory
+        self, query: SnapshotQuery, title: str, revisions: PageHistory
     ) -> Snapshot | NoSnapshot:
-        context, url = self._context, question.url
+        """Return the snapshot that a person has chosen, or else the best one for the link's access time."""
+        context, url = self._context, query.url
         chosen = load_lookups(context.database, [url]).get(url)
         if chosen and chosen.sources == MANUAL_SOURCE and chosen.archive_url and chosen.captured_at:
             return Snapshot(chosen.archive_url, chosen.captured_at)
         if not context.archive_client.has_archives or context.policy.skip_reason(url) is Reason.EXCLUDED:
             return NoSnapshot.UNKNOWN
-        target = await self._access_time(question, title, revisions)
-        # Each day of access has its own best copy. The one under the bare URL is for the report.
+        target = await self._access_time(query, title, revisions)
+        # The best snapshot depends on the access date, so the cache key includes it. The report reads the
+        # lookup that is stored under the URL alone.
         key = f"{url} {timestamps.format_timestamp(target)[:8]}"
         stored = load_lookups(context.database, [key, url])
-        lookup, save = stored.get(key), question.is_live and context.options.archive_save
+        lookup, save = stored.get(key), query.is_live and context.options.archive_save
         if needs_lookup(lookup, context.archive_client.sources(save), time.time()):
-            too_late = ArchiveLookup(
+            timed_out = ArchiveLookup(
                 LookupStatus.COULD_NOT_ASK, time.time(), "", detail="archive_time ran out"
             )
             lookup = (
-                await self._with_time_limit(context.archive_client.look_up(url, target, save)) or too_late
+                await self._with_time_limit(context.archive_client.look_up(url, target, save)) or timed_out
             )
-            has_copy = url in stored and stored[url].result is LookupStatus.FOUND
-            for each in () if context.is_preview else [key] if has_copy else [key, url]:
-                save_lookup(context.database, each, lookup)
+            if not context.is_preview:
+                save_lookup(context.database, key, lookup)
+                has_snapshot = url in stored and stored[url].result is LookupStatus.FOUND
+                if not has_snapshot:
+                    save_lookup(context.database, url, lookup)
         assert lookup
         if lookup.archive_url and lookup.captured_at:
             return Snapshot(lookup.archive_url, lookup.captured_at)
         return NoSnapshot.NONE if lookup.result is LookupStatus.NONE else NoSnapshot.UNKNOWN
 
-    async def _access_time(self, question: SnapshotQuery, title: str, revisions: PageHistory) -> float:
-        """When the author saw the page: on its access date, or else when the link entered the article."""
-        if (day := question.access_date) and day.year >= _MIN_ARCHIVE_YEAR:
+    async def _access_time(self, query: SnapshotQuery, title: str, revisions: PageHistory) -> float:
+        """Return when the author saw the linked page: its access date, or else when the link was added."""
+        day = query.access_date
+        if day and day.year >= _MIN_ARCHIVE_YEAR:
             start = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
             if start <= time.time():
                 return start + DAY - 1
         if not title:
             return time.time()
         store = self._context.store
-        entered: float | None = store.load_link_times(title, question.url)["entered"]
-        if entered is None:
-            # Someone may since have changed its scheme, or added a fragment.
-            rest = question.written.partition("//")[2].partition("#")[0]
+        added_at: float | None = store.load_link_times(title, query.url)["entered"]
+        if added_at is None:
+            # Someone may since have changed the link's scheme or added a fragment, so both are ignored.
+            bare_url = query.written.partition("//")[2].partition("#")[0]
             first = await revisions.find_first_revision(
                 lambda text: any(
-                    contains_url(text, f"{scheme}//{rest}") for scheme in ("http:", "https:", "")
+                    contains_url(text, f"{scheme}//{bare_url}") for scheme in ("http:", "https:", "")
                 )
             )
-            entered = first.time if first else time.time()
+            added_at = first.time if first else time.time()
             if not self._context.is_preview:
-                store.record_link_times(title, question.url, entered=entered)
-        return entered
+                store.record_link_times(title, query.url, entered=added_at)
+        return added_at
 
-    async def _with_time_limit(self, asking: Awaitable[T]) -> T | None:
+    async def _with_time_limit(self, awaitable: Awaitable[T]) -> T | None:
+        """Await an archive request, or return None once the run's `archive_time` is used up."""
         started = time.monotonic()
         try:
-            return await asyncio.wait_for(asking, self._seconds_left)
+            return await asyncio.wait_for(awaitable, self._seconds_left)
         except TimeoutError:
             return None
         finally:

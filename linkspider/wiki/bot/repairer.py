@@ -1,4 +1,4 @@
-"""The repair of one article: plan it, hold back what was undone, and write it or propose it."""
+"""Repairs one article: plans the changes, drops any that were reverted, and saves or proposes the rest."""
 
 from collections import Counter
 from contextlib import suppress
@@ -21,24 +21,35 @@ _MAX_EDIT_ATTEMPTS = 3
 
 
 class ArticleRepairer:
-    def __init__(self, context: BotContext, evidence: FactProvider, pen: WikiEditor) -> None:
+    """Repairs the links of one article at a time. In a dry run it only describes the edit."""
+
+    def __init__(self, context: BotContext, fact_provider: FactProvider, editor: WikiEditor) -> None:
         self._context = context
-        self._fact_provider = evidence
-        self._editor = pen
+        self._fact_provider = fact_provider
+        self._editor = editor
 
     async def repair(self, title: str) -> Edit | None:
-        """None if there is nothing to do or to say."""
+        """Fetch and repair an article, starting again after an edit conflict.
+
+        Return None if there is nothing to change or to report.
+        """
         for _ in range(_MAX_EDIT_ATTEMPTS):
             await self._editor.wait_for_edit_delay()
-            self._context.reload_pins()  # a report that is accepted meanwhile may have set one
-            # Read now, so that little time is left for a conflict.
+            # A review that was accepted in the meantime may have added a pin.
+            self._context.reload_pins()
+            # The page is fetched after the delay, which leaves less time for an edit conflict.
             page = await fetch_page(self._context.api, title)
+            if page is None:
+                return None
             with suppress(EditConflictError):
-                return page and await self.repair_page(page)
+                return await self.repair_page(page)
         return self._skipped_edit(title, "Others kept editing the page.")
 
     async def repair_page(self, page: WikiPage) -> Edit | None:
-        """A page with no title is a text that is on no wiki."""
+        """Repair a page that is already fetched. Return None if there is nothing to change or to report.
+
+        An empty title means that the text is not on the wiki, as in a preview of pasted text.
+        """
         try:
             return await self._repair(page, self._skipped_edit(page.title))
         except WikitextParseError as error:
@@ -74,58 +85,66 @@ class ArticleRepairer:
             if mode == "talk":
                 await self._editor.propose(page, changes)
                 return edit._replace(fate=EditStatus.POSTED)
-            describes = mode == "both" and not article.wants_no_talk
-            return await self._editor.edit(page, text, edit, changes if describes else [])
+            posts_to_talk = mode == "both" and not article.wants_no_talk
+            return await self._editor.edit(page, text, edit, changes if posts_to_talk else [])
         except EditRejectedError as error:
             return edit._replace(fate=EditStatus.SKIPPED, notes=[*notes, f"The wiki refused: {error}."])
 
     async def _plan(self, page: WikiPage, article: Article) -> tuple[list[ReferenceChange], list[str]]:
+        """Return the changes that are safe to make, and notes on the links that are left alone."""
         context, planner = self._context, self._context.make_planner()
         facts, revisions = LinkFacts(self._fact_provider.link_status), PageHistory(context.api, page.title)
         changes = planner.plan_changes(article, facts)
         while facts.pending_queries:
             await self._fact_provider.resolve_queries(facts, page.title, revisions)
             changes = planner.plan_changes(article, facts)
-        changes = [each for each in changes if context.policy.skip_reason(each.url) is not Reason.EXCLUDED]
+        changes = [
+            change for change in changes if context.policy.skip_reason(change.url) is not Reason.EXCLUDED
+        ]
         notes = _skipped_link_notes(article, facts)
         if not changes:
             return [], notes
 
-        # The last line of defence against markup that we have misread.
+        # In case the markup was misread, check the result: it must have the same links, and the changed
+        # ones must need no further change.
         after = context.parse_article(apply_changes(page.text, changes))
-        if Counter(each.url for each in after.references) != Counter(each.url for each in article.references):
+        if _count_urls(after) != _count_urls(article):
             raise WikitextParseError("the edit would change which links it has")
         changed = {change.url for change in changes}
-        unsettled = changed & {change.url for change in planner.plan_changes(after, facts)}
-        notes += [f"{url} is left alone: the change would not settle it." for url in sorted(unsettled)]
+        unstable = changed & {change.url for change in planner.plan_changes(after, facts)}
+        notes += [f"{url} is left alone: the change would not settle it." for url in sorted(unstable)]
 
-        treatments = count_traits(article.references), count_traits(after.references)
-        held = await RevertGuard(context, page.title, revisions).blocking_reviews(
-            changed - unsettled, *treatments
+        blocked = await RevertGuard(context, page.title, revisions).blocking_reviews(
+            changed - unstable, count_traits(article.references), count_traits(after.references)
         )
-        notes += [
-            f"{url} is left alone: {review.user} has objected"
-            + (f" (report {review.id}, {review.standing})." if review.id else ".")
-            for url, review in held.items()
-        ]
-        return [each for each in changes if each.url not in unsettled and each.url not in held], notes
+        for url, review in blocked.items():
+            details = f" (report {review.id}, {review.standing})" if review.id else ""
+            notes.append(f"{url} is left alone: {review.user} has objected{details}.")
+        allowed = [change for change in changes if change.url not in unstable and change.url not in blocked]
+        return allowed, notes
+
+
+def _count_urls(article: Article) -> Counter[str]:
+    return Counter(reference.url for reference in article.references)
 
 
 def _skipped_link_notes(article: Article, facts: LinkFacts) -> list[str]:
-    """Dead links that get no change, where a person may wonder why."""
-    unasked = {
-        each.url for each, copy in facts.snapshots.items() if copy is NoSnapshot.UNKNOWN and not each.is_live
+    """Return notes that explain why some dead links are not changed."""
+    lookup_failed = {
+        query.url
+        for query, snapshot in facts.snapshots.items()
+        if snapshot is NoSnapshot.UNKNOWN and not query.is_live
     }
-    flawed = (
-        each
-        for each in article.references
-        if each.unsafe_reason and not (each.archive_link or each.is_ignored)
+    unsafe = (
+        reference
+        for reference in article.references
+        if reference.unsafe_reason and not (reference.archive_link or reference.is_ignored)
     )
     return [
-        *(f"{url} is left alone for now: no archive could be asked." for url in sorted(unasked)),
+        *(f"{url} is left alone for now: no archive could be asked." for url in sorted(lookup_failed)),
         *dict.fromkeys(
-            f"{each.url} is left alone: {each.unsafe_reason}."
-            for each in flawed
-            if facts.link_status(each.url) is LinkStatus.DEAD
+            f"{reference.url} is left alone: {reference.unsafe_reason}."
+            for reference in unsafe
+            if facts.link_status(reference.url) is LinkStatus.DEAD
         ),
     ]

@@ -1,4 +1,8 @@
-"""A pass over a wiki: read a batch of articles, scan its links, repair what needs it, and go on."""
+"""The bot's main loop: read a batch of articles, check their links, and repair those that need it.
+
+A pass is one trip through all the articles of the chosen namespaces. Its position is stored as a cursor, so
+that a later run can resume it.
+"""
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -27,36 +31,46 @@ _PAGES_PER_COMMIT = 200
 
 @dataclass
 class _ArticleBatch:
-    """No article's text is kept: the few that need an edit are read again."""
+    """The links of a batch of articles, and the conditions under which each article needs an edit.
 
-    links: dict[str, None] = field(default_factory=dict)
+    The texts are not kept. The few articles that need an edit are fetched again.
+    """
+
+    links: dict[str, None] = field(default_factory=dict)  # used as an ordered set
     triggers: dict[str, EditTriggers] = field(default_factory=dict)  # by title
 
 
 class WikiBot:
+    """Runs a pass over a wiki, or over the articles in the `titles` setting.
+
+    The spider supplies `scan`, which takes a batch's URLs and the `scan` option, checks the URLs, and returns
+    True if it got through all of them.
+    """
+
     def __init__(
         self,
         context: BotContext,
         run_id: int,
-        journal: BatchWriter,
-        scan: Callable[[list[str], bool], Awaitable[bool]],  # gives whether it got through all
-        say: Callable[[str], None],
+        writer: BatchWriter,
+        scan: Callable[[list[str], bool], Awaitable[bool]],
+        show_progress: Callable[[str], None],
     ) -> None:
         self._context = context
         self._profile = context.dialect.profile
         self._run_id = run_id
-        self._writer = journal
+        self._writer = writer
         self._paywall_hosts = context.paywall_hosts
         self._scan = scan
-        self._show_progress = say
+        self._show_progress = show_progress
         self._fact_provider = FactProvider(context)
         self._editor = WikiEditor(context)
         self._repairer = ArticleRepairer(context, self._fact_provider, self._editor)
 
     async def run(self, cursor: WikiCursor | None) -> bool:
-        """Gives whether the pass is finished."""
+        """Process the articles after `cursor`. Return True if the pass finished."""
         context = self._context
         options = resolve_bot_options(self._profile, context.config, {})
+        # The console reads the profile from the database.
         context.store.update(
             profile=self._profile.model_copy(update={"options": options}).model_dump(mode="json")
         )
@@ -67,13 +81,13 @@ class WikiBot:
             batch = await self._read_batch(titles)
             self._show_progress("")
             is_scanned = await self._scan(list(batch.links), context.options.scan)
-            wanting = [
+            to_repair = [
                 title
                 for title in titles
                 if title in batch.triggers and self._needs_edit(batch.triggers[title])
             ]
-            for n, title in enumerate(wanting):
-                self._show_progress(f"repairing article {n + 1:,} of {len(wanting):,}: {title}")
+            for n, title in enumerate(to_repair):
+                self._show_progress(f"repairing article {n + 1:,} of {len(to_repair):,}: {title}")
                 self._record_edit(await self._repairer.repair(title))
                 self._save_cursor(namespace if is_scanned else None, title)
             if not is_scanned:
@@ -84,15 +98,18 @@ class WikiBot:
         return True
 
     async def _reload_settings(self) -> None:
+        """Apply the stored pins, options and citation templates, which a person may change during a run."""
         context = self._context
         stored = context.store.load()
         context.reload_pins()
         context.options = resolve_bot_options(self._profile, context.config, stored.options)
-        if (profile := apply_stored_citations(self._profile, stored.citations)) != context.dialect.profile:
+        profile = apply_stored_citations(self._profile, stored.citations)
+        if profile != context.dialect.profile:
             installation = await context.site.fetch_installation(context.api, profile_template_names(profile))
             context.dialect = WikiDialect(profile, installation, context.archive_client.url_parser)
 
     def _record_edit(self, edit: Edit | None) -> None:
+        """Save the edit for the report, and clear the intent that was stored before it."""
         context = self._context
         if edit:
             save_edit(context.database, self._run_id, edit)
@@ -100,7 +117,10 @@ class WikiBot:
                 context.store.update(intent=None)
 
     async def _title_batches(self, cursor: WikiCursor | None) -> AsyncIterator[tuple[int | None, list[str]]]:
-        """The namespace is None for `titles`, which are no part of a pass."""
+        """Yield (namespace, titles) for each batch.
+
+        The namespace is None for the `titles` setting, which is not part of a pass and moves no cursor.
+        """
         api, config = self._context.api, self._context.config
         if config.titles:
             titles, missing = await resolve_titles(api, config.titles)
@@ -124,6 +144,7 @@ class WikiBot:
             context.store.update(cursor=WikiCursor(self._run_id, pass_kind(context.config), namespace, title))
 
     async def _read_batch(self, titles: list[str]) -> _ArticleBatch:
+        """Fetch and parse the articles, and store their links."""
         context, batch, count = self._context, _ArticleBatch(), 0
         planner = context.make_planner()
         self._paywall_hosts.clear()
@@ -147,6 +168,7 @@ class WikiBot:
         return batch
 
     def _record_links(self, page: WikiPage, references: list[Reference], batch: _ArticleBatch) -> None:
+        """Store the article as a crawled page, add its links to the batch, and save any paywalled hosts."""
         links: dict[str, Link] = {}
         for reference in references:
             url = reference.url = sys.intern(reference.url)
@@ -163,10 +185,10 @@ class WikiBot:
             [CrawledPage(self._context.site.page_url(page.title), document, 0, followed=True)]
         )
 
-    def _needs_edit(self, needs: EditTriggers) -> bool:
-        life_of = self._fact_provider.link_status
+    def _needs_edit(self, triggers: EditTriggers) -> bool:
+        link_status = self._fact_provider.link_status
         return (
-            needs.always
-            or any(life_of(url) is LinkStatus.DEAD for url in needs.if_dead)
-            or any(life_of(url) is LinkStatus.ALIVE for url in needs.if_alive)
+            triggers.always
+            or any(link_status(url) is LinkStatus.DEAD for url in triggers.if_dead)
+            or any(link_status(url) is LinkStatus.ALIVE for url in triggers.if_alive)
         )

@@ -1,4 +1,4 @@
-"""The settings of a wiki's run, and the profile and options that come of them."""
+"""Loads the settings for a run on a wiki, and derives the bot's profile and options from them."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from linkspider.wiki.wikitext.dialect import WikiInstallation, find_template_nam
 from linkspider.wiki.wikitext.profile import BotOptions, CitationTemplate, Profile
 
 _DEFAULTS = {"deep": True, "due_only": True, "archive_time": 3600}
+# The bot reads pages through the API, so the settings for crawling a site do not apply.
 _NO_CRAWL_OVERRIDES = {
     "url": None,
     "domains": (),
@@ -23,6 +24,7 @@ _NO_CRAWL_OVERRIDES = {
 
 
 def load_wiki_config(arguments: Mapping[str, object], scrapy: ScrapySettings = NO_SCRAPY_SETTINGS) -> Config:
+    """Load the settings for a wiki, with the bot's defaults and without those for crawling a site."""
     config = load_config(arguments, scrapy)
     if config.api is None:
         raise SettingsError(
@@ -32,56 +34,73 @@ def load_wiki_config(arguments: Mapping[str, object], scrapy: ScrapySettings = N
     if arguments.get("redis"):
         raise SettingsError("redis: a wiki is checked by one process; leave redis out")
     if config.url:
-        # The file describes a site too. Its name and folder are that site's, and perhaps its login.
-        is_elsewhere = urls.get_server(config.start_url) != urls.get_server(config.api)
-        theirs = ("site", "out", *(("auth", "cookie", "headers") if is_elsewhere else ()))
-        blanks = {key: "" for key in theirs if f"LINKSPIDER_{key.upper()}" not in os.environ}
+        # The settings file also describes a site to crawl. The name and output folder belong to that site,
+        # and so do the credentials if it is on another server.
+        site_keys = ["site", "out"]
+        if urls.get_server(config.start_url) != urls.get_server(config.api):
+            site_keys += ["auth", "cookie", "headers"]
+        blanks = {key: "" for key in site_keys if f"LINKSPIDER_{key.upper()}" not in os.environ}
         config = load_config({**blanks, **arguments, "url": ""}, scrapy)
     defaults = {key: value for key, value in _DEFAULTS.items() if key not in config.model_fields_set}
     return config.model_copy(update=defaults | _NO_CRAWL_OVERRIDES)
 
 
 def pass_kind(config: Config) -> str:
+    """Return a key for the mode and namespaces of a pass. Only a pass with the same key can resume it."""
     return f"{config.mode if config.apply else 'dry'} {','.join(config.namespaces)}"
 
 
 def resolve_bot_options(profile: Profile, config: Config, stored: Mapping[str, object]) -> BotOptions:
-    """The stored ones win, so that a person can steer a bot that is running."""
+    """Merge the profile's options, the run's settings and the stored options, in rising priority.
+
+    The stored options win so that a person can control a bot that is already running.
+    """
     given = {key: getattr(config, key) for key in config.model_fields_set & BotOptions.model_fields.keys()}
     return BotOptions.model_validate(profile.options.model_dump() | given | dict(stored))
 
 
 def apply_stored_citations(profile: Profile, stored: Iterable[Mapping[str, object]] | None) -> Profile:
+    """Return the profile with its citation templates replaced by those stored from the console, if any."""
     if stored is None:
         return profile
-    citations = [CitationTemplate.model_validate(each) for each in stored]
-    # The bot may have been given another profile since.
-    known = (
-        each if each.date_format in profile.dates.formats else each.model_copy(update={"date_format": ""})
-        for each in citations
+    citations = []
+    for fields in stored:
+        citation = CitationTemplate.model_validate(fields)
+        # The citation may have been stored under another profile, with other date formats.
+        if citation.date_format not in profile.dates.formats:
+            citation = citation.model_copy(update={"date_format": ""})
+        citations.append(citation)
+    snippets = tuple(
+        snippet
+        for snippet in profile.write.citation
+        if any(_can_parse_snippet(citation, snippet) for citation in citations)
     )
-    forms = tuple(
-        form for form in profile.write.citation if any(_can_parse_snippet(each, form) for each in citations)
-    )
-    write = profile.write.model_copy(update={"citation": forms})
-    return profile.model_copy(update={"citations": tuple(known), "write": write})
+    write = profile.write.model_copy(update={"citation": snippets})
+    return profile.model_copy(update={"citations": tuple(citations), "write": write})
 
 
-def _can_parse_snippet(citation: CitationTemplate, form: str) -> bool:
-    """A link is not made into a citation that the bot would no longer understand."""
+def _can_parse_snippet(citation: CitationTemplate, snippet: str) -> bool:
+    """Return True if `citation` describes the template and the parameters that the snippet writes.
+
+    The bot must not turn a link into a citation that it could not read back.
+    """
     roles = (citation.url, citation.archive_url, citation.archive_date)
     names = {name for role in (*roles, *(status.names for status in citation.status)) for name in role}
-    written = re.findall(r"\|\s*([^|={}]+?)\s*=\s*\$(?:url|archive_url|archive_date|status)\b", form)
-    return find_template_names(form)[:1] in (
-        [normalize_title(name)] for name in citation.names
-    ) and names >= set(written)
+    written = re.findall(r"\|\s*([^|={}]+?)\s*=\s*\$(?:url|archive_url|archive_date|status)\b", snippet)
+    templates = find_template_names(snippet)
+    is_same_template = bool(templates) and templates[0] in map(normalize_title, citation.names)
+    return is_same_template and names >= set(written)
 
 
 def choose_profile(profiles: Mapping[str, Profile], installation: WikiInstallation, language: str) -> str:
-    """Large wikis have each other's templates too, and then the language decides."""
+    """Return the name of the profile that has the most of its typical templates on the wiki.
 
-    def fit(name: str) -> tuple[int, bool, bool]:
-        found = sum(normalize_title(each) in installation.templates for each in profiles[name].typical)
+    If the wiki has none of them, a profile that needs no templates wins. Large wikis also have each other's
+    templates, so the language breaks a tie.
+    """
+
+    def score(name: str) -> tuple[int, bool, bool]:
+        found = sum(normalize_title(title) in installation.templates for title in profiles[name].typical)
         return found, not profiles[name].typical, language.partition("-")[0] == profiles[name].language
 
-    return max(profiles, key=fit)
+    return max(profiles, key=score)
