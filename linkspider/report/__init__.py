@@ -1,1 +1,1 @@
-"""Puts a run's stored findings together into the one model that every output is made from."""
+"""Builds a `Report` from a run's stored results, and writes it as files, mails and terminal output."""

@@ -1,7 +1,10 @@
-"""Makes the report from the store alone, so that a resumed run ends in the same one as an unbroken run."""
+"""Builds the `Report` of a run.
+
+It reads only the database, so a resumed run gives the same report as an uninterrupted one.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from sys import intern
 from typing import Any
@@ -31,7 +34,7 @@ _FRAGMENT_BATCH_SIZE = 30_000
 
 
 def is_reportable(outcome: Outcome) -> bool:
-    """Whether people get to see the link, and so need to be told where it stands."""
+    """Return True if the report lists links with this outcome, and so needs their occurrences."""
     return (
         outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE)
         or outcome.reason in LIMIT_REASONS
@@ -40,63 +43,69 @@ def is_reportable(outcome: Outcome) -> bool:
 
 
 def build_report(database: Database, run_id: int) -> Report:
+    """Load a run's results and its site's history, and combine them into a report."""
     run = load_run(database, run_id)
     config = Config.model_validate(run.settings | {"ca_file": None})
-    faults = {
-        fault.url: fault
-        for fault in load_broken_links(database, run.site)
-        if fault.mended_run in (None, run_id)
+    known_broken = {
+        link.url: link for link in load_broken_links(database, run.site) if link.mended_run in (None, run_id)
     }
-    assembly = _RecordBuilder(ResultReader(database, run_id), config, faults)
-    records = assembly.build_records()
-    unfollowed = (page.url for page in assembly.stored_pages.values() if not page.followed)
-    folder, start_url = config.folder, assembly.scope.start_urls[-1]
-    start_page = assembly.stored_pages.get(f"{start_url}index.html" if folder else start_url)
-    left_out, only_in_sitemap = (
-        count_left_out(records, unfollowed, assembly.scope),
-        assembly.find_sitemap_only_pages(),
-    )
+    builder = _RecordBuilder(ResultReader(database, run_id), config, known_broken)
+    records = builder.build_records()
+    unfollowed = (page.url for page in builder.stored_pages.values() if not page.followed)
+    start_url = builder.scope.start_urls[-1]
+    start_page = builder.stored_pages.get(f"{start_url}index.html" if config.folder else start_url)
+    left_out = count_left_out(records, unfollowed, builder.scope)
+    only_in_sitemap = builder.find_sitemap_only_pages()
     attach_history(database, run, config, records)
-    pages_read = set(map(to_display_url, assembly.stored_pages)) if folder else assembly.stored_pages
-    for record in records if folder else ():
-        _convert_urls_to_paths(record)
+    pages_read: Container[str] = builder.stored_pages
+    if config.folder:
+        # From here on, a folder's files are identified by their paths.
+        pages_read = set(map(to_display_url, builder.stored_pages))
+        for record in records:
+            _convert_urls_to_paths(record)
     return Report(
         run=run,
         config=config,
-        servers=assembly.scope.servers,
+        servers=builder.scope.servers,
         records=records,
-        page_count=assembly.page_count,
+        page_count=builder.page_count,
         left_out=left_out,
         only_in_sitemap=only_in_sitemap,
         start_page_needs_rendering=bool(start_page and start_page.scripted and config.render == "never"),
-        rejected_addresses=sorted(assembly.maintainers.rejected_addresses),
+        rejected_addresses=sorted(builder.maintainers.rejected_addresses),
         edits=load_edits(database, run_id),
-        comparison=compare_with_earlier_runs(database, run, config, records, faults, pages_read.__contains__),
+        comparison=compare_with_earlier_runs(
+            database, run, config, records, known_broken, pages_read.__contains__
+        ),
     )
 
 
 def _convert_urls_to_paths(record: LinkRecord) -> None:
-    """From here on, a folder's files are known by their paths."""
-    final_url, suggestion = record.outcome.final_url, record.suggestion
-    record.url, record.parents = to_display_url(record.url), list(map(to_display_url, record.parents))
-    record.outcome = record.outcome._replace(final_url=final_url and to_display_url(final_url))
-    record.suggestion = suggestion and to_display_url(suggestion)
+    """Replace the internal URLs of a folder's files with their paths, everywhere in the record."""
+    record.url = to_display_url(record.url)
+    record.parents = list(map(to_display_url, record.parents))
+    if record.outcome.final_url:
+        record.outcome = record.outcome._replace(final_url=to_display_url(record.outcome.final_url))
+    if record.suggestion:
+        record.suggestion = to_display_url(record.suggestion)
     record.occurrences = [
-        spot._replace(page=spot.page._replace(url=to_display_url(spot.page.url)))
-        for spot in record.occurrences
+        occurrence._replace(page=occurrence.page._replace(url=to_display_url(occurrence.page.url)))
+        for occurrence in record.occurrences
     ]
 
 
 class _RecordBuilder:
-    def __init__(self, stored: ResultReader, config: Config, faults: Mapping[str, BrokenLink]) -> None:
-        self._broken_links = faults
-        self._stored = stored
+    """Joins the stored links of each page with the stored outcomes, to make one record per URL."""
+
+    def __init__(self, reader: ResultReader, config: Config, known_broken: Mapping[str, BrokenLink]) -> None:
+        self._broken_links = known_broken
+        self._reader = reader
         self._config = config
-        self._outcomes = stored.outcomes()
-        self.stored_pages = stored.pages()
+        self._outcomes = reader.outcomes()
+        self.stored_pages = reader.pages()
         self.scope = SiteScope(config)
-        if arrival := self._outcomes.get(config.start_url, _PENDING).final_url:
-            self.scope.set_final_start_url(arrival)
+        if final_start_url := self._outcomes.get(config.start_url, _PENDING).final_url:
+            self.scope.set_final_start_url(final_start_url)
         self.maintainers = MaintainerResolver(config, self.scope)
         self._pages = {
             url: ReportPage(url, page.kind, page.title, self.maintainers.resolve(url, page.contacts))
@@ -107,14 +116,15 @@ class _RecordBuilder:
         self._anchors = AnchorChecker(self._outcomes, lru_cache(_ANCHOR_CACHE_SIZE)(self._load_anchors))
         self._records: dict[str, LinkRecord] = {}
         self._reportable_urls: set[str] = set()
+        # These links wait for their anchors to be checked. Each is (target URL, fragment, page, row).
         self._pending_fragments: list[tuple[str, str, ReportPage, list[str]]] = []
 
     def build_records(self) -> list[LinkRecord]:
-        first = [] if self.scope.folder else [self._add_record(self._config.start_url)]
-        for url, _, links in self._stored.followed_pages():
-            self._add_links(
-                self._pages.get(url) or ReportPage(url, "html", "", self._config.maintainer), unpack(links)
-            )
+        """Return all records sorted by URL, except that a website's start page comes first."""
+        start = None if self.scope.folder else self._add_record(self._config.start_url)
+        for url, _, links in self._reader.followed_pages():
+            page = self._pages.get(url) or ReportPage(url, "html", "", self._config.maintainer)
+            self._add_links(page, unpack(links))
         self._add_missing_anchors()
         self._add_redirect_targets()
         if self.scope.folder:
@@ -122,22 +132,23 @@ class _RecordBuilder:
         add_suggestions(self._records.values(), self._outcomes, self._load_anchors)
         for record in self._records.values():
             self._assign_sitewide_to_admin(record)
-        return first + [
-            self._records[url] for url in sorted(self._records) if not first or url != first[0].url
-        ]
+        if start is None:
+            return [self._records[url] for url in sorted(self._records)]
+        return [start] + [self._records[url] for url in sorted(self._records) if url != start.url]
 
     def _add_unreadable_files(self) -> None:
-        """Though nothing links to them."""
+        """Add records for unreadable files that no page links to."""
         for url, outcome in self._outcomes.items():
             if outcome.verdict is not Verdict.OK and url not in self._records and self.scope.is_onsite(url):
                 self._add_record(url)
 
     def _load_anchors(self, url: str) -> PageAnchors | None:
         page = self.stored_pages.get(url)
-        return self._stored.anchors(page) if page and page.kind == "html" else None
+        return self._reader.anchors(page) if page and page.kind == "html" else None
 
     def _add_record(self, url: str, outcome: Outcome | None = None) -> LinkRecord:
-        url, outcome = intern(url), outcome or self._outcomes.get(url, _PENDING)
+        url = intern(url)
+        outcome = outcome or self._outcomes.get(url, _PENDING)
         onsite = self.scope.is_onsite(url)
         is_offsite = bool(outcome.final_url or not onsite) and self.scope.is_offsite(url, outcome.final_url)
         record = self._records[url] = LinkRecord(url, outcome, onsite, is_offsite)
@@ -149,12 +160,17 @@ class _RecordBuilder:
         return record
 
     def _add_links(self, page: ReportPage, rows: list[list[Any]]) -> None:
-        """This runs for every link of every page."""
-        records, with_spots, parent = self._records, self._reportable_urls, page.url
+        """Add the page as a parent of each URL that it links to, and queue the links that have a fragment.
+
+        The loop runs for every link of every page, so it works on raw rows. A row holds the fields of a
+        `Link`, starting with the URL and the fragment.
+        """
+        records, reportable_urls, parent = self._records, self._reportable_urls, page.url
         for row in rows:
-            if (url := row[0]) != THIS_PAGE:
+            url = row[0]
+            if url != THIS_PAGE:
                 record = records.get(url) or self._add_record(url)
-                if url in with_spots:
+                if url in reportable_urls:
                     self._add_parent(record, page, row)
                 elif not record.parents or record.parents[-1] is not parent:
                     record.parents.append(parent)
@@ -164,44 +180,58 @@ class _RecordBuilder:
             self._add_missing_anchors()
 
     def _add_missing_anchors(self) -> None:
-        """In the order of their targets, so that each page's anchors are loaded once."""
-        waiting, self._pending_fragments = self._pending_fragments, []
+        """Check the queued fragments, and add a record for each anchor that is missing.
+
+        They are grouped by target, so that each page's anchors are loaded once per batch.
+        """
+        pending, self._pending_fragments = self._pending_fragments, []
         fragments: defaultdict[str, set[str]] = defaultdict(set)
-        for url, fragment, _, _ in waiting:
+        for url, fragment, _, _ in pending:
             fragments[url].add(fragment)
-        faults = {
+        errors = {
             (url, fragment): self._check_anchor(url, fragment)
-            for url in self._stored.prefetch_anchors(sorted(fragments), self._final_url)
+            for url in self._reader.prefetch_anchors(sorted(fragments), self._final_url)
             for fragment in fragments[url]
         }
-        for url, fragment, page, row in waiting:
-            if fault := faults[url, fragment]:
-                self._add_parent(self._records.get(fault[0]) or self._add_record(*fault), page, row)
+        for url, fragment, page, row in pending:
+            if error := errors[url, fragment]:
+                anchor_url, outcome = error
+                record = self._records.get(anchor_url) or self._add_record(anchor_url, outcome)
+                self._add_parent(record, page, row)
 
     def _final_url(self, url: str) -> str:
         return self._outcomes.get(url, _PENDING).final_url or url
 
     def _check_anchor(self, url: str, fragment: str) -> tuple[str, Outcome] | None:
-        """A page that was not due was not read, so its anchors keep their last verdict too."""
+        """Return the URL and the outcome for an anchor's own record, or None if it needs none."""
         outcome = self._outcomes.get(url, _PENDING)
         if not (outcome.recalled and outcome.verdict is Verdict.OK):
             return self._anchors.find_error(url, fragment)
+        # The page was not due for a check and was not read, so its anchors keep their last verdict too.
         known = self._broken_links.get(f"{url}#{required_anchor(fragment)}")
-        return known and (known.url, outcome._replace(reason=known.reason))
+        if known is None:
+            return None
+        return known.url, outcome._replace(reason=known.reason)
 
     def _add_parent(self, record: LinkRecord, page: ReportPage, row: list[Any]) -> None:
+        """Record that the page links to the URL. A repeated link on that page only adds its line numbers."""
         if not record.parents or record.parents[-1] != page.url:
             record.parents.append(page.url)
             if record.url in self._reportable_urls:
                 record.occurrences.append(Occurrence(page, Link(*row), page.maintainer))
-        elif record.occurrences and (more := Link(*row).lines):
-            last = record.occurrences[-1]
-            record.occurrences[-1] = last._replace(
-                link=last.link._replace(lines=sorted({*last.link.lines, *more}))
-            )
+        elif record.occurrences:
+            new_lines = Link(*row).lines
+            if new_lines:
+                last = record.occurrences[-1]
+                lines = sorted({*last.link.lines, *new_lines})
+                record.occurrences[-1] = last._replace(link=last.link._replace(lines=lines))
 
     def _add_redirect_targets(self) -> None:
-        """Where nothing else links to such a page, the URLs that redirect to it stand as its parents."""
+        """Add records for pages that were reached only through a redirect.
+
+        If no other page links to a page, the URLs that redirect to it become its parents. The start URL
+        always becomes a parent of the page that it redirects to.
+        """
         sources: defaultdict[str, list[str]] = defaultdict(list)
         for url, record in self._records.items():
             if record.outcome.final_url in self._pages and record.outcome.verdict is Verdict.OK:
@@ -209,24 +239,31 @@ class _RecordBuilder:
         for url in self._pages.keys() & self._outcomes.keys():
             record = self._records.get(url) or self._add_record(url)
             is_linked = any(parent != url for parent in record.parents)
-            extra = [
+            new_parents = [
                 source for source in sources.get(url, ()) if not is_linked or source == self._config.start_url
             ]
-            record.parents = sorted({*record.parents, *extra}) if extra else record.parents
+            if new_parents:
+                record.parents = sorted({*record.parents, *new_parents})
 
     def _assign_sitewide_to_admin(self, record: LinkRecord) -> None:
-        record.sitewide = is_sitewide(
-            sum(spot.page.kind == "html" for spot in record.occurrences), self.page_count
-        )
+        """Mark a link that is on most pages as sitewide, and assign it to the site's administrator.
+
+        Such a link is probably in a template, so it is not up to the maintainers of the pages.
+        """
+        pages_with_link = sum(occurrence.page.kind == "html" for occurrence in record.occurrences)
+        record.sitewide = is_sitewide(pages_with_link, self.page_count)
         if record.sitewide and self._config.maintainer:
             record.occurrences = [
-                spot._replace(maintainer=self._config.maintainer) for spot in record.occurrences
+                occurrence._replace(maintainer=self._config.maintainer) for occurrence in record.occurrences
             ]
 
     def find_sitemap_only_pages(self) -> list[ReportPage]:
+        """Return the HTML pages that a sitemap lists but no other page links to."""
         sitemaps = {url for url, page in self._pages.items() if page.kind == "sitemap"}
+        if not sitemaps:
+            return []
         listed, linked = set(), set(self.scope.start_urls)
-        for record in self._records.values() if sitemaps else ():
+        for record in self._records.values():
             url = record.outcome.final_url or record.url
             for parent in record.parents:
                 if parent in sitemaps:

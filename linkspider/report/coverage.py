@@ -1,4 +1,4 @@
-"""Counts what a crawl did not get to, so that "no broken links" is not taken for more than it is."""
+"""Counts the URLs that a crawl skipped, so that "no broken links" comes with its limits."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,24 +12,26 @@ from linkspider.report.model import LeftOutCounts, LinkRecord
 def count_left_out(
     records: Iterable[LinkRecord], unfollowed_pages: Iterable[str], scope: SiteScope
 ) -> LeftOutCounts:
+    """Count the skipped URLs by the reason for skipping them and by section of the site."""
     left_out = LeftOutCounts()
-    sections: dict[str, Counter[str]] = {
+    counters: dict[str, Counter[str]] = {
         Reason.ROBOTS: left_out.barred,
         Reason.EXCLUDED: left_out.excluded,
         Reason.ACTION: left_out.actions,
         Reason.PRIVATE_ADDRESS: left_out.private,
     }
-    own_domains = tuple(f".{host}" for host in scope.hosts)
+    domain_suffixes = tuple(f".{host}" for host in scope.hosts)
     for record in records:
         reason, url = record.outcome.reason, record.outcome.final_url or record.url
         if urls.has_other_scheme(url) or not urls.is_valid(url):
             continue
-        if reason in sections:
-            sections[reason][_site_section(url, scope)] += 1
-        left_out.offsite += reason == Reason.OFFSITE
+        if reason in counters:
+            counters[reason][_site_section(url, scope)] += 1
+        if reason == Reason.OFFSITE:
+            left_out.offsite += 1
         if (
             not (scope.is_wiki or scope.folder or scope.is_onsite(url))
-            and f".{urls.get_host(url)}".endswith(own_domains)
+            and f".{urls.get_host(url)}".endswith(domain_suffixes)
             and _has_domain_name(url)
         ):
             left_out.subdomains[urls.get_server(url)] += 1
@@ -44,11 +46,16 @@ def _has_domain_name(url: str) -> bool:
 
 
 def _site_section(url: str, scope: SiteScope) -> str:
-    """An offsite URL's server; an onsite URL's first folder below the start page's."""
+    """Return the name under which a URL is counted.
+
+    For an offsite URL this is its server. For an onsite URL it is the path down to one level below the start
+    page's folder, or below the root if the URL is outside that folder.
+    """
     parsed, start = urls.parse(url), urls.parse(scope.start_urls[-1])
     if not scope.is_onsite(url):
         return parsed.host
-    home = start.pathname[: start.pathname.rindex("/") + 1]
-    above = home if parsed.pathname.startswith(home) else "/"
-    name, slash, _ = parsed.pathname.removeprefix(above).partition("/")
-    return f"{'' if parsed.host == start.host else parsed.host}{above}{name}{slash}"
+    start_folder = start.pathname[: start.pathname.rindex("/") + 1]
+    base = start_folder if parsed.pathname.startswith(start_folder) else "/"
+    name, slash, _ = parsed.pathname.removeprefix(base).partition("/")
+    host = "" if parsed.host == start.host else parsed.host
+    return f"{host}{base}{name}{slash}"

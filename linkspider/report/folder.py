@@ -1,4 +1,7 @@
-"""The report folder. A new report replaces the last only once all of it is safely on disk."""
+"""Checks, locks and updates the report folder.
+
+A new report replaces the previous one only after all of its files are safely on disk.
+"""
 
 import os
 import shutil
@@ -17,17 +20,24 @@ _MAX_STAGING_AGE = 24 * 3600
 
 
 def require_writable(folder: Path) -> None:
-    """Finds out before the crawl what would keep its report from being written."""
+    """Raise LinkspiderError if a report cannot be written to `folder`, so that a run fails before it crawls.
+
+    This also deletes old staging folders that killed runs have left behind.
+    """
     with _wrap_os_errors(folder):
         _reject_unrelated_files(folder)
-        for place in filter(Path.is_dir, (folder, folder / MAIL_FOLDER)) if folder.exists() else (folder,):
-            place.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(prefix=UNFINISHED_REPORT_PREFIX, dir=place) as stage:
-                Path(stage, "trial").write_bytes(bytes(_WRITE_TEST_BYTES))
-        for left_by_a_kill in folder.glob(f"{UNFINISHED_REPORT_PREFIX}*"):
-            with suppress(FileNotFoundError):  # it was another run's, which is done with it
-                if left_by_a_kill.stat().st_mtime < time.time() - _MAX_STAGING_AGE:
-                    shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        if folder.exists():
+            directories = [path for path in (folder, folder / MAIL_FOLDER) if path.is_dir()]
+        else:
+            directories = [folder]
+        for directory in directories:
+            directory.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=UNFINISHED_REPORT_PREFIX, dir=directory) as staging:
+                Path(staging, "trial").write_bytes(bytes(_WRITE_TEST_BYTES))
+        for leftover in folder.glob(f"{UNFINISHED_REPORT_PREFIX}*"):
+            with suppress(FileNotFoundError):  # Another run may have just removed its own staging folder.
+                if leftover.stat().st_mtime < time.time() - _MAX_STAGING_AGE:
+                    shutil.rmtree(leftover, ignore_errors=True)
 
 
 def contains_report(folder: Path) -> bool:
@@ -35,9 +45,10 @@ def contains_report(folder: Path) -> bool:
 
 
 def _reject_unrelated_files(folder: Path) -> None:
-    for place in (folder, folder / MAIL_FOLDER):
-        if place.exists() and not place.is_dir():
-            raise LinkspiderError(f"out: {place} is a file, where the report needs a folder")
+    """Raise LinkspiderError if files that are not part of a report are in the way."""
+    for path in (folder, folder / MAIL_FOLDER):
+        if path.exists() and not path.is_dir():
+            raise LinkspiderError(f"out: {path} is a file, where the report needs a folder")
     if (folder / "index.html").exists() and not contains_report(folder):
         raise LinkspiderError(
             f"out: {folder} holds an index.html that is not a report; choose another folder"
@@ -46,7 +57,11 @@ def _reject_unrelated_files(folder: Path) -> None:
 
 @contextmanager
 def lock_folder(folder: Path) -> Iterator[None]:
-    """Against a run with another database. Where folders cannot be locked, only the database's lock holds."""
+    """Hold an exclusive lock on the report folder, waiting for it if necessary.
+
+    This keeps out a run that uses another database. Where folders cannot be locked, it does nothing, and only
+    the database's lock applies.
+    """
     with ExitStack() as stack:
         with suppress(ImportError, OSError):
             import fcntl
@@ -60,15 +75,15 @@ def lock_folder(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def staging_folder(folder: Path) -> Iterator[Path]:
-    """Gives an empty folder to write into, whose files then take the place of those in `folder`."""
+    """Yield an empty folder to write into. If the block succeeds, move its files into `folder`."""
     with _wrap_os_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=UNFINISHED_REPORT_PREFIX, dir=folder) as name:
-            stage = Path(name)
-            yield stage
-            # Without the others, another run would take index.html for somebody else's file.
-            files = sorted(stage.rglob("*"), key=lambda file: (file.name == "index.html", file))
-            moves = {file: folder / file.relative_to(stage) for file in files if file.is_file()}
+            staging = Path(name)
+            yield staging
+            # Move index.html last. If it were there alone, another run would reject it as an unrelated file.
+            files = sorted(staging.rglob("*"), key=lambda file: (file.name == "index.html", file))
+            moves = {file: folder / file.relative_to(staging) for file in files if file.is_file()}
             for file, target in moves.items():
                 _fsync(file)
                 target.parent.mkdir(exist_ok=True)
@@ -80,7 +95,7 @@ def staging_folder(folder: Path) -> Iterator[Path]:
 
 
 def _fsync(file: Path) -> None:
-    """Some file systems tell of a full disk only now."""
+    """Flush a file to disk. Some file systems report a full disk only at this point."""
     with file.open("rb+") as opened:
         os.fsync(opened.fileno())
 

@@ -1,4 +1,4 @@
-"""Who maintains a page."""
+"""Decides who is responsible for the broken links on a page."""
 
 from collections.abc import Iterable
 
@@ -10,6 +10,12 @@ _MIN_PAGES_FOR_SITEWIDE = 20
 
 
 class MaintainerResolver:
+    """Finds the mail address of a page's maintainer.
+
+    Addresses that were found on pages but are outside the allowed domains are collected in
+    `rejected_addresses`.
+    """
+
     def __init__(self, config: Config, scope: SiteScope) -> None:
         self.rejected_addresses: set[str] = set()
         self._administrator = config.maintainer
@@ -19,8 +25,13 @@ class MaintainerResolver:
         self._domains = tuple(f".{domain}" for domain in config.mail_domains or scope.hosts)
 
     def resolve(self, url: str, contacts: Iterable[str] = ()) -> str | None:
-        for patterns, address in self._rules:
-            if patterns.match(url):
+        """Return the address of the page's maintainer, or None if it has none.
+
+        A matching pattern in the setting `maintainers` comes first. Next is the first of `contacts` (the
+        addresses found on the page) that is in an allowed domain, and last the site's administrator.
+        """
+        for matcher, address in self._rules:
+            if matcher.match(url):
                 return address
         for address in contacts:
             if f".{address.rpartition('@')[2]}".endswith(self._domains):
@@ -30,4 +41,5 @@ class MaintainerResolver:
 
 
 def is_sitewide(pages_with_link: int, page_count: int) -> bool:
+    """Return True if a link is on more than half the pages of a large site, as a footer link is."""
     return page_count >= _MIN_PAGES_FOR_SITEWIDE and pages_with_link > page_count / 2

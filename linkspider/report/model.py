@@ -1,7 +1,4 @@
-"""A report, before it has a format.
-
-Which broken links make a check fail: the setting `fail_on`.
-"""
+"""The data model that every output format is made from, and the rule for which links fail a check."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -24,6 +21,8 @@ from linkspider.store.wikis import Edit
 
 
 class ReportPage(NamedTuple):
+    """A page or other document of the site, with the address of its maintainer."""
+
     url: str
     kind: str
     title: str
@@ -31,7 +30,7 @@ class ReportPage(NamedTuple):
 
 
 class Occurrence(NamedTuple):
-    """Where a link stands, and who can mend it there."""
+    """A link as it appears on one page, and the maintainer who should fix it there."""
 
     page: ReportPage
     link: Link
@@ -40,7 +39,7 @@ class Occurrence(NamedTuple):
 
 @dataclass(slots=True)
 class RecordHistory:
-    """What is known of a link from outside this run."""
+    """What the database knows about a link beyond this run's outcome."""
 
     health: LinkHealth = field(default_factory=LinkHealth)
     pin: Pin | None = None
@@ -50,20 +49,26 @@ class RecordHistory:
 
 @dataclass(slots=True)
 class LinkRecord:
+    """One URL in the report, with its outcome and the pages that link to it (its parents).
+
+    A missing anchor has a record of its own, whose URL includes the fragment.
+    """
+
     url: str
     outcome: Outcome
     onsite: bool
-    is_offsite: bool  # it is, or redirects to, a web address on another server
+    is_offsite: bool  # it is, or redirects to, a web URL on another server
     maintainer: str | None = None
     parents: list[str] = field(default_factory=list)
-    occurrences: list[Occurrence] = field(default_factory=list)  # only for the links that people are shown
+    occurrences: list[Occurrence] = field(default_factory=list)  # only for links that the report lists
     sitewide: bool = False  # on most pages of a large site, as in a footer
-    state: HealthState | None = None  # None for an anchor, and for what is no web address
-    history: RecordHistory | None = None  # only for failing links, and for those that may have a copy
-    suggestion: str | None = None  # a good onsite URL or anchor that it may have meant
+    state: HealthState | None = None  # None for an anchor, and for anything that is not a web URL
+    history: RecordHistory | None = None  # only for links that fail or may have an archive copy
+    suggestion: str | None = None  # a working onsite URL or anchor that the author may have meant
 
     @property
     def is_transient(self) -> bool:
+        """True if the link is offsite, not dead yet, and failed in a way that is often temporary."""
         return self.is_offsite and self.state is not HealthState.DEAD and is_transient_outcome(self.outcome)
 
     @property
@@ -77,40 +82,51 @@ class LinkRecord:
 
 @dataclass
 class RunComparison:
+    """A run compared with the site's earlier runs: what is newly broken and what was fixed."""
+
     run_id: int
     earlier_runs: list[TrendPoint]
-    broken_links: list[BrokenLink]  # as they stand after this run
-    notified: dict[Notification, float]
+    broken_links: list[BrokenLink]  # with their status after this run
+    notified: dict[Notification, float]  # when each notification was last sent
 
     @cached_property
     def new(self) -> set[str]:
-        """In a site's first run nothing is new, since all would be."""
+        """The URLs that this run was the first to find broken.
+
+        The set is empty in a site's first run, where it would otherwise hold every broken link.
+        """
         return {
-            fault.url
-            for fault in self.broken_links
-            if self.earlier_runs and fault.first_run == self.run_id and not fault.mended_run
+            link.url
+            for link in self.broken_links
+            if self.earlier_runs and link.first_run == self.run_id and not link.mended_run
         }
 
     @cached_property
     def fixed(self) -> list[BrokenLink]:
-        return sorted(fault for fault in self.broken_links if fault.mended_run)
+        """The links that were broken before this run and no longer are, sorted by URL."""
+        return sorted(link for link in self.broken_links if link.mended_run)
 
 
 @dataclass
 class LeftOutCounts:
-    """What the settings and robots.txt kept the crawl from, with the number of URLs for each."""
+    """The numbers of URLs that the crawl skipped because of the settings or robots.txt.
 
-    subdomains: Counter[str] = field(default_factory=Counter)
-    barred: Counter[str] = field(default_factory=Counter)
-    excluded: Counter[str] = field(default_factory=Counter)
-    not_included: Counter[str] = field(default_factory=Counter)
-    actions: Counter[str] = field(default_factory=Counter)
-    private: Counter[str] = field(default_factory=Counter)
-    offsite: int = 0
+    Each counter is keyed by a server or by a folder of the site.
+    """
+
+    subdomains: Counter[str] = field(default_factory=Counter)  # on subdomains that are not in `domains`
+    barred: Counter[str] = field(default_factory=Counter)  # disallowed by robots.txt
+    excluded: Counter[str] = field(default_factory=Counter)  # matched by `exclude`
+    not_included: Counter[str] = field(default_factory=Counter)  # outside `include`: checked, not followed
+    actions: Counter[str] = field(default_factory=Counter)  # skipped by `skip_actions`
+    private: Counter[str] = field(default_factory=Counter)  # on private network addresses
+    offsite: int = 0  # skipped because `offsite` is false
 
 
 @dataclass
 class Report:
+    """Everything that the output formats need to know about one run."""
+
     run: Run
     config: Config
     servers: list[str]
@@ -118,13 +134,14 @@ class Report:
     page_count: int
     left_out: LeftOutCounts
     only_in_sitemap: list[ReportPage]
-    start_page_needs_rendering: bool  # the start page is built by scripts that did not run
-    rejected_addresses: list[str]  # read from pages, but outside `mail_domains`
-    edits: list[Edit]  # to a wiki
+    start_page_needs_rendering: bool  # the start page is built by scripts, but rendering is off
+    rejected_addresses: list[str]  # mail addresses found on pages, but outside `mail_domains`
+    edits: list[Edit]  # the wiki bot's edits
     comparison: RunComparison
 
     @property
     def time(self) -> float:
+        """When the run finished, or when it started if it has not finished."""
         return self.run.finished_at or self.run.started_at
 
     @cached_property
@@ -133,6 +150,7 @@ class Report:
 
     @property
     def checked(self) -> int:
+        """The number of links that were checked, which excludes ignored and pending ones."""
         return sum(self.counts[verdict] for verdict in (Verdict.OK, Verdict.BROKEN, Verdict.UNSURE))
 
     @property
@@ -141,6 +159,10 @@ class Report:
 
     @property
     def has_usable_result(self) -> bool:
+        """True if the run checked something, and neither failed nor was interrupted.
+
+        A check of a wiki or a folder must also have read at least one page.
+        """
         return (
             self.run.ending not in (FinishReason.FAILED, FinishReason.INTERRUPTED)
             and self.checked > 0
@@ -149,23 +171,26 @@ class Report:
 
     @cached_property
     def broken(self) -> list[LinkRecord]:
+        """The records of the broken links, sorted by impact."""
         return self.sort_by_impact(
             record for record in self.records if record.outcome.verdict is Verdict.BROKEN
         )
 
     @staticmethod
     def sort_by_impact(records: Iterable[LinkRecord]) -> list[LinkRecord]:
-        """Those that affect the most pages first."""
+        """Sort records by the number of pages they affect, highest first, then onsite before offsite."""
         return sorted(records, key=lambda record: (-len(record.parents), not record.onsite, record.url))
 
 
 def fails_check(record: LinkRecord, report: Report) -> bool:
-    """For a broken link."""
+    """Return True if this broken link makes the check fail under the setting `fail_on`."""
     match report.config.fail_on:
         case "dead":
             return not record.is_offsite or record.state in (HealthState.DEAD, HealthState.PERMADEAD)
         case "new":
-            # Were nothing new in a first run, a job that loses its database could never fail.
+            # In a first run every broken link counts. Otherwise a CI job that does not keep its database
+            # could never fail.
+
             return not report.comparison.earlier_runs or record.url in report.comparison.new
     return True
 

@@ -1,4 +1,4 @@
-"""What a broken onsite link may have meant."""
+"""Finds "Did you mean" suggestions: working URLs and anchors that are similar to a broken onsite link."""
 
 import re
 from bisect import bisect
@@ -12,7 +12,8 @@ from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.report.model import LinkRecord, Report
 
 _MAX_SUGGESTIONS = 1000
-_MAX_NEIGHBOURS = 100  # on either side in alphabetical order, where there are too many to compare with all
+# In a long list of candidates, a name is compared only with this many on either side in alphabetical order.
+_MAX_NEIGHBOURS = 100
 _MIN_SIMILARITY = 0.8
 _NOT_FOUND_REASONS = ("http-404", "http-410", Reason.SOFT_404)
 _PAGE_SUFFIX = re.compile(r"(/index|/readme)?\.(x?html?|php|aspx?|md|markdown)$|/$")
@@ -21,73 +22,98 @@ _NUMBERS = re.compile(r"\d+")
 
 
 class _NormalizedPath(NamedTuple):
-    """A URL without the differences that people do not mean."""
+    """A URL split into parts, ignoring letter case, separators in the name, and suffixes such as .html."""
 
     folder: str
     name: str
-    extension: str  # none for a page
+    extension: str  # empty for a page
 
     @property
     def group_key(self) -> tuple[str, ...]:
-        """Page 13 is no misspelling of page 12."""
+        """The key shared by names that may be misspellings of each other.
+
+        It includes the numbers in the name, because "page-13" is not a misspelling of "page-12".
+        """
         return self.folder, self.extension, *_NUMBERS.findall(self.name)
 
 
 def add_suggestions(
     records: Iterable[LinkRecord],
     outcomes: Mapping[str, Outcome],
-    anchors_at: Callable[[str], PageAnchors | None],
+    load_anchors: Callable[[str], PageAnchors | None],
 ) -> None:
+    """Set `suggestion` on the records of missing onsite pages and anchors that have a close match.
+
+    Only the `_MAX_SUGGESTIONS` links that affect the most pages are considered.
+    """
     reasons = (*_NOT_FOUND_REASONS, Reason.MISSING_ANCHOR)
-    wanted = (
-        each for each in records if each.outcome.reason in reasons and each.onsite and not each.is_offsite
+    missing = (
+        record
+        for record in records
+        if record.outcome.reason in reasons and record.onsite and not record.is_offsite
     )
-    ranked = Report.sort_by_impact(wanted)[:_MAX_SUGGESTIONS]
+    ranked = Report.sort_by_impact(missing)[:_MAX_SUGGESTIONS]
     _suggest_urls([record for record in ranked if record.outcome.reason in _NOT_FOUND_REASONS], outcomes)
-    for record in sorted(ranked, key=lambda each: each.url):
-        url, _, name = record.url.partition("#")
-        anchors = name and anchors_at(record.outcome.final_url or url)
-        if anchors and (near := _closest_anchor(name, anchors)):
-            record.suggestion = f"{url}#{near}"
+    for record in sorted(ranked, key=lambda record: record.url):
+        url, _, fragment = record.url.partition("#")
+        if not fragment:
+            continue
+        anchors = load_anchors(record.outcome.final_url or url)
+        if not anchors:
+            continue
+        if closest := _closest_anchor(fragment, anchors):
+            record.suggestion = f"{url}#{closest}"
 
 
 def _suggest_urls(records: list[LinkRecord], outcomes: Mapping[str, Outcome]) -> None:
-    """Only the good URLs that share a folder or a name with a broken one are kept in memory."""
-    names = {record.url: _normalize_path(record.url) for record in records}
-    siblings: dict[tuple[str, ...], dict[str, str]] = {name.group_key: {} for name in names.values()}
-    namesakes: dict[tuple[str, ...], dict[str, str]] = {name[1:]: {} for name in names.values()}
-    origins = tuple({"/".join(url.split("/")[:3]) + "/" for url in names})
-    for url, outcome in outcomes.items() if records else ():
+    """Suggest a working URL in the same folder, or one with the same name in another folder.
+
+    To save memory, only working URLs that share a folder or a name with a broken one are indexed.
+    """
+    if not records:
+        return
+    paths = {record.url: _normalize_path(record.url) for record in records}
+    # The inner dicts of `by_folder` map names to URLs, and those of `by_name` map folders to URLs.
+    by_folder: dict[tuple[str, ...], dict[str, str]] = {path.group_key: {} for path in paths.values()}
+    by_name: dict[tuple[str, str], dict[str, str]] = {
+        (path.name, path.extension): {} for path in paths.values()
+    }
+    origins = tuple({"/".join(url.split("/")[:3]) + "/" for url in paths})
+    for url, outcome in outcomes.items():
         if (
             url.startswith(origins)
             and outcome.verdict is Verdict.OK
             and not (outcome.final_url or "?" in url)
         ):
-            name = _normalize_path(url)
+            path = _normalize_path(url)
             for group, key in (
-                (siblings.get(name.group_key), name.name),
-                (namesakes.get(name[1:]), name.folder),
+                (by_folder.get(path.group_key), path.name),
+                (by_name.get((path.name, path.extension)), path.folder),
             ):
                 if group is not None:
                     group[key] = min(url, group.get(key, url))
-    for record in (each for each in records if "?" not in each.url):
-        name = names[record.url]
-        here, elsewhere = siblings[name.group_key], namesakes[name[1:]]
-        has_moved = len(elsewhere) == 1 and not name.name.isdigit()
+    for record in records:
+        if "?" in record.url:
+            continue
+        path = paths[record.url]
+        same_folder, same_name = by_folder[path.group_key], by_name[path.name, path.extension]
+        moved_to = None
+        if len(same_name) == 1 and not path.name.isdigit():
+            [moved_to] = same_name.values()
         record.suggestion = (
-            here.get(name.name)
-            or (next(iter(elsewhere.values())) if has_moved else None)
-            or _closest_match(name.name, here)
-            or _closest_folder(name.folder, elsewhere)
+            same_folder.get(path.name)
+            or moved_to
+            or _closest_match(path.name, same_folder)
+            or _closest_folder(path.folder, same_name)
         )
 
 
 def _normalize_path(url: str) -> _NormalizedPath:
     path, is_page = _PAGE_SUFFIX.subn("", unquote(url).lower())
     folder, _, name = path.rpartition("/")
-    stem, dot, ending = name.rpartition(".")
-    is_file = dot and ending[:1].isalpha() and not is_page
-    return _NormalizedPath(folder, _normalize_name(stem if is_file else name), ending if is_file else "")
+    stem, dot, extension = name.rpartition(".")
+    is_file = dot and extension[:1].isalpha() and not is_page
+    return _NormalizedPath(folder, _normalize_name(stem if is_file else name), extension if is_file else "")
 
 
 def _normalize_name(name: str) -> str:
@@ -95,26 +121,32 @@ def _normalize_name(name: str) -> str:
 
 
 def _closest_folder(folder: str, candidates: dict[str, str]) -> str | None:
-    """The server's name, which all share, would make any two look alike."""
+    """Return the URL of the candidate whose folder is most similar, or None.
+
+    The host is left out of the comparison: all candidates share it, so it would make any two look alike.
+    """
     path = "/".join(folder.split("/")[3:])
-    paths = {"/".join(each.split("/")[3:]): url for each, url in candidates.items()}
+    paths = {"/".join(candidate.split("/")[3:]): url for candidate, url in candidates.items()}
     return _closest_match(path, _filter_same_numbers(path, paths))
 
 
-def _closest_anchor(written: str, anchors: PageAnchors) -> str | None:
-    names = (each.removeprefix("user-content-") for each in sorted(anchors.names))
-    name, by_folded = _normalize_name(unquote(written)), {_normalize_name(each): each for each in names}
-    return by_folded.get(name) or _closest_match(name, _filter_same_numbers(name, by_folded))
+def _closest_anchor(fragment: str, anchors: PageAnchors) -> str | None:
+    names = (name.removeprefix("user-content-") for name in sorted(anchors.names))
+    candidates = {_normalize_name(name): name for name in names}
+    wanted = _normalize_name(unquote(fragment))
+    return candidates.get(wanted) or _closest_match(wanted, _filter_same_numbers(wanted, candidates))
 
 
 def _filter_same_numbers(name: str, candidates: Mapping[str, str]) -> dict[str, str]:
+    """Keep the candidates whose keys contain the same numbers as `name`."""
     numbers = _NUMBERS.findall(name)
     return {key: value for key, value in candidates.items() if _NUMBERS.findall(key) == numbers}
 
 
 def _closest_match(name: str, candidates: Mapping[str, str]) -> str | None:
+    """Return the value of the key that is most similar to `name`, or None if none is similar enough."""
     keys = sorted(candidates)
     middle = min(bisect(keys, name), max(len(keys) - _MAX_NEIGHBOURS, 0))
     first = max(middle - _MAX_NEIGHBOURS, 0)
-    near = get_close_matches(name[:200], keys[first : first + 2 * _MAX_NEIGHBOURS], 1, _MIN_SIMILARITY)
-    return candidates[near[0]] if near else None
+    matches = get_close_matches(name[:200], keys[first : first + 2 * _MAX_NEIGHBOURS], 1, _MIN_SIMILARITY)
+    return candidates[matches[0]] if matches else None

@@ -1,4 +1,4 @@
-"""The Jinja2 templates, which escape all that goes into HTML."""
+"""The Jinja2 environment for the report and the mails. HTML templates escape every value."""
 
 from functools import cache
 from typing import Any
@@ -9,6 +9,7 @@ from linkspider.core.text import make_printable, pluralize
 
 
 def jinja_options() -> dict[str, Any]:
+    """Return the options for a Jinja2 environment. The console's templates use them too."""
     return {
         "autoescape": select_autoescape(["html"]),
         "undefined": StrictUndefined,
@@ -27,7 +28,7 @@ def jinja_environment() -> Environment:
 
 
 def read_asset(name: str) -> str:
-    """A file from among the templates, as it is."""
+    """Return the text of a file in the templates folder, without rendering it."""
     environment = jinja_environment()
     assert environment.loader
     return environment.loader.get_source(environment, name)[0]

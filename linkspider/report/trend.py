@@ -1,4 +1,4 @@
-"""The bars of the report's chart: broken links over past runs."""
+"""Computes the bars of the chart that shows the number of broken links in each run."""
 
 from typing import NamedTuple
 
@@ -9,10 +9,12 @@ from linkspider.store.runs import TrendPoint
 
 HEIGHT = 48
 BAR_PITCH = 10
-_MIN_BAR_HEIGHT = 1.5  # a run with nothing broken still shows
+_MIN_BAR_HEIGHT = 1.5  # keeps a run with no broken links visible
 
 
 class TrendBar(NamedTuple):
+    """One run's bar in the chart. `title` is its tooltip."""
+
     height: float
     broken: int
     day: str
@@ -20,25 +22,25 @@ class TrendBar(NamedTuple):
 
 
 def build_report_bars(report: Report) -> list[TrendBar]:
-    return build_bars(
-        [
-            *report.comparison.earlier_runs,
-            TrendPoint(report.run.started_at, len(report.broken), report.complete),
-        ]
-    )
+    """Return the bars for the report's run and the runs before it."""
+    this_run = TrendPoint(report.run.started_at, len(report.broken), report.complete)
+    return build_bars([*report.comparison.earlier_runs, this_run])
 
 
 def build_bars(all_runs: list[TrendPoint]) -> list[TrendBar]:
-    """Of complete runs alone, since a partial count would look like progress. None if there is just one."""
+    """Return one bar for each complete run, or an empty list if there are fewer than two.
+
+    Incomplete runs are left out, because their lower counts would look like progress.
+    """
     runs = [(run.started_at, run.broken) for run in all_runs if run.complete]
-    most = max((broken for _, broken in runs), default=0) or 1
+    max_broken = max((broken for _, broken in runs), default=0) or 1
     bars = [
         TrendBar(
-            round(max(_MIN_BAR_HEIGHT, HEIGHT * broken / most), 1),
+            round(max(_MIN_BAR_HEIGHT, HEIGHT * broken / max_broken), 1),
             broken,
-            format_date(at),
-            f"{format_time(at)}: {pluralize(broken, 'broken link')}",
+            format_date(started_at),
+            f"{format_time(started_at)}: {pluralize(broken, 'broken link')}",
         )
-        for at, broken in runs
+        for started_at, broken in runs
     ]
     return bars if len(bars) > 1 else []

@@ -1,7 +1,4 @@
-"""Writes every file of a report.
-
-Notes a report in the database, for the console.
-"""
+"""Writes the files of a report, and registers the report in the database for the console."""
 
 from collections.abc import Iterable
 from operator import attrgetter
@@ -28,8 +25,9 @@ from linkspider.store.reports import save_report
 
 
 def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Path) -> list[PendingMail]:
-    letters = []
-    texts = {
+    """Write the report's files and mails to `folder`, and return the mails, which are not sent yet."""
+    pending_mails = []
+    contents = {
         "index.html": render_html(report),
         "links.jsonl": render_jsonl(report),
         "summary.json": [render_summary_json(report)],
@@ -38,28 +36,27 @@ def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Pa
         **{name: render_state_log(report, name) for name in STATE_LOGS},
     }
     if report.config.api:
-        texts["edits.diff"] = render_edits_diff(report)
-    with staging_folder(folder) as stage:
-        for name, pieces in texts.items():
-            with _open_for_writing(stage / name) as file:
-                file.writelines(pieces)
-        with _open_for_writing(stage / "broken.csv") as file:
-            write_broken_csv(
-                file, ((record, spot) for record in report.broken for spot in record.occurrences)
-            )
-        with _open_for_writing(stage / "replacements.csv") as file:
+        contents["edits.diff"] = render_edits_diff(report)
+    with staging_folder(folder) as staging:
+        for name, chunks in contents.items():
+            with _open_for_writing(staging / name) as file:
+                file.writelines(chunks)
+        with _open_for_writing(staging / "broken.csv") as file:
+            rows = ((record, occurrence) for record in report.broken for occurrence in record.occurrences)
+            write_broken_csv(file, rows)
+        with _open_for_writing(staging / "replacements.csv") as file:
             findings = (
-                Finding.from_dict(serialize_record(each))
-                for each in report.records
-                if is_finding(each.outcome)
+                Finding.from_dict(serialize_record(record))
+                for record in report.records
+                if is_finding(record.outcome)
             )
             write_replacements_csv(
                 file, ((finding.url, choose_replacement(finding)) for finding in findings if finding.parents)
             )
-        for address, mail, letter in compose_mails(report):
-            Outbox(stage).add(address, mail)
-            letters.append(letter)
-    return letters
+        for address, mail, pending in compose_mails(report):
+            Outbox(staging).add(address, mail)
+            pending_mails.append(pending)
+    return pending_mails
 
 
 def _open_for_writing(path: Path) -> TextIO:
@@ -67,6 +64,9 @@ def _open_for_writing(path: Path) -> TextIO:
 
 
 def register_report(database: Database, report: Report, folder: Path) -> None:
+    """Store the report's location and the parents of each web URL, so that the console can show them."""
     records = sorted(report.records, key=attrgetter("url"))
-    linked = ((record.url, record.parents) for record in records if record.state and record.url[0] != "/")
-    save_report(database, report.run.site, report.run.id, folder, linked)
+    url_parents = (
+        (record.url, record.parents) for record in records if record.state and record.url[0] != "/"
+    )
+    save_report(database, report.run.site, report.run.id, folder, url_parents)

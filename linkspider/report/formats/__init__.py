@@ -1,1 +1,1 @@
-"""One module per output. All the words that people read about a run are here."""
+"""The output formats of a report, one module for each."""

@@ -1,4 +1,4 @@
-"""broken.csv: one row per broken link and page."""
+"""Writes broken.csv, which has one row for each broken link on each page."""
 
 import csv
 from collections.abc import Iterable
@@ -27,27 +27,28 @@ _FORMULA_PREFIXES = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 def write_broken_csv(file: TextIO, findings: Iterable[tuple[LinkRecord, Occurrence]]) -> None:
     writer = csv.writer(file)
     writer.writerow(COLUMNS)
-    for record, spot in findings:
+    for record, occurrence in findings:
         outcome = record.outcome
         cause = describe_outcome(outcome, record.onsite).cause
         row = (
             record.url,
-            spot.page.url,
-            spot.link.text,
-            spot.maintainer,
+            occurrence.page.url,
+            occurrence.link.text,
+            occurrence.maintainer,
             outcome.reason,
             outcome.status,
             cause,
             record.state,
             record.archive_url,
             record.suggestion,
-            min(spot.link.lines, default=None),
+            min(occurrence.link.lines, default=None),
         )
         writer.writerow(escape_cell(str(cell or "")) for cell in row)
 
 
 def escape_cell(cell: str) -> str:
-    # Where lists are separated by semicolons, a spreadsheet starts a new cell after each.
+    """Make text printable, and put an apostrophe before anything a spreadsheet would run as a formula."""
+    # In locales that separate lists with semicolons, a spreadsheet starts a new cell after each semicolon.
     pieces = make_printable(cell).split(";")
     return ";".join(
         f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_PREFIXES) else piece for piece in pieces

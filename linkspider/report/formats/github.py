@@ -1,4 +1,4 @@
-"""Under GitHub Actions: annotations on the files, and the job's summary."""
+"""Output for GitHub Actions: annotations on the files, and the job summary."""
 
 import os
 from collections.abc import Iterator
@@ -12,19 +12,22 @@ from linkspider.report.templating import jinja_environment
 from linkspider.report.wording import occurrences, overview
 from linkspider.report.wording.reasons import advice_text, describe_outcome
 
-_MAX_ANNOTATIONS = 200  # GitHub shows ten of a kind beside the code; the rest are in the log
-_MAX_SUMMARY_LINKS = 100  # it takes a megabyte at most
+_MAX_ANNOTATIONS = 200  # GitHub shows ten of each level beside the code; the rest are in the log
+_MAX_SUMMARY_LINKS = 100  # GitHub limits a job summary to one megabyte
 _MAX_TEXT_LENGTH = 300
 
 
 def write_github_output(report: Report) -> None:
+    """Print annotations and write the job summary. Do nothing outside GitHub Actions, or for a wiki."""
     if os.environ.get("GITHUB_ACTIONS") != "true" or report.config.api:
         return
-    # What fails the job goes first, and of that what is new.
+    # Links that fail the job come first. Within each group, new links come first.
     broken = sorted(
-        report.broken, key=lambda each: (not fails_check(each, report), each.url not in report.comparison.new)
+        report.broken,
+        key=lambda record: (not fails_check(record, report), record.url not in report.comparison.new),
     )
-    if commands := list(islice(_annotations(report, broken), _MAX_ANNOTATIONS)):
+    commands = list(islice(_annotations(report, broken), _MAX_ANNOTATIONS))
+    if commands:
         log_output([(command, "") for command in commands])
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
@@ -35,29 +38,25 @@ def write_github_output(report: Report) -> None:
 
 
 def _annotations(report: Report, broken: list[LinkRecord]) -> Iterator[str]:
+    """Yield an annotation for each broken link, or in a folder check for each file that has the link."""
     if not report.has_usable_result:
         yield _workflow_command(
             "error", {"title": overview.headline(report)}, overview.describe_completeness(report)
         )
     folder = report.config.folder
     for record in broken:
-        level, wording = (
-            "error" if fails_check(record, report) else "warning",
-            describe_outcome(record.outcome),
-        )
-        title = {"title": wording.label}
-        message = f"{truncate(record.url, _MAX_TEXT_LENGTH)} - {wording.cause} {advice_text(record)}"
+        level = "error" if fails_check(record, report) else "warning"
+        description = describe_outcome(record.outcome)
+        title = {"title": description.label}
+        message = f"{truncate(record.url, _MAX_TEXT_LENGTH)} - {description.cause} {advice_text(record)}"
         if not (folder and record.occurrences):
-            pages = (
-                f" On {pluralize(len(record.parents), 'page')}, such as {record.parents[0]}"
-                if record.parents
-                else ""
-            )
-            yield _workflow_command(level, title, message + pages)
+            if record.parents:
+                message += f" On {pluralize(len(record.parents), 'page')}, such as {record.parents[0]}"
+            yield _workflow_command(level, title, message)
             continue
-        for spot in record.occurrences:
-            file = {"file": occurrences.path_in_checkout(spot, folder)}
-            line = {"line": str(spot.link.lines[0])} if spot.link.lines else {}
+        for occurrence in record.occurrences:
+            file = {"file": occurrences.path_in_checkout(occurrence, folder)}
+            line = {"line": str(occurrence.link.lines[0])} if occurrence.link.lines else {}
             yield _workflow_command(level, file | line | title, message)
 
 
@@ -73,7 +72,7 @@ def _escape(text: str) -> str:
 
 
 def _render_job_summary(report: Report, broken: list[LinkRecord]) -> str:
-    """One block of HTML with no blank line, within which nothing is read as Markdown."""
+    """Render the job summary as HTML without blank lines, so that GitHub reads none of it as Markdown."""
     html = (
         jinja_environment()
         .get_template("job.html")
@@ -81,8 +80,8 @@ def _render_job_summary(report: Report, broken: list[LinkRecord]) -> str:
             report=report,
             overview=overview,
             listed=broken[:_MAX_SUMMARY_LINKS],
-            more=max(0, len(broken) - _MAX_SUMMARY_LINKS),
-            short=lambda text: truncate(text, _MAX_TEXT_LENGTH),
+            omitted_count=max(0, len(broken) - _MAX_SUMMARY_LINKS),
+            shorten=lambda text: truncate(text, _MAX_TEXT_LENGTH),
             occurrences=occurrences,
             describe_outcome=describe_outcome,
         )

@@ -1,4 +1,4 @@
-"""index.html. The findings are data in the page, and its script shows a screenful at a time."""
+"""Renders index.html. The findings are embedded as JSON, and report.js shows them a batch at a time."""
 
 import json
 from base64 import b64encode
@@ -21,6 +21,8 @@ from linkspider.report.wording.reasons import describe_outcome
 
 
 class ReportSection(NamedTuple):
+    """One list of findings in the HTML report. `id` is the id of its HTML element."""
+
     id: str
     title: str
     explanation: str
@@ -28,47 +30,50 @@ class ReportSection(NamedTuple):
 
 
 def render_html(report: Report) -> Iterator[str]:
+    """Return the chunks of a self-contained page, with its style sheet, script and data inline."""
     sections = _build_sections(report)
     style, script = read_asset("report.css"), read_asset("report.js")
-    return (
-        jinja_environment()
-        .get_template("report.html")
-        .generate(
-            report=report,
-            version=__version__,
-            started=datetime.fromtimestamp(report.run.started_at, UTC),
-            headline=overview.headline(report),
-            completeness=overview.describe_completeness(report),
-            edits=overview.describe_edits(report),
-            changes=overview.describe_changes(report),
-            failing=overview.describe_fail_on(report),
-            archives=overview.describe_archives(report),
-            trend=trend,
-            history=history,
-            caveats=overview.caveats(report),
-            sections={section.id: section for section in sections},
-            describe_outcome=describe_outcome,
-            occurrences=occurrences,
-            style=Markup(style),
-            script=Markup(script),
-            policy=f"default-src 'none'; img-src data:; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}",
-            data=Markup(
-                json.dumps(_build_page_data(report, sections), separators=(",", ":")).replace("<", "\\u003c")
-            ),
-        )
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}"
+    )
+    # Escaping "<" keeps crawled text from closing the <script> element that holds the data.
+    data = json.dumps(_build_page_data(report, sections), separators=(",", ":")).replace("<", "\\u003c")
+    template = jinja_environment().get_template("report.html")
+    return template.generate(
+        report=report,
+        version=__version__,
+        started=datetime.fromtimestamp(report.run.started_at, UTC),
+        headline=overview.headline(report),
+        completeness=overview.describe_completeness(report),
+        edits=overview.describe_edits(report),
+        changes=overview.describe_changes(report),
+        failing=overview.describe_fail_on(report),
+        archives=overview.describe_archives(report),
+        trend=trend,
+        history=history,
+        caveats=overview.caveats(report),
+        sections={section.id: section for section in sections},
+        describe_outcome=describe_outcome,
+        occurrences=occurrences,
+        style=Markup(style),
+        script=Markup(script),
+        policy=policy,
+        data=Markup(data),
     )
 
 
 def _build_sections(report: Report) -> list[ReportSection]:
-    lasting = [record for record in report.broken if not record.is_transient]
-    unsure = report.sort_by_impact(each for each in report.records if each.outcome.verdict is Verdict.UNSURE)
-    moved = report.sort_by_impact(
-        each for each in report.records if each.outcome.reason == Reason.MOVED and each.occurrences
+    persistent = [record for record in report.broken if not record.is_transient]
+    unsure = report.sort_by_impact(
+        record for record in report.records if record.outcome.verdict is Verdict.UNSURE
     )
-    ignored = (each for each in report.records if each.outcome.verdict is Verdict.IGNORED)
-    limited = report.sort_by_impact(each for each in ignored if each.outcome.reason in LIMIT_REASONS)
+    moved = report.sort_by_impact(
+        record for record in report.records if record.outcome.reason == Reason.MOVED and record.occurrences
+    )
+    ignored = (record for record in report.records if record.outcome.verdict is Verdict.IGNORED)
+    limited = report.sort_by_impact(record for record in ignored if record.outcome.reason in LIMIT_REASONS)
     return [
-        ReportSection("broken", "Broken links", "Those that affect the most pages come first.", lasting),
+        ReportSection("broken", "Broken links", "Those that affect the most pages come first.", persistent),
         ReportSection(
             "passing",
             "Broken, but that may pass",
@@ -87,11 +92,15 @@ def _build_sections(report: Report) -> list[ReportSection]:
 
 
 def _csp_hash(source: str) -> str:
+    """Return the Content-Security-Policy source that allows this inline script or style sheet."""
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
 class _InternTable(dict[Hashable, int]):
-    """Numbers each distinct value, so that a footer link on every page costs three numbers a page."""
+    """Gives each distinct value an index when it is first looked up.
+
+    The page data refers to repeated values by index, so a footer link costs only three numbers per page.
+    """
 
     def __missing__(self, value: Hashable) -> int:
         self[value] = len(self)
@@ -99,14 +108,24 @@ class _InternTable(dict[Hashable, int]):
 
 
 def _build_page_data(report: Report, sections: list[ReportSection]) -> dict[str, object]:
-    pages, places, maintainers, causes, scans = (_InternTable() for _ in range(5))
+    """Return the data that report.js reads.
 
-    def entry(record: LinkRecord) -> dict[str, object]:
+    Each of a record's "spots" is one occurrence, given as indexes into "pages", "places" (the link's text and
+    position on the page) and "maintainers". Its "cause" and "scans" are indexes too, and its "standing"
+    describes its state.
+    """
+    pages, positions, maintainers, causes, scans = (_InternTable() for _ in range(5))
+
+    def serialize(record: LinkRecord) -> dict[str, object]:
+        recent_scans = record.history.health.scans if record.history else ()
+        archive = None
+        if record.lookup:
+            archive = (make_printable(history.describe_lookup(record.lookup)), record.archive_url)
         return {
             "url": make_printable(record.url),
             "target": record.outcome.final_url,
             "cause": causes[(*describe_outcome(record.outcome, record.onsite), record.outcome.reason)],
-            "suggestion": record.suggestion and make_printable(record.suggestion),
+            "suggestion": make_printable(record.suggestion) if record.suggestion else None,
             "onsite": record.onsite,
             "sitewide": record.sitewide,
             "state": record.state,
@@ -116,43 +135,42 @@ def _build_page_data(report: Report, sections: list[ReportSection]) -> dict[str,
                 scans[
                     history.format_time(scan.at), scan.verdict, describe_outcome(Outcome(scan.reason)).label
                 ]
-                for scan in (record.history.health.scans if record.history else ())
+                for scan in recent_scans
             ],
-            "archive": record.lookup
-            and (make_printable(history.describe_lookup(record.lookup)), record.archive_url),
+            "archive": archive,
             "spots": [
                 (
                     pages[
-                        make_printable(occurrences.page_name(spot)),
-                        make_printable(spot.page.title),
-                        occurrences.is_in_file(spot),
+                        make_printable(occurrences.page_name(occurrence)),
+                        make_printable(occurrence.page.title),
+                        occurrences.is_in_file(occurrence),
                     ],
-                    places[
-                        make_printable(occurrences.describe_link(spot.link)),
-                        occurrences.text_fragment(spot.link),
-                        occurrences.format_line_numbers(spot.link),
+                    positions[
+                        make_printable(occurrences.describe_link(occurrence.link)),
+                        occurrences.text_fragment(occurrence.link),
+                        occurrences.format_line_numbers(occurrence.link),
                     ],
-                    maintainers[spot.maintainer],
+                    maintainers[occurrence.maintainer],
                 )
-                for spot in record.occurrences
+                for occurrence in record.occurrences
             ],
         }
 
     return {
-        "sections": {section.id: [entry(record) for record in section.records] for section in sections},
+        "sections": {section.id: [serialize(record) for record in section.records] for section in sections},
         "onlyInSitemap": [pages[page.url, make_printable(page.title)] for page in report.only_in_sitemap],
         "mended": [
             (
-                make_printable(fault.url),
-                history.describe_fix(fault),
-                describe_outcome(Outcome(fault.reason)).label,
+                make_printable(link.url),
+                history.describe_fix(link),
+                describe_outcome(Outcome(link.reason)).label,
             )
-            for fault in report.comparison.fixed
+            for link in report.comparison.fixed
         ],
         "edits": list(map(serialize_edit, report.edits)),
         "scans": list(scans),
         "pages": list(pages),
-        "places": list(places),
+        "places": list(positions),
         "maintainers": list(maintainers),
         "causes": list(causes),
     }

@@ -1,4 +1,4 @@
-"""links.jsonl: one record per URL."""
+"""Renders links.jsonl, which has one JSON object for each URL."""
 
 import json
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from linkspider.report.model import LinkRecord, Report
 
 
 def serialize_record(record: LinkRecord) -> dict[str, object]:
+    """Return a record's JSON object. The keys "detail", "suggestion" and "lines" are left out if empty."""
     outcome = record.outcome
     fields: dict[str, object] = {
         "url": record.url,
@@ -24,14 +25,21 @@ def serialize_record(record: LinkRecord) -> dict[str, object]:
         "archive_url": record.archive_url,
     }
     if outcome.detail or record.occurrences:
-        lines = {spot.page.url: spot.link.lines for spot in record.occurrences if spot.link.lines}
-        more = {"detail": outcome.detail, "suggestion": record.suggestion, "lines": lines}
-        fields |= {key: value for key, value in more.items() if value}
+        lines = {
+            occurrence.page.url: occurrence.link.lines
+            for occurrence in record.occurrences
+            if occurrence.link.lines
+        }
+        optional = {"detail": outcome.detail, "suggestion": record.suggestion, "lines": lines}
+        fields |= {key: value for key, value in optional.items() if value}
     return fields
 
 
 def render_jsonl(report: Report) -> Iterator[str]:
     for fields in map(serialize_record, report.records):
         line = orjson.dumps(fields).decode()
-        # Escaped, a line separator in an href cannot split a record for any reader.
-        yield (line if line.isascii() else json.dumps(fields, separators=(",", ":"))) + "\n"
+        if not line.isascii():
+            # Unlike orjson, json escapes non-ASCII characters. Some readers would otherwise split the record
+            # at a Unicode line separator in an href.
+            line = json.dumps(fields, separators=(",", ":"))
+        yield line + "\n"

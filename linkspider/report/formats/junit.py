@@ -1,4 +1,4 @@
-"""junit.xml: one test case per URL that is not ignored."""
+"""Renders junit.xml, which has one test case for each URL that is not ignored."""
 
 import re
 from collections import Counter
@@ -16,31 +16,32 @@ _INVALID_XML_CHARS = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
 def render_junit(report: Report) -> Iterator[str]:
+    """Yield the XML in chunks. A run without a usable result gets an extra test case with an error."""
     results = Counter(_testcase_result(record, report) for record in report.records)
     errors = int(not report.has_usable_result)
     site = _escape_xml(report.run.site)
-    tests, failures, skipped = (
-        results.total() - results[None] + errors,
-        results["failure"],
-        results["skipped"],
-    )
+    tests = results.total() - results[None] + errors
+    failures, skipped = results["failure"], results["skipped"]
     totals = f'tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}"'
     totals += f' time="{report.run.seconds:.3f}"'
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="linkspider" {totals}>\n'
-    yield f'<testsuite name="{site}" {totals} timestamp="{overview.format_iso_time(report.run.started_at)[:-1]}">\n'
+    timestamp = overview.format_iso_time(report.run.started_at).removesuffix("Z")
+    yield f'<testsuite name="{site}" {totals} timestamp="{timestamp}">\n'
     if errors:
         message = _escape_xml(f"{overview.headline(report)}. {overview.describe_completeness(report)}")
         yield f'<testcase classname="{site}" name="The check"><error message="{message}"/></testcase>\n'
     for record in report.records:
         if result := _testcase_result(record, report):
             opening = f'<testcase classname="{site}" name="{_escape_xml(record.url)}"'
-            yield (
-                f"{opening}/>\n" if result == "passed" else opening + _render_finding(record, result, report)
-            )
+            if result == "passed":
+                yield f"{opening}/>\n"
+            else:
+                yield opening + _render_finding(record, result, report)
     yield "</testsuite>\n</testsuites>\n"
 
 
 def _testcase_result(record: LinkRecord, report: Report) -> str | None:
+    """Return "passed", "failure" or "skipped", or None if the URL gets no test case."""
     match record.outcome.verdict:
         case Verdict.OK:
             return "passed"
@@ -52,25 +53,32 @@ def _testcase_result(record: LinkRecord, report: Report) -> str | None:
 
 
 def _render_finding(record: LinkRecord, result: str, report: Report) -> str:
-    wording, place = describe_outcome(record.outcome, record.onsite), ""
-    if (folder := report.config.folder) and record.occurrences:
+    """Return the rest of a failed or skipped <testcase> element, starting after its name attribute."""
+    description = describe_outcome(record.outcome, record.onsite)
+    folder = report.config.folder
+    location = ""
+    if folder and record.occurrences:
         first = record.occurrences[0]
-        place = f' file="{_escape_xml(occurrences.path_in_checkout(first, folder))}"'
-        place += f' line="{first.link.lines[0]}"' if first.link.lines else ""
-    message = f"{wording.label}: {record.url}"
+        location = f' file="{_escape_xml(occurrences.path_in_checkout(first, folder))}"'
+        if first.link.lines:
+            location += f' line="{first.link.lines[0]}"'
+    message = f"{description.label}: {record.url}"
     if result == "skipped" and record.outcome.verdict is Verdict.BROKEN:
         message += f" (broken, but fail_on is {report.config.fail_on})"
-    lines = [f"{wording.cause} {advice_text(record)}"]
+    lines = [f"{description.cause} {advice_text(record)}"]
     lines += [
-        f"{occurrences.format_location(spot)}: {occurrences.describe_link(spot.link)}"
-        for spot in record.occurrences[:_MAX_LISTED_LOCATIONS]
+        f"{occurrences.format_location(occurrence)}: {occurrences.describe_link(occurrence.link)}"
+        for occurrence in record.occurrences[:_MAX_LISTED_LOCATIONS]
     ]
     if len(record.occurrences) > _MAX_LISTED_LOCATIONS:
         lines.append(f"and {len(record.occurrences) - _MAX_LISTED_LOCATIONS:,} more pages")
-    kind = f' type="{record.outcome.reason}"' if result == "failure" else ""
+    type_attribute = f' type="{record.outcome.reason}"' if result == "failure" else ""
     body = "\n".join(map(_escape_xml, lines))
-    return f'{place}><{result} message="{_escape_xml(message)}"{kind}>{body}</{result}></testcase>\n'
+    element = f'<{result} message="{_escape_xml(message)}"{type_attribute}>{body}</{result}>'
+    return f"{location}>{element}</testcase>\n"
 
 
 def _escape_xml(text: str) -> str:
-    return escape(text if text.isprintable() else _INVALID_XML_CHARS.sub("\ufffd", make_printable(text)))
+    if not text.isprintable():
+        text = _INVALID_XML_CHARS.sub("\ufffd", make_printable(text))
+    return escape(text)

@@ -1,4 +1,7 @@
-"""The logs' internal form, written and read: `@ URL;method;parent|parent;last field`."""
+"""Formats and parses the machine-readable lines in the logs of pending, checked and failed URLs.
+
+Such a line has the form `@ URL;method;parent|parent;last field`. The commands `tree` and `recheck` read them.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +19,8 @@ _PARENT = re.compile(r"(?:[^\\|]++|\\.)++")
 
 
 class LogLine(NamedTuple):
+    """One URL's machine-readable line. `str()` formats it, with delimiters escaped by a backslash."""
+
     url: str
     method: str  # http or https
     parents: Sequence[str]
@@ -28,6 +33,7 @@ class LogLine(NamedTuple):
 
 
 def parse_line(line: str) -> LogLine | None:
+    """Parse a machine-readable line. Return None if it is malformed."""
     fields = _LINE.fullmatch(line)
     if fields is None:
         return None
@@ -36,11 +42,16 @@ def parse_line(line: str) -> LogLine | None:
 
 
 def read_logs(folder: Path) -> dict[str, list[LogLine]]:
+    """Read the three URL logs in a report folder, and return their lines by file name."""
     return {name: list(read_log(folder / name)) for name in (CHECKED_LOG, FAILED_LOG, PENDING_LOG)}
 
 
 def find_start_url(logs: Mapping[str, list[LogLine]]) -> str:
-    """The start page is the first of its log, and may be the one URL that no page links to."""
+    """Return the start URL of the crawl that wrote the logs.
+
+    This is the first URL that no page links to. If there is none, it is the first URL of all, because the
+    start page comes first in its log.
+    """
     orphans = (line for lines in logs.values() for line in lines if not line.parents)
     start = next(orphans, None) or next((lines[0] for lines in logs.values() if lines), None)
     if start is None:
@@ -49,12 +60,14 @@ def find_start_url(logs: Mapping[str, list[LogLine]]) -> str:
 
 
 def read_log(path: Path) -> Iterator[LogLine]:
+    """Yield the machine-readable lines of a log, skipping the lines that are meant for people."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
                 if not line.startswith(_LINE_PREFIX):
                     continue
-                if (parsed := parse_line(line.removesuffix("\n"))) is None:
+                parsed = parse_line(line.removesuffix("\n"))
+                if parsed is None:
                     raise LinkspiderError(
                         f"{path}, line {number}: expected '@ URL;method;parents;last field'"
                     )
@@ -70,7 +83,10 @@ def _escape(text: str) -> str:
 
 
 def _needs_escaping(text: str) -> bool:
-    """Many times quicker than the translation, which few URLs need."""
+    """Return True if the text has a character to escape.
+
+    Few URLs do, and this test is many times faster than `str.translate`.
+    """
     return ";" in text or "|" in text or "\\" in text or "\n" in text or "\r" in text
 
 

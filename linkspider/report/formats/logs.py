@@ -1,4 +1,4 @@
-"""The three logs of URLs, and the log of requests."""
+"""Renders the three logs of URLs (pending, checked and failed), and the log of requests."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -12,6 +12,7 @@ from linkspider.report.model import LinkRecord, Report
 from linkspider.report.wording.overview import format_iso_time
 from linkspider.report.wording.reasons import describe_outcome
 
+# Each log has a title, and lists the URLs with certain verdicts.
 STATE_LOGS = {
     PENDING_LOG: ("URLs still to check", (Verdict.PENDING,)),
     CHECKED_LOG: ("URLs checked with success", (Verdict.OK,)),
@@ -25,6 +26,7 @@ _PARENT_SEPARATOR = "\n" + " " * len("Maintainer: ")
 
 
 def render_state_log(report: Report, name: str) -> Iterator[str]:
+    """Yield the log with this file name: a header of comment lines, then one entry for each URL."""
     title, verdicts = STATE_LOGS[name]
     records = [record for record in report.records if record.outcome.verdict in verdicts]
     settings = {"domains": report.servers} | {key: report.run.settings[key] for key in _HEADER_SETTINGS}
@@ -48,21 +50,25 @@ def _format_setting(value: object) -> str:
 
 
 def _format_entry(record: LinkRecord) -> str:
+    """Return a URL's entry: lines for people to read, followed by its machine-readable line."""
     method = "https" if record.url.lower().startswith("https") else "http"
     lines = [f"URL:        {make_printable(record.url)}", f"Access:     {method}"]
     lines.append(f"Parents:    {_PARENT_SEPARATOR.join(record.parents) or 'none'}")
-    last = record.maintainer or ""
-    if last:
-        lines.append(f"Maintainer: {last}")
+    last_field = record.maintainer or ""
+    if last_field:
+        lines.append(f"Maintainer: {last_field}")
     if record.outcome.verdict in (Verdict.BROKEN, Verdict.UNSURE):
-        last = record.outcome.reason
+        last_field = record.outcome.reason
         lines.append(
-            f"Error:      {last} ({record.outcome.verdict}). {describe_outcome(record.outcome).cause}"
+            f"Error:      {last_field} ({record.outcome.verdict}). {describe_outcome(record.outcome).cause}"
         )
-    return "\n".join(("", *lines, str(LogLine(record.url, method, record.parents, last)), ""))
+    return "\n".join(("", *lines, str(LogLine(record.url, method, record.parents, last_field)), ""))
 
 
 def render_request_log(requests: Iterable[RequestLogEntry]) -> Iterator[str]:
+    """Yield one line for each request, with its time, method, URL, and status or error."""
     for request in requests:
-        at = datetime.fromtimestamp(request.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        yield f"{at} {request.method} {to_display_url(request.url)} {request.outcome}\n"
+        timestamp = (
+            datetime.fromtimestamp(request.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        )
+        yield f"{timestamp} {request.method} {to_display_url(request.url)} {request.outcome}\n"

@@ -1,4 +1,4 @@
-"""What `linkspider fix` says beside its diff, and the table of old and new URLs."""
+"""The messages that `linkspider fix` prints besides its diff, and the CSV file of old and new URLs."""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,6 +21,7 @@ _REPLACEMENT_LABELS = {
 
 
 def write_replacements_csv(file: TextIO, advice: Iterable[tuple[str, RepairAdvice]]) -> None:
+    """Write a row for each URL that has a replacement. Doubtful replacements are marked for review."""
     writer = csv.writer(file)
     writer.writerow(("old_url", "new_url", "kind", "action", "doubt"))
     for url, (kind, new_url, doubt) in advice:
@@ -29,37 +30,42 @@ def write_replacements_csv(file: TextIO, advice: Iterable[tuple[str, RepairAdvic
 
 
 def unfixed_lines(
-    findings: Iterable[Finding], advice: Mapping[str, RepairAdvice], tally: RepairStats
+    findings: Iterable[Finding], advice: Mapping[str, RepairAdvice], stats: RepairStats
 ) -> Iterator[str]:
+    """Yield lines that say why each finding was not fixed, where it is, and what might replace it."""
     for finding in findings:
         kind, new_url, doubt = advice[finding.url]
-        left = tally.unfixed.get(finding.url, [])
-        why = "; ".join(dict.fromkeys(why for _, why in left if why)) or doubt
-        if kind and not (left or doubt):
+        unfixed = stats.unfixed.get(finding.url, [])
+        why = "; ".join(dict.fromkeys(reason for _, reason in unfixed if reason)) or doubt
+        if kind and not (unfixed or doubt):
             why = "no source file has it as a link"
-        ending = f": {why}." if why and kind is not ReplacementKind.SIMILAR else "."
+        suffix = f": {why}." if why and kind is not ReplacementKind.SIMILAR else "."
         yield f"Not mended: {truncate(finding.url, _MAX_URL_LENGTH)}"
-        yield f"  {describe_outcome(finding.outcome).label}{ending}"
-        if places := [place for place, _ in left] or list(_reported_locations(finding)):
-            more = (
-                f" and {len(places) - _MAX_LISTED_LOCATIONS:,} more"
-                if len(places) > _MAX_LISTED_LOCATIONS
-                else ""
-            )
-            yield f"  In {', '.join(places[:_MAX_LISTED_LOCATIONS])}{more}"
+        yield f"  {describe_outcome(finding.outcome).label}{suffix}"
+        locations = [location for location, _ in unfixed] or list(_reported_locations(finding))
+        if locations:
+            listed = ", ".join(locations[:_MAX_LISTED_LOCATIONS])
+            if len(locations) > _MAX_LISTED_LOCATIONS:
+                listed += f" and {len(locations) - _MAX_LISTED_LOCATIONS:,} more"
+            yield f"  In {listed}"
         if kind and new_url:
             yield f"  {_REPLACEMENT_LABELS[kind]}: {new_url}"
 
 
-def format_totals(tally: RepairStats, unmended: int, is_written: bool) -> str:
-    left = f" {pluralize(unmended, 'link')} left for a person." if unmended else ""
-    if not tally.files_changed:
+def format_totals(stats: RepairStats, unfixed_count: int, is_written: bool) -> str:
+    """Say how many links were fixed, or would be with --write, and how many are left."""
+    left = f" {pluralize(unfixed_count, 'link')} left for a person." if unfixed_count else ""
+    if not stats.files_changed:
         return f"Nothing to change.{left}"
-    done = f"{pluralize(tally.fixed.total(), 'link')} in {pluralize(tally.files_changed, 'file')}"
-    return f"Mended {done}.{left}" if is_written else f"The diff mends {done}; --write applies it.{left}"
+    fixed = f"{pluralize(stats.fixed.total(), 'link')} in {pluralize(stats.files_changed, 'file')}"
+    return f"Mended {fixed}.{left}" if is_written else f"The diff mends {fixed}; --write applies it.{left}"
 
 
 def _reported_locations(finding: Finding) -> Iterator[str]:
+    """Yield the pages or files where the check found the link, with line numbers if they are known."""
     for parent in finding.parents:
         name = to_relative_path(parent) if parent.startswith("/") else parent
-        yield from [f"{name}:{line}" for line in finding.lines.get(parent, ())] or [name]
+        if lines := finding.lines.get(parent):
+            yield from (f"{name}:{line}" for line in lines)
+        else:
+            yield name

@@ -1,4 +1,4 @@
-"""summary.json: the counts, the timing and how the run ended."""
+"""Renders summary.json, which has the run's counts, its timing and how it ended."""
 
 import json
 from collections import Counter
@@ -33,10 +33,12 @@ def render_summary_json(report: Report) -> str:
         "counts": {verdict: report.counts[verdict] for verdict in Verdict},
         "reasons": reasons,
         "new": sorted(report.comparison.new),
-        "mended": [fault.url for fault in report.comparison.fixed],
+        "mended": [link.url for link in report.comparison.fixed],
         "failing": len(failing_records(report)),
         "lookups": Counter(record.lookup.result for record in report.records if record.lookup),
-        "edits": {fate: [edit.title for edit in report.edits if edit.fate is fate] for fate in EditStatus},
+        "edits": {
+            status: [edit.title for edit in report.edits if edit.fate is status] for status in EditStatus
+        },
         "left_out": vars(report.left_out),
         "only_in_sitemap": [page.url for page in report.only_in_sitemap],
         "notes": caveats(report),

@@ -1,4 +1,4 @@
-"""The summary that ends a run."""
+"""The summary that is printed at the end of a run."""
 
 import os
 import shlex
@@ -22,58 +22,72 @@ _MAX_URL_LENGTH = 200
 
 
 def print_summary(report: Report, folder: Path, delivery: DeliveryResult) -> None:
+    """Print the run's result, the status of its mails and where the report is, or why the run failed."""
     if report.run.ending == FinishReason.FAILED:
         if report.page_count:
             log_output([(f"What was checked until then is in {folder / 'index.html'}", "")])
         log_error(report.run.message)
         return
-    place = shlex.quote(str(folder))
-    hint = (
-        f"Next: `linkspider tree {place}` shows the structure; `linkspider recheck {place}` retests failures."
+    lines = list(_finding_lines(report))
+    sentences = (
+        overview.describe_fail_on(report),
+        overview.describe_edits(report),
+        overview.describe_changes(report),
+        overview.describe_archives(report),
     )
-    if report.config.folder and report.broken:
-        sources = shlex.quote(min(os.path.relpath(report.config.subject), report.config.subject, key=len))
-        hint = f"Next: `linkspider fix {sources} --report {place}` prints the repairs that are safe to make."
-    log_output(
-        [
-            *_finding_lines(report),
-            *(
-                (line, "")
-                for line in (
-                    overview.describe_fail_on(report),
-                    overview.describe_edits(report),
-                    overview.describe_changes(report),
-                    overview.describe_archives(report),
-                )
-                if line
-            ),
-            (overview.describe_completeness(report), "" if report.complete else "yellow"),
-            *((caveat, "") for caveat in overview.caveats(report)),
-            *_mail_lines(report, folder, delivery),
-            *([(f"Diffs: {folder / 'edits.diff'}", "")] if report.edits else []),
-            (f"Report: {folder / 'index.html'}", "bold"),
-            *([] if report.config.api else [(hint, "dim")]),
-        ]
-    )
+    lines += [(sentence, "") for sentence in sentences if sentence]
+    lines.append((overview.describe_completeness(report), "" if report.complete else "yellow"))
+    lines += [(caveat, "") for caveat in overview.caveats(report)]
+    lines += _mail_lines(report, folder, delivery)
+    if report.edits:
+        lines.append((f"Diffs: {folder / 'edits.diff'}", ""))
+    lines.append((f"Report: {folder / 'index.html'}", "bold"))
+    if not report.config.api:
+        lines.append((_next_step_hint(report, folder), "dim"))
+    log_output(lines)
 
 
 def report_location_message(report: Report, folder: Path) -> str:
-    """For the workers that did not write it."""
-    place = f"{socket.gethostname()}:{folder.resolve() / 'index.html'}"
-    return f"{overview.headline(report)}. {overview.describe_completeness(report)} Another worker has written {place}"
+    """Return the message that tells the other workers of a shared run its result and where the report is."""
+    location = f"{socket.gethostname()}:{folder.resolve() / 'index.html'}"
+    return (
+        f"{overview.headline(report)}. {overview.describe_completeness(report)}"
+        f" Another worker has written {location}"
+    )
 
 
-def superseded_message(report: Report, folder: Path, is_taken: bool) -> str:
-    whose = "its report stays" if is_taken else "this one's report is"
+def superseded_message(report: Report, folder: Path, holds_newer_report: bool) -> str:
+    """Return the message for a run that finished after a newer run of the same site.
+
+    `holds_newer_report` says that `folder` has the newer run's report, so that this run wrote none.
+    """
+    which_report = "its report stays" if holds_newer_report else "this one's report is"
     return (
         f"{overview.headline(report)}. A check of this site that began later has finished first,"
-        f" so no mail is sent, and {whose} in {folder / 'index.html'}"
+        f" so no mail is sent, and {which_report} in {folder / 'index.html'}"
+    )
+
+
+def _next_step_hint(report: Report, folder: Path) -> str:
+    quoted = shlex.quote(str(folder))
+    if report.config.folder and report.broken:
+        sources = shlex.quote(min(os.path.relpath(report.config.subject), report.config.subject, key=len))
+        return f"Next: `linkspider fix {sources} --report {quoted}` prints the repairs that are safe to make."
+    return (
+        f"Next: `linkspider tree {quoted}` shows the structure;"
+        f" `linkspider recheck {quoted}` retests failures."
     )
 
 
 def _finding_lines(report: Report) -> Iterator[StyledLine]:
+    """Yield the headline and the broken links that affect the most pages."""
     unsure = report.counts[Verdict.UNSURE]
-    style = "bold red" if report.broken else "bold green" if report.complete else "bold"
+    if report.broken:
+        style = "bold red"
+    elif report.complete:
+        style = "bold green"
+    else:
+        style = "bold"
     yield overview.headline(report) + (f"; {unsure:,} could not be checked." if unsure else "."), style
     for record in report.broken[:_MAX_LISTED_LINKS]:
         yield f"  {describe_outcome(record.outcome).label}: {truncate(record.url, _MAX_URL_LENGTH)}", ""
@@ -88,31 +102,35 @@ def _finding_lines(report: Report) -> Iterator[StyledLine]:
 
 
 def _mail_lines(report: Report, folder: Path, delivery: DeliveryResult) -> Iterator[StyledLine]:
+    """Yield lines that say which mails were sent, and why some findings were not mailed."""
     if delivery.sent_now or delivery.errors:
         yield from delivery_lines(delivery, folder)
     elif delivery.written:
-        how = (
+        note = (
             "set smtp to send them" if report.has_usable_result else "not sent, since the run was interrupted"
         )
-        yield f"Mail: {delivery.written:,} written to {folder / MAIL_FOLDER}; {how}.", ""
-    if told := {url for news in build_digests(report).values() for url in news.already_notified}:
-        yield f"Mail: {pluralize(len(told), 'link')} told before, and not yet due for a reminder.", ""
-    if held := sum(is_mail_deferred(record, report) for record in report.broken):
+        yield f"Mail: {delivery.written:,} written to {folder / MAIL_FOLDER}; {note}.", ""
+    notified = {url for digest in build_digests(report).values() for url in digest.already_notified}
+    if notified:
+        yield f"Mail: {pluralize(len(notified), 'link')} told before, and not yet due for a reminder.", ""
+    deferred = sum(is_mail_deferred(record, report) for record in report.broken)
+    if deferred:
         until = "until dead" if report.config.wait_until_dead else "until seen to fail on a second day"
-        yield f"Mail: {pluralize(held, 'offsite link')} held back {until}.", ""
+        yield f"Mail: {pluralize(deferred, 'offsite link')} held back {until}.", ""
     if not (report.config.api or report.config.folder) and any(
-        spot.maintainer is None for record in report.broken for spot in record.occurrences
+        occurrence.maintainer is None for record in report.broken for occurrence in record.occurrences
     ):
         yield "Mail: some of these pages have no maintainer; set maintainer to the site's administrator.", ""
-    if report.broken and (refused := report.rejected_addresses):
-        yield (
-            f"Mail: {pluralize(len(refused), 'contact')} outside mail_domains not used, such as {refused[0]}.",
-            "",
-        )
+    if report.broken and report.rejected_addresses:
+        contacts = pluralize(len(report.rejected_addresses), "contact")
+        yield f"Mail: {contacts} outside mail_domains not used, such as {report.rejected_addresses[0]}.", ""
 
 
 def delivery_lines(delivery: DeliveryResult, folder: Path) -> Iterator[StyledLine]:
-    for problem in delivery.errors:
-        yield f"Mail not sent: {problem}", "yellow"
-    left = f", {delivery.unsent:,} left; `linkspider mail {shlex.quote(str(folder))}` sends what is left"
-    yield f"Mail: {delivery.sent_now:,} sent{left if delivery.unsent else ''}.", ""
+    """Yield a line for each delivery error, then one with the numbers of sent and unsent mails."""
+    for error in delivery.errors:
+        yield f"Mail not sent: {error}", "yellow"
+    left = ""
+    if delivery.unsent:
+        left = f", {delivery.unsent:,} left; `linkspider mail {shlex.quote(str(folder))}` sends what is left"
+    yield f"Mail: {delivery.sent_now:,} sent{left}.", ""

@@ -1,4 +1,4 @@
-"""A wiki's edits: as edits.diff, and as data for the report."""
+"""Renders the wiki bot's edits, as edits.diff and as data for the HTML report."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,17 @@ from linkspider.store.wikis import Edit
 
 
 def render_edits_diff(report: Report) -> Iterator[str]:
+    """Yield each edit's diff, after comment lines with its title, status, summary and notes."""
     for edit in report.edits:
-        remarks = [f"{edit.title}: {edit.fate}{f'. {edit.summary}' if edit.summary else ''}", *edit.notes]
-        yield "".join(f"# {make_printable(remark)}\n" for remark in remarks) + edit.diff + "\n"
+        heading = f"{edit.title}: {edit.fate}"
+        if edit.summary:
+            heading += f". {edit.summary}"
+        comments = "".join(f"# {make_printable(comment)}\n" for comment in (heading, *edit.notes))
+        yield comments + edit.diff + "\n"
 
 
 def serialize_edit(edit: Edit) -> dict[str, object]:
+    """Return an edit in the form that report.js reads."""
     return {
         "title": make_printable(edit.title),
         "url": edit.url,
@@ -25,7 +30,10 @@ def serialize_edit(edit: Edit) -> dict[str, object]:
 
 
 def split_change(before: str, old: str, new: str) -> tuple[str, str, str, str]:
-    """What stays before the difference, what goes, what comes, and what stays after."""
+    """Split a change into the unchanged text before it, the removed text, the added text and the rest.
+
+    `before` is the context that precedes both `old` and `new`.
+    """
     start = _common_prefix_length(old, new)
     end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     return (
@@ -36,7 +44,8 @@ def split_change(before: str, old: str, new: str) -> tuple[str, str, str, str]:
     )
 
 
-def _common_prefix_length(one: str, other: str) -> int:
-    return next(
-        (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
+def _common_prefix_length(first: str, second: str) -> int:
+    for index, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return index
+    return min(len(first), len(second))

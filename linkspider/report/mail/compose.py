@@ -1,4 +1,4 @@
-"""One mail per maintainer, about their pages; the administrator's is about all."""
+"""Composes one mail for each maintainer about their pages, and one for the administrator about all pages."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -21,69 +21,72 @@ from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.notifications import PendingMail
 from linkspider.store.outbox import MAILER
 
-_MAX_FINDINGS_IN_BODY = 1000  # a longer list is attached as well
+_MAX_FINDINGS_IN_BODY = 1000  # a longer list is cut off, and attached in full as a CSV file
 _MAX_SITEWIDE_EXAMPLES = 3
 _MAX_SMTP_LINE_LENGTH = 998
 _SEVEN_BIT_POLICY = policy.default.clone(cte_type="7bit")
 
 
 def compose_mails(report: Report) -> Iterator[tuple[str, EmailMessage, PendingMail]]:
-    """Each recipient who has news, and their mail."""
+    """Yield the address, the message and a `PendingMail` for each recipient who has findings that are due."""
     if report.run.ending == FinishReason.FAILED:
         return
-    for address, news in sorted(build_digests(report).items()):
-        if news.findings:
-            mail = _compose_mail(report, address, news)
-            yield address, mail, PendingMail(mail["Message-ID"].strip(), sorted(news.notifications))
+    for address, digest in sorted(build_digests(report).items()):
+        if digest.findings:
+            mail = _compose_mail(report, address, digest)
+            yield address, mail, PendingMail(mail["Message-ID"].strip(), sorted(digest.notifications))
 
 
-def _compose_mail(report: Report, address: str, news: MailDigest) -> EmailMessage:
-    findings = news.findings
+def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMessage:
+    findings = digest.findings
     is_administrator = address == report.config.maintainer
-    links = pluralize(len({record.url for record, _ in findings}), "broken link")
-    pages = pluralize(len({spot.page.url for _, spot in findings}), "page")
-    by_page = sorted((each for each in findings if not each[0].sitewide), key=lambda each: each[1].page.url)
-    sitewide = [
-        list(group) for _, group in groupby((each for each in findings if each[0].sitewide), _finding_url)
-    ]
-    values = {
+    broken_urls = {record.url for record, _ in findings}
+    links = pluralize(len(broken_urls), "broken link")
+    pages = pluralize(len({occurrence.page.url for _, occurrence in findings}), "page")
+    # A sitewide link is listed once, with a few example pages. Other links are listed under each page.
+    sitewide = [(record, occurrence) for record, occurrence in findings if record.sitewide]
+    by_page = [(record, occurrence) for record, occurrence in findings if not record.sitewide]
+    by_page.sort(key=_page_url)
+    sitewide_groups = [list(group) for _, group in groupby(sitewide, _finding_url)]
+    incomplete_note = ""
+    if not report.complete:
+        incomplete_note = "The check did not get through the whole site, so there may be more."
+    context = {
         "report": report,
         "found": f"{links} on {pages}",
         "is_administrator": is_administrator,
-        "incomplete": ""
-        if report.complete
-        else "The check did not get through the whole site, so there may be more.",
+        "incomplete_note": incomplete_note,
         "sitewide": [
-            (group[0][0], len(group), [spot for _, spot in group[:_MAX_SITEWIDE_EXAMPLES]])
-            for group in sitewide
+            (group[0][0], len(group), [occurrence for _, occurrence in group[:_MAX_SITEWIDE_EXAMPLES]])
+            for group in sitewide_groups
         ],
-        "pages": [
-            list(group)
-            for _, group in groupby(by_page[:_MAX_FINDINGS_IN_BODY], lambda each: each[1].page.url)
-        ],
-        "attached": max(0, len(by_page) - _MAX_FINDINGS_IN_BODY),
+        "pages": [list(group) for _, group in groupby(by_page[:_MAX_FINDINGS_IN_BODY], _page_url)],
+        "omitted_count": max(0, len(by_page) - _MAX_FINDINGS_IN_BODY),
         "caveats": overview.caveats(report) if is_administrator else [],
         "describe_outcome": describe_outcome,
         "occurrences": occurrences,
         "history": history,
-        "reminders": news.reminders,
-        "told_before": len(news.already_notified - {record.url for record, _ in findings}),
+        "reminders": digest.reminders,
+        "already_notified_count": len(digest.already_notified - broken_urls),
     }
-    whose = "on" if is_administrator else "on your pages of"
-    subject = f"{links} {whose} {truncate(make_printable(report.run.site), 100)}"
-    is_reminder = all(record.url in news.reminders for record, _ in findings)
-    mail = _new_message(report, address, f"Reminder: {subject}" if is_reminder else subject)
-    text, html = (jinja_environment().get_template(name).render(values) for name in ("mail.txt", "mail.html"))
+    where = "on" if is_administrator else "on your pages of"
+    subject = f"{links} {where} {truncate(make_printable(report.run.site), 100)}"
+    if broken_urls <= digest.reminders:
+        subject = f"Reminder: {subject}"
+    mail = _new_message(report, address, subject)
+    text = jinja_environment().get_template("mail.txt").render(context)
+    html = jinja_environment().get_template("mail.html").render(context)
     mail.set_content(text, cte=_transfer_encoding(text))
     mail.add_alternative(html, "html", cte=_transfer_encoding(html))
-    if values["attached"]:
-        write_broken_csv(rows := StringIO(), by_page)
-        mail.add_attachment(rows.getvalue(), "csv", filename="broken.csv")
+    if context["omitted_count"]:
+        attachment = StringIO()
+        write_broken_csv(attachment, by_page)
+        mail.add_attachment(attachment.getvalue(), "csv", filename="broken.csv")
     return mail
 
 
 def _transfer_encoding(text: str) -> str:
-    """None where none is needed, so that the file can be read and searched as it is."""
+    """Choose "7bit" if the text needs no encoding, so that the saved mail can be read and searched as is."""
     is_plain = text.isascii() and max(map(len, text.splitlines())) <= _MAX_SMTP_LINE_LENGTH
     return "7bit" if is_plain else "quoted-printable"
 
@@ -92,11 +95,15 @@ def _finding_url(finding: DigestItem) -> str:
     return finding[0].url
 
 
+def _page_url(finding: DigestItem) -> str:
+    return finding[1].page.url
+
+
 def _new_message(report: Report, address: str, subject: str) -> EmailMessage:
     sender = _sender_address(report)
     mail = EmailMessage(_SEVEN_BIT_POLICY)
     mail["From"], mail["To"] = sender, address
-    # The mail package would decode what looks like an encoded word, line breaks and all.
+    # The email package would decode anything that looks like an RFC 2047 encoded word, even to a line break.
     mail["Subject"] = subject.replace("=?", "= ?")
     if report.config.maintainer:
         mail["Reply-To"] = report.config.maintainer
@@ -108,6 +115,7 @@ def _new_message(report: Report, address: str, subject: str) -> EmailMessage:
 
 
 def _sender_address(report: Report) -> str:
+    """Return `mail_from`, or else the administrator's address, or else an address at the site's host."""
     host = urls.strip_www(report.config.public_host or "")
     is_usable = is_mail_address(f"linkspider@{host}") and not urls.is_ip_address(host)
     address = report.config.maintainer or f"linkspider@{host if is_usable else 'localhost'}"

@@ -1,4 +1,4 @@
-"""Who is to be told of which finding now."""
+"""Decides which findings each recipient is notified of in this run."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -13,42 +13,51 @@ DigestItem = tuple[LinkRecord, Occurrence]
 
 @dataclass
 class MailDigest:
-    """For one recipient."""
+    """The findings to mail to one recipient, and the notifications to record once the mail is sent."""
 
     findings: list[DigestItem] = field(default_factory=list)
     notifications: set[Notification] = field(default_factory=set)
-    reminders: set[str] = field(default_factory=set)  # URLs among the findings that were told before
-    already_notified: set[str] = field(default_factory=set)  # URLs that are left out for that reason
+    reminders: set[str] = field(default_factory=set)  # URLs among the findings that were mailed before
+    already_notified: set[str] = field(default_factory=set)  # URLs left out because no reminder is due yet
 
 
 def build_digests(report: Report) -> dict[str, MailDigest]:
-    news: defaultdict[str, MailDigest] = defaultdict(MailDigest)
+    """Return a digest for each address. A finding goes to its page's maintainer and to the administrator."""
+    digests: defaultdict[str, MailDigest] = defaultdict(MailDigest)
     for record in report.broken:
-        for spot in () if is_mail_deferred(record, report) else record.occurrences:
-            for address in filter(None, {spot.maintainer, report.config.maintainer}):
-                telling = Notification(address, record.url, "" if record.sitewide else spot.page.url)
-                _add_if_due(news[address], telling, (record, spot), report)
-    return news
+        if is_mail_deferred(record, report):
+            continue
+        for occurrence in record.occurrences:
+            page_url = "" if record.sitewide else occurrence.page.url
+            for address in filter(None, {occurrence.maintainer, report.config.maintainer}):
+                notification = Notification(address, record.url, page_url)
+                _add_if_due(digests[address], notification, (record, occurrence), report)
+    return digests
 
 
-def _add_if_due(news: MailDigest, telling: Notification, finding: DigestItem, report: Report) -> None:
-    # A partial run, or a site that grows, can change whether a link counts as part of a template.
-    told = report.comparison.notified
-    told_at = max(
-        filter(None, (told.get(telling._replace(page=page)) for page in ("", finding[1].page.url))),
-        default=None,
-    )
-    if not is_notification_due(told_at, report.config.remind_after, report.time):
-        news.already_notified.add(telling.url)
+def _add_if_due(digest: MailDigest, notification: Notification, finding: DigestItem, report: Report) -> None:
+    """Add the finding to the digest if it was never mailed to this recipient, or if a reminder is due."""
+    _, occurrence = finding
+    # Look for both a sitewide notification and one for this page. A partial run, or a site that grows, can
+    # change whether a link counts as sitewide.
+    notified = report.comparison.notified
+    times = (notified.get(notification._replace(page=page)) for page in ("", occurrence.page.url))
+    notified_at = max(filter(None, times), default=None)
+    if not is_notification_due(notified_at, report.config.remind_after, report.time):
+        digest.already_notified.add(notification.url)
         return
-    news.findings.append(finding)
-    news.notifications.add(telling)
-    if told_at is not None:
-        news.reminders.add(telling.url)
+    digest.findings.append(finding)
+    digest.notifications.add(notification)
+    if notified_at is not None:
+        digest.reminders.add(notification.url)
 
 
 def is_mail_deferred(record: LinkRecord, report: Report) -> bool:
-    """Whether a broken link is not yet worth a mail."""
+    """Return True if a broken offsite link should not be mailed yet, because it may still recover.
+
+    With `wait_until_dead`, the link must be dead first. Otherwise, a transient failure must be seen on two
+    days.
+    """
     if (
         not record.is_offsite
         or not record.history
@@ -56,9 +65,10 @@ def is_mail_deferred(record: LinkRecord, report: Report) -> bool:
     ):
         return False
     if report.config.wait_until_dead:
-        # An anchor has no state, so it waits as long as a link takes to die.
-        fault = record.history.broken_link
-        return not (
-            record.state is None and fault and has_elapsed(TIME_UNTIL_DEAD, fault.first_seen, report.time)
-        )
+        broken_link = record.history.broken_link
+        if record.state is None and broken_link:
+            # An anchor has no state, so it is deferred for as long as a link takes to be declared dead.
+            return not has_elapsed(TIME_UNTIL_DEAD, broken_link.first_seen, report.time)
+        return True
+
     return record.is_transient and not failed_on_two_days(record.history.health)

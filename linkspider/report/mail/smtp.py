@@ -1,4 +1,4 @@
-"""Hands a report's mails to the mail server. One that fails keeps no other back."""
+"""Sends a report's mails over SMTP. A mail that is rejected does not stop the others."""
 
 import smtplib
 import socket
@@ -17,11 +17,13 @@ from linkspider.net.tls import tls_context
 from linkspider.store.outbox import Outbox, read_mail
 
 _MIN_SMTP_TIMEOUT = 10
-_MAX_ATTEMPTS_PER_MAIL = 2  # servers hang up after so many mails or refusals
+_MAX_ATTEMPTS_PER_MAIL = 2  # servers close the connection after a number of mails or rejections
 
 
 @dataclass
 class DeliveryResult:
+    """How many of a report's mails exist, are still unsent and were just sent, and any errors."""
+
     written: int
     unsent: int
     sent_now: int = 0
@@ -29,22 +31,25 @@ class DeliveryResult:
 
 
 def send_mails(report_folder: Path, config: Config, send: bool = True) -> DeliveryResult:
+    """Send the report's unsent mails. If `send` is false or `smtp` is not set, only count them."""
     outbox = Outbox(report_folder)
     try:
-        waiting = outbox.unsent()
-        delivery = DeliveryResult(len(outbox.mails()), len(waiting))
-        if send and config.smtp and waiting:
-            _send_all(waiting, outbox, _SmtpClient(config.smtp.get_secret_value(), config), delivery)
+        unsent = outbox.unsent()
+        delivery = DeliveryResult(len(outbox.mails()), len(unsent))
+        if send and config.smtp and unsent:
+            _send_all(unsent, outbox, _SmtpClient(config.smtp.get_secret_value(), config), delivery)
     except OSError as error:
         raise LinkspiderError(f"cannot use the mails in {outbox.folder}: {error.strerror}") from None
     return delivery
 
 
 class _ServerUnusableError(Exception):
-    pass
+    """Connecting or logging in to the mail server failed, so no further mail can be sent."""
 
 
 class _SmtpClient:
+    """An SMTP connection that opens on first use, and reopens if the server has closed it."""
+
     def __init__(self, url: str, config: Config) -> None:
         self._url = urlsplit(url)
         self._config = config
@@ -52,7 +57,7 @@ class _SmtpClient:
         self._session: smtplib.SMTP | None = None
 
     def send(self, mail: EmailMessage) -> str | None:
-        """Why the server did not take this mail, if it did not."""
+        """Send a mail. Return None on success, or a message that says why the server did not accept it."""
         if self._config.mail_from:
             mail.replace_header("From", self._config.mail_from)
         for _ in range(_MAX_ATTEMPTS_PER_MAIL):
@@ -64,7 +69,8 @@ class _SmtpClient:
                 cause = _describe_error(error)
                 if self._session.sock is None:
                     self._session = None
-                # After a timeout the mail may have arrived, and must not arrive twice.
+                # Retry only if the server closed a reused connection. After a timeout the mail may have
+                # arrived, and it must not arrive twice.
                 if self._session or not reused or isinstance(error.__context__, TimeoutError):
                     break
             else:
@@ -97,11 +103,11 @@ class _SmtpClient:
         return session
 
 
-def _send_all(waiting: list[Path], outbox: Outbox, server: _SmtpClient, delivery: DeliveryResult) -> None:
+def _send_all(unsent: list[Path], outbox: Outbox, client: _SmtpClient, delivery: DeliveryResult) -> None:
     try:
-        for mail in map(read_mail, waiting):
-            if problem := server.send(mail):
-                delivery.errors.append(problem)
+        for mail in map(read_mail, unsent):
+            if error_message := client.send(mail):
+                delivery.errors.append(error_message)
             else:
                 outbox.mark_sent(mail)
                 delivery.sent_now += 1
@@ -109,7 +115,7 @@ def _send_all(waiting: list[Path], outbox: Outbox, server: _SmtpClient, delivery
     except _ServerUnusableError as error:
         delivery.errors.append(str(error))
     finally:
-        server.close()
+        client.close()
 
 
 def _describe_error(error: Exception) -> str:
@@ -128,13 +134,12 @@ def _describe_error(error: Exception) -> str:
             return f"its certificate is not trusted ({error.verify_message}); see the setting ca_file"
         case socket.gaierror():
             return "its name could not be found"
-        case UnicodeError():  # its text would quote the password
+        case UnicodeError():  # The exception's own message could quote the password.
             return "the host and the login must be in ASCII"
     return getattr(error, "strerror", None) or str(error)
 
 
 def _format_reply(code: int, text: bytes | str) -> str:
-    return truncate(
-        collapse_whitespace(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"),
-        200,
-    )
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    return truncate(collapse_whitespace(f"{code} {text}"), 200)

@@ -1,40 +1,44 @@
+// Renders and filters the findings of the HTML report, from the JSON that formats/html.py embeds in the page.
 "use strict";
-const ENTRIES_AT_A_TIME = 50;
-const ROWS_AT_FIRST = 4;
-const ROWS_AT_A_TIME = 200;
-const LONGEST_URL = 400;
+const ENTRY_BATCH_SIZE = 50;
+const INITIAL_ROWS = 4;
+const ROW_BATCH_SIZE = 200;
+const MAX_URL_LENGTH = 400;
 const MARKS = { ok: "✓", broken: "✗", unsure: "?" };
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const form = document.getElementById("controls");
-const searchable = (...texts) => texts.join("\n").toLowerCase();
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const toSearchText = (...texts) => texts.join("\n").toLowerCase();
+const pluralize = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-function decoded(url) {
+function decodeUrl(url) {
   try { return decodeURI(url); } catch { return url; }
 }
 
-const pages = data.pages.map(([url, title, isFile]) => ({ url, title, isFile, words: searchable(url, decoded(url), title) }));
-const places = data.places.map(([text, fragment, lines]) => ({ text, fragment, lines, words: searchable(text) }));
-const maintainers = data.maintainers.map((address) => ({ address, words: searchable(address) }));
+// The data refers to repeated values by index. Replace each index with the object that it stands for.
+const pages = data.pages.map(([url, title, isFile]) => (
+  { url, title, isFile, searchText: toSearchText(url, decodeUrl(url), title) }));
+const positions = data.places.map(([text, fragment, lines]) => ({ text, fragment, lines, searchText: toSearchText(text) }));
+const maintainers = data.maintainers.map((address) => ({ address, searchText: toSearchText(address) }));
 const causes = data.causes.map(([label, cause, advice, code]) => ({ label, cause, advice, code }));
 for (const link of Object.values(data.sections).flat()) {
   link.cause = causes[link.cause];
-  link.words = searchable(link.url, decoded(link.url), link.target, link.cause.label, link.cause.code, link.state);
-  link.spots = link.spots.map(([page, place, maintainer]) => (
-    { link, page: pages[page], place: places[place], maintainer: maintainers[maintainer] }));
+  link.searchText = toSearchText(link.url, decodeUrl(link.url), link.target, link.cause.label, link.cause.code, link.state);
+  link.occurrences = link.spots.map(([page, position, maintainer]) => (
+    { link, page: pages[page], position: positions[position], maintainer: maintainers[maintainer] }));
 }
 
-// Strings become text nodes, so nothing from a crawled page is ever parsed as HTML.
+// Creates an element, skipping falsy children. Strings become text nodes, so crawled text is never parsed as HTML.
 function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter(Boolean));
-  return made;
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
 }
 
+// Returns a link for a valid http(s) URL, and plain text for anything else.
 function anchor(url, text = url) {
-  const shown = text.length > LONGEST_URL ? `${text.slice(0, LONGEST_URL)}…` : text;
+  const shown = text.length > MAX_URL_LENGTH ? `${text.slice(0, MAX_URL_LENGTH)}…` : text;
   try {
     if (!/^https?:\/\//.test(url)) return shown;
     return Object.assign(element("a", "", shown), { href: new URL(url).href, target: "_blank" });
@@ -43,8 +47,8 @@ function anchor(url, text = url) {
   }
 }
 
-// Shows the first items, and a button for more.
-function paged(list, items, draw, first, step) {
+// Draws the `first` items into the list. Returns the list and a button that adds `step` more.
+function paginate(list, items, draw, first, step) {
   const more = element("button");
   let shown = 0;
   function extend(count) {
@@ -61,151 +65,159 @@ function paged(list, items, draw, first, step) {
   return [list, more];
 }
 
-const rows = (items, draw, first) => paged(element("ul"), items, draw, first, ROWS_AT_A_TIME);
+const rows = (items, draw, first) => paginate(element("ul"), items, draw, first, ROW_BATCH_SIZE);
 const head = (title, note) => element("div", "head", title, element("span", "quiet", note));
 const pageName = (page) => page.title || page.url;
-const spotLink = (spot, text) => (spot.page.isFile
-  ? element("b", "url", spot.page.url + spot.place.lines) : anchor(spot.page.url + spot.place.fragment, text));
+const occurrenceLink = ({ page, position }, text) => (page.isFile
+  ? element("b", "url", page.url + position.lines) : anchor(page.url + position.fragment, text));
 
-function scanList(numbers) {
-  const scans = numbers.map((number) => data.scans[number]);
+// Returns a collapsible list of a link's recent scans.
+function scanList(indexes) {
+  const scans = indexes.map((index) => data.scans[index]);
   const marks = element("span", "marks", ...scans.map(([, verdict]) => element("span", verdict, MARKS[verdict])));
   marks.ariaHidden = "true";
-  return element("details", "scans", element("summary", "", `Last ${counted(scans.length, "scan")} `, marks),
+  return element("details", "scans", element("summary", "", `Last ${pluralize(scans.length, "scan")} `, marks),
     ...scans.reverse().map(([time, , label]) => element("div", "", `${time}: ${label}`)));
 }
 
-function explanation({ cause, target, suggestion, isNew, standing, scans, archive }) {
-  const [aboutCopy, copy] = archive ?? [];
+// Returns the elements that say what is wrong with a link and what to do about it.
+function explanation({ cause, target, suggestion, isNew, standing: stateNote, scans, archive }) {
+  const [archiveNote, archiveUrl] = archive ?? [];
   return [
     element("p", "", isNew && element("span", "badge new", "New"), isNew && " ",
       element("span", "badge", cause.label), ` ${cause.cause}`),
     element("p", "", element("b", "", "To do: "), cause.advice),
     suggestion && element("p", "", element("b", "", "Did you mean: "), element("span", "url", anchor(suggestion))),
-    copy && element("p", "", element("b", "", `${aboutCopy}: `), element("span", "url", anchor(copy))),
+    archiveUrl && element("p", "", element("b", "", `${archiveNote}: `), element("span", "url", anchor(archiveUrl))),
     target && element("p", "quiet", target.startsWith("/") ? "The file is " : "Redirects to ", element("span", "url", anchor(target))),
-    (standing || (archive && !copy)) && element("p", "quiet", standing, !copy && archive && ` ${aboutCopy}`),
+    (stateNote || (archive && !archiveUrl)) && element("p", "quiet", stateNote, !archiveUrl && archive && ` ${archiveNote}`),
     scans.length > 1 && scanList(scans),
   ].filter(Boolean);
 }
 
-function whereRow(spot) {
-  const facts = [spot.page.title && (spot.page.isFile ? spot.page.title : spot.page.url), spot.maintainer.address].filter(Boolean).join(" · ");
-  return element("li", "", element("bdi", "", spot.place.text), " on ", spotLink(spot, pageName(spot.page)),
-    element("div", "quiet", facts));
+function occurrenceRow(occurrence) {
+  const { page, position, maintainer } = occurrence;
+  const details = [page.title && (page.isFile ? page.title : page.url), maintainer.address].filter(Boolean).join(" · ");
+  return element("li", "", element("bdi", "", position.text), " on ", occurrenceLink(occurrence, pageName(page)),
+    element("div", "quiet", details));
 }
 
-function findingRow(spot, where) {
-  return element("li", "", element("div", "url", anchor(spot.link.url)),
-    element("div", "", element("bdi", "", spot.place.text), ...where), ...explanation(spot.link));
+function findingRow(occurrence, where) {
+  return element("li", "", element("div", "url", anchor(occurrence.link.url)),
+    element("div", "", element("bdi", "", occurrence.position.text), ...where), ...explanation(occurrence.link));
 }
 
-function editCard({ title, url, fate, summary, notes, pieces }) {
-  const piece = ([before, gone, added, after]) => element("li", "wikitext",
-    before, gone && element("del", "", gone), added && element("ins", "", added), after);
-  return element("article", "", element("div", "head", element("h3", "", anchor(url, title)), element("span", `badge ${fate}`, fate)),
+function editCard({ title, url, fate: status, summary, notes, pieces }) {
+  const piece = ([before, removed, added, after]) => element("li", "wikitext",
+    before, removed && element("del", "", removed), added && element("ins", "", added), after);
+  return element("article", "", element("div", "head", element("h3", "", anchor(url, title)), element("span", `badge ${status}`, status)),
     element("p", "quiet", summary), ...notes.map((note) => element("p", "", note)), ...rows(pieces, piece, 10));
 }
 
-function grouped(spots, key) {
+function groupBy(occurrences, key) {
   const groups = new Map();
-  for (const spot of spots) {
-    if (!groups.has(spot[key])) groups.set(spot[key], []);
-    groups.get(spot[key]).push(spot);
+  for (const occurrence of occurrences) {
+    if (!groups.has(occurrence[key])) groups.set(occurrence[key], []);
+    groups.get(occurrence[key]).push(occurrence);
   }
   return [...groups.values()];
 }
 
-const largestFirst = (groups) => groups.sort((one, other) => other.length - one.length);
+const largestFirst = (groups) => groups.sort((a, b) => b.length - a.length);
 
+// In each view, `entries` groups the matching links into cards, and `draw` returns the contents of one card.
 const views = {
   link: {
     entries: (matches) => matches,
-    draw: ({ link, spots }) => [
+    draw: ({ link, occurrences }) => [
       head(element("h3", "url", anchor(link.url)),
-        (spots.length < link.spots.length ? `${spots.length.toLocaleString("en")} of ` : "")
-          + counted(link.spots.length, "page") + (link.sitewide ? ", probably in a template" : "")),
+        (occurrences.length < link.occurrences.length ? `${occurrences.length.toLocaleString("en")} of ` : "")
+          + pluralize(link.occurrences.length, "page") + (link.sitewide ? ", probably in a template" : "")),
       ...explanation(link),
-      ...rows(spots, whereRow, ROWS_AT_FIRST),
+      ...rows(occurrences, occurrenceRow, INITIAL_ROWS),
     ],
   },
   page: {
-    entries: (matches) => largestFirst(grouped(matches.flatMap((match) => match.spots), "page")),
-    draw: (spots) => [
-      head(element("h3", "", anchor(spots[0].page.url, pageName(spots[0].page))), counted(spots.length, "link")),
-      spots[0].page.title && element("div", "quiet", spots[0].page.url),
-      ...rows(spots, (spot) => findingRow(spot, [" – ", spotLink(spot, "show on the page")]), 10),
+    entries: (matches) => largestFirst(groupBy(matches.flatMap((match) => match.occurrences), "page")),
+    draw: (occurrences) => [
+      head(element("h3", "", anchor(occurrences[0].page.url, pageName(occurrences[0].page))),
+        pluralize(occurrences.length, "link")),
+      occurrences[0].page.title && element("div", "quiet", occurrences[0].page.url),
+      ...rows(occurrences, (occurrence) => findingRow(occurrence, [" – ", occurrenceLink(occurrence, "show on the page")]), 10),
     ],
   },
   maintainer: {
-    entries: (matches) => largestFirst(grouped(matches.flatMap((match) => match.spots), "maintainer")),
-    draw(spots) {
-      const byLink = grouped(spots, "link");
-      const where = (same) => [" on ", spotLink(same[0], pageName(same[0].page)),
-        same.length > 1 && ` and ${counted(same.length - 1, "other page")}`];
-      // A link in a template is one thing to mend, however many pages show it.
-      const tasks = byLink.flatMap((same) => (same[0].link.sitewide ? [same] : same.map((spot) => [spot])));
+    entries: (matches) => largestFirst(groupBy(matches.flatMap((match) => match.occurrences), "maintainer")),
+    draw(occurrences) {
+      const byLink = groupBy(occurrences, "link");
+      const where = (group) => [" on ", occurrenceLink(group[0], pageName(group[0].page)),
+        group.length > 1 && ` and ${pluralize(group.length - 1, "other page")}`];
+      // A sitewide link gets a single row, because it is fixed once, in the template.
+      const tasks = byLink.flatMap((group) => (group[0].link.sitewide ? [group] : group.map((occurrence) => [occurrence])));
       return [
-        head(element("h3", "", spots[0].maintainer.address ?? "No maintainer"),
-          `${counted(byLink.length, "link")} on ${counted(grouped(spots, "page").length, "page")}`),
-        ...rows(tasks, (same) => findingRow(same[0], where(same)), 10),
+        head(element("h3", "", occurrences[0].maintainer.address ?? "No maintainer"),
+          `${pluralize(byLink.length, "link")} on ${pluralize(groupBy(occurrences, "page").length, "page")}`),
+        ...rows(tasks, (group) => findingRow(group[0], where(group)), 10),
       ];
     },
   },
 };
 
-function matching(links, words) {
+// Returns the links that pass the form's filters, each with its occurrences that match the search words.
+function filterLinks(links, words) {
   const { cause, state, target } = form.elements;
   const matches = [];
   for (const link of links) {
     if (cause.value && link.cause.label !== cause.value) continue;
     if (state.value && !(state.value === "new" ? link.isNew : link.state?.endsWith(state.value))) continue;
     if (target.value && link.onsite !== (target.value === "onsite")) continue;
-    const missing = words.filter((word) => !link.words.includes(word));
-    const spots = !missing.length ? link.spots : link.spots.filter((spot) => missing.every((word) => (
-      spot.page.words.includes(word) || spot.place.words.includes(word) || spot.maintainer.words.includes(word))));
-    if (spots.length || !missing.length) matches.push({ link, spots });
+    const missing = words.filter((word) => !link.searchText.includes(word));
+    const occurrences = !missing.length ? link.occurrences : link.occurrences.filter(({ page, position, maintainer }) => (
+      missing.every((word) => (
+        page.searchText.includes(word) || position.searchText.includes(word) || maintainer.searchText.includes(word)))));
+    if (occurrences.length || !missing.length) matches.push({ link, occurrences });
   }
   return matches;
 }
 
-function fill(id, found, total, content) {
+// Replaces a section's entries, and updates the count in its heading.
+function fillSection(id, found, total, content) {
   const section = document.getElementById(id);
   const count = [...new Set([found, total])].map((number) => number.toLocaleString("en")).join(" of ");
   section.querySelector(".count").textContent = count;
   section.querySelector(".entries").replaceChildren(...(found ? content : [element("p", "", "Nothing matches.")]));
 }
 
-function show() {
+function render() {
   const view = views[form.elements.view.value];
   const words = form.elements.words.value.toLowerCase().split(/\s+/).filter(Boolean);
   const card = (entry) => element("article", "", ...view.draw(entry));
   for (const [id, links] of Object.entries(data.sections).filter(([, all]) => all.length)) {
-    const matches = matching(links, words);
-    const cards = paged(element("div"), view.entries(matches), card, ENTRIES_AT_A_TIME, ENTRIES_AT_A_TIME);
-    fill(id, matches.length, links.length, cards);
+    const matches = filterLinks(links, words);
+    const cards = paginate(element("div"), view.entries(matches), card, ENTRY_BATCH_SIZE, ENTRY_BATCH_SIZE);
+    fillSection(id, matches.length, links.length, cards);
   }
   if (data.edits.length) {
     const found = data.edits.filter((edit) => words.every((word) => (
-      searchable(edit.title, edit.fate, ...edit.notes, ...edit.pieces.flat()).includes(word))));
-    fill("edits", found.length, data.edits.length, paged(element("div"), found, editCard, 10, ENTRIES_AT_A_TIME));
+      toSearchText(edit.title, edit.fate, ...edit.notes, ...edit.pieces.flat()).includes(word))));
+    fillSection("edits", found.length, data.edits.length, paginate(element("div"), found, editCard, 10, ENTRY_BATCH_SIZE));
   }
   if (data.mended.length) {
-    const found = data.mended.filter(([url]) => words.every((word) => searchable(url).includes(word)));
+    const found = data.mended.filter(([url]) => words.every((word) => toSearchText(url).includes(word)));
     const row = ([url, how, cause]) => element("li", "", element("div", "url", anchor(url)),
       element("div", "quiet", `${how} The cause was: ${cause}.`));
-    fill("mended", found.length, data.mended.length, [element("article", "plain", ...rows(found, row, 10))]);
+    fillSection("mended", found.length, data.mended.length, [element("article", "plain", ...rows(found, row, 10))]);
   }
   if (data.onlyInSitemap.length) {
-    const found = data.onlyInSitemap.map((n) => pages[n]).filter((page) => words.every((word) => page.words.includes(word)));
+    const found = data.onlyInSitemap.map((n) => pages[n]).filter((page) => words.every((word) => page.searchText.includes(word)));
     const row = (page) => element("li", "", anchor(page.url, pageName(page)), page.title && element("div", "quiet", page.url));
-    fill("sitemap", found.length, data.onlyInSitemap.length, [element("article", "plain", ...rows(found, row, 10))]);
+    fillSection("sitemap", found.length, data.onlyInSitemap.length, [element("article", "plain", ...rows(found, row, 10))]);
   }
 }
 
 form.elements.cause.append(...[...new Set(causes.map((cause) => cause.label))].sort().map((label) => new Option(label, label)));
 form.hidden = !document.querySelector("section");
-form.addEventListener("input", show);
+form.addEventListener("input", render);
 form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input[type=search], select")) {
@@ -213,6 +225,6 @@ document.addEventListener("keydown", (event) => {
     form.elements.words.focus();
   }
 });
-// The browser may put back the form's old values after this script has run.
-window.addEventListener("pageshow", show);
-show();
+// The browser may restore the form's previous values after this script has run.
+window.addEventListener("pageshow", render);
+render();

@@ -1,1 +1,1 @@
-"""The sentences that people read, shared by the report, the mails, the terminal and the console."""
+"""Builds the sentences that the report, the mails, the terminal and the console share."""

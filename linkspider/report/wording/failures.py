@@ -1,4 +1,4 @@
-"""Why a run could not do its job, in one line."""
+"""One-line error messages that say why a run failed and what to do about it."""
 
 from linkspider.core import urls
 from linkspider.core.checks.outcome import LIMIT_REASONS, PINNED_REASONS, Outcome, Reason, Verdict
@@ -17,18 +17,22 @@ _START_PAGE_HINTS: dict[str, str] = {
 
 
 def failure_message(failure: RunFailure, url: str, outcome: Outcome) -> str:
-    wording = describe_outcome(outcome)
+    """Return the message for a run that failed at `url` with the given outcome."""
+    description = describe_outcome(outcome)
     match failure:
         case RunFailure.LEFT_DOMAINS:
             return _offsite_redirect_message(url, outcome.final_url or url)
         case RunFailure.NOT_A_PAGE:
             return f"the start page {url} is neither HTML nor a sitemap with entries; set url to a page"
         case RunFailure.SITE_DOWN:
-            return f"the site stopped answering, at {url}: {wording.cause} Wait until it is back, {_RESUME_HINT}."
+            return (
+                f"the site stopped answering, at {url}: {description.cause}"
+                f" Wait until it is back, {_RESUME_HINT}."
+            )
         case RunFailure.SITE_REFUSES:
             return (
-                f"the site has begun to refuse every page, at {url}: {wording.cause} Have it let linkspider"
-                f" through, or lower site_concurrency, {_RESUME_HINT}."
+                f"the site has begun to refuse every page, at {url}: {description.cause}"
+                f" Have it let linkspider through, or lower site_concurrency, {_RESUME_HINT}."
             )
         case RunFailure.NETWORK_DOWN:
             return (
@@ -49,18 +53,21 @@ def failure_message(failure: RunFailure, url: str, outcome: Outcome) -> str:
                 f"the login is not accepted, or its session has ended, at {url}."
                 f" Renew the setting auth, cookie or headers, {_RESUME_HINT}."
             )
-    ours_to_mend = outcome.verdict is Verdict.IGNORED or outcome.reason in (
-        *LIMIT_REASONS,
-        Reason.PROXY_FAILURE,
+    # The usual advice is about fixing a link, so it fits here only if the cause is in the user's own setup.
+    is_setup_problem = (
+        outcome.verdict is Verdict.IGNORED
+        or outcome.reason in LIMIT_REASONS
+        or outcome.reason == Reason.PROXY_FAILURE
     )
-    hint = wording.advice if ours_to_mend else _START_PAGE_HINTS.get(outcome.reason, "")
-    return f"cannot read the start page {url} ({outcome.reason}): {wording.cause} {hint}".rstrip()
+    hint = description.advice if is_setup_problem else _START_PAGE_HINTS.get(outcome.reason, "")
+    return f"cannot read the start page {url} ({outcome.reason}): {description.cause} {hint}".rstrip()
 
 
 def with_resume_hint(message: str) -> str:
-    """For a run that lost its database or its Redis."""
-    is_loss = message.startswith(("db: cannot use", "redis: cannot use")) and _RESUME_HINT not in message
-    return f"{message.rstrip('.')}. Mend that, {_RESUME_HINT}." if is_loss else message
+    """Add advice to resume the run if the error message is about losing the database or Redis."""
+    if message.startswith(("db: cannot use", "redis: cannot use")) and _RESUME_HINT not in message:
+        return f"{message.rstrip('.')}. Mend that, {_RESUME_HINT}."
+    return message
 
 
 def _offsite_redirect_message(url: str, destination: str) -> str:

@@ -1,4 +1,4 @@
-"""A link's past in plain words, for the report, the mails and the terminal."""
+"""Describes a link's history in plain words, for the report, the mails, the terminal and the console."""
 
 from datetime import UTC, datetime
 
@@ -19,61 +19,68 @@ def format_time(seconds: float) -> str:
 
 
 def describe_state(record: LinkRecord) -> str:
-    """Its state, and since when. Empty if there is nothing to say."""
-    background = record.history
-    if background is None:
+    """Describe the link's state and when it began. Return an empty string if nothing is known."""
+    history = record.history
+    if history is None:
         return ""
-    if background.pin:
-        return describe_pin(background.pin)
+    if history.pin:
+        return describe_pin(history.pin)
     if record.state is None:
-        return (
-            f"First found on {format_date(background.broken_link.first_seen)}."
-            if background.broken_link
-            else ""
-        )
-    return describe_health(background.health) if background.health.scans else ""
+        if history.broken_link:
+            return f"First found on {format_date(history.broken_link.first_seen)}."
+        return ""
+    return describe_health(history.health) if history.health.scans else ""
 
 
 def summarize_history(record: LinkRecord, is_reminder: bool) -> str:
-    """For a mail, whose reader needs no count of failures."""
-    background = record.history or RecordHistory()
-    health, sentences = background.health, ["This is a reminder."] * is_reminder
-    if background.pin:
-        sentences.append(describe_pin(background.pin))
+    """Describe the link's history briefly for a mail, whose reader does not need the count of failures."""
+    history = record.history or RecordHistory()
+    health = history.health
+    sentences = []
+    if is_reminder:
+        sentences.append("This is a reminder.")
+    if history.pin:
+        sentences.append(describe_pin(history.pin))
     elif health.failures and format_date(health.first_failure) != format_date(health.scans[-1].at):
         sentences.append(f"It has failed since {format_date(health.first_failure)}.")
-    if health.last_good and not background.pin:
+    if health.last_good and not history.pin:
         sentences.append(f"It last worked on {format_date(health.last_good)}.")
     return " ".join(sentences)
 
 
 def describe_health(health: LinkHealth) -> str:
-    good = f" It last worked on {format_date(health.last_good)}." if health.last_good else ""
+    """Say whether the link is alive, dying or dead, and since when."""
+    last_worked = f" It last worked on {format_date(health.last_good)}." if health.last_good else ""
     if health.since is None:
         return "Unknown: no scan has told whether it works."
+    since = format_date(health.since)
     if health.state is HealthState.ALIVE:
-        return f"Alive since {format_date(health.since)}.{good}"
+        return f"Alive since {since}.{last_worked}"
     if health.state is HealthState.DEAD:
-        return f"Dead since {format_date(health.since)}; failing since {format_date(health.first_failure)}.{good}"
+        return f"Dead since {since}; failing since {format_date(health.first_failure)}.{last_worked}"
     count = min(health.failures, FAILURES_UNTIL_DEAD)
     return (
-        f"Dying since {format_date(health.since)}, with {count} of {pluralize(FAILURES_UNTIL_DEAD, 'failure')} counted;"
-        f" dead on {format_date(earliest_dead_time(health) or 0)} at the earliest.{good}"
+        f"Dying since {since}, with {count} of {pluralize(FAILURES_UNTIL_DEAD, 'failure')} counted;"
+        f" dead on {format_date(earliest_dead_time(health) or 0)} at the earliest.{last_worked}"
     )
 
 
-def describe_fix(fault: BrokenLink) -> str:
-    how = "It works again." if fault.works else "It was corrected, removed or pinned."
-    return f"{how} It was first found broken on {format_date(fault.first_seen)}."
+def describe_fix(link: BrokenLink) -> str:
+    """Say how a broken link was fixed, and when it was first found broken."""
+    how = "It works again." if link.works else "It was corrected, removed or pinned."
+    return f"{how} It was first found broken on {format_date(link.first_seen)}."
 
 
 def describe_pin(pin: Pin) -> str:
-    reach = "" if pin.reach is PinScope.URL else f" (all of {pin.target})"
+    """Say which state a pin sets, where the pin comes from, and why it was set."""
+    scope = "" if pin.reach is PinScope.URL else f" (all of {pin.target})"
     source = "in the settings" if pin.at is None else f"by {pin.who} on {format_date(pin.at)}"
-    return f"Pinned {pin.state}{reach} {source}{f': {pin.why}' if pin.why else '.'}"
+    reason = f": {pin.why}" if pin.why else "."
+    return f"Pinned {pin.state}{scope} {source}{reason}"
 
 
 def describe_lookup(lookup: ArchiveLookup) -> str:
+    """Give the date of the archive copy that a lookup found, or say why it found none."""
     match lookup.result:
         case LookupStatus.FOUND:
             return f"Archive copy from {format_date(lookup.captured_at or 0)}"

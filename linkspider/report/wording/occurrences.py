@@ -1,4 +1,4 @@
-"""How people are shown where a link stands on its page."""
+"""Describes a link and its location on a page or in a source file."""
 
 import os
 from pathlib import Path
@@ -27,51 +27,65 @@ _LINK_KIND_LABELS = {
 
 
 def describe_link(link: Link) -> str:
-    """Its text, or what it is if it has none."""
-    name = _LINK_KIND_LABELS[link.kind]
+    """Return the link's text in quotes, the kind of link (such as "image"), or both."""
+    label = _LINK_KIND_LABELS[link.kind]
     if not link.text:
-        return name
-    return f'"{link.text}"' if link.kind in ("link", "image-link") else f'{name} "{link.text}"'
+        return label
+    return f'"{link.text}"' if link.kind in ("link", "image-link") else f'{label} "{link.text}"'
 
 
 def text_fragment(link: Link) -> str:
-    """Added to the page's URL, it scrolls a browser to the link, or to the words just above an image."""
+    """Return a URL fragment (`#:~:text=...`) that scrolls a browser to the link, or an empty string.
+
+    For an image or another link without text, it points to the words just before it.
+    """
     if link.kind == "link" and link.text:
         prefix = f"{_quote_fragment_text(link.before)}-," if link.before else ""
         return f"#:~:text={prefix}{_quote_fragment_text(link.text)}"
     return f"#:~:text={_quote_fragment_text(link.before)}" if link.before else ""
 
 
-def deep_link(spot: Occurrence) -> str | None:
-    """None for a folder's file."""
-    return None if is_in_file(spot) else spot.page.url + text_fragment(spot.link)
+def deep_link(occurrence: Occurrence) -> str | None:
+    """Return a URL that opens the page at the link, or None if the page is a file in a checked folder."""
+    return None if is_in_file(occurrence) else occurrence.page.url + text_fragment(occurrence.link)
 
 
-def is_in_file(spot: Occurrence) -> bool:
-    return spot.page.url.startswith("/")
+def is_in_file(occurrence: Occurrence) -> bool:
+    """Return True if the link is in a file of a checked folder, and not on a web page."""
+    return occurrence.page.url.startswith("/")
 
 
 def format_line_numbers(link: Link) -> str:
-    """As it follows a file's name."""
-    listed = ", ".join(map(str, link.lines[:_MAX_LISTED_LINES])) + ", …" * (
-        len(link.lines) > _MAX_LISTED_LINES
-    )
-    return listed and f":{listed}"
+    """Return the link's line numbers as a suffix for a file name, such as ":3, 17", or an empty string."""
+    if not link.lines:
+        return ""
+    listed = ", ".join(map(str, link.lines[:_MAX_LISTED_LINES]))
+    if len(link.lines) > _MAX_LISTED_LINES:
+        listed += ", …"
+    return f":{listed}"
 
 
-def page_name(spot: Occurrence) -> str:
-    return to_relative_path(spot.page.url) if is_in_file(spot) else spot.page.url
+def page_name(occurrence: Occurrence) -> str:
+    """Return the URL of the page that holds the link, or the relative path if it is a file."""
+    return to_relative_path(occurrence.page.url) if is_in_file(occurrence) else occurrence.page.url
 
 
-def format_location(spot: Occurrence) -> str:
-    return page_name(spot) + format_line_numbers(spot.link)
+def format_location(occurrence: Occurrence) -> str:
+    return page_name(occurrence) + format_line_numbers(occurrence.link)
 
 
-def path_in_checkout(spot: Occurrence, folder: SiteFolder) -> str:
-    """CI services want it from the top of the repository."""
-    path, top = folder.root / page_name(spot), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
-    return (path.relative_to(top) if path.is_relative_to(top) else path).as_posix()
+def path_in_checkout(occurrence: Occurrence, folder: SiteFolder) -> str:
+    """Return the file's path relative to the repository's root, which is the form that CI services expect.
+
+    The root is $GITHUB_WORKSPACE, or else the working directory. A file outside it keeps its full path.
+    """
+    path = folder.root / page_name(occurrence)
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    if path.is_relative_to(workspace):
+        path = path.relative_to(workspace)
+    return path.as_posix()
 
 
 def _quote_fragment_text(text: str) -> str:
+    """Percent-encode text for a text fragment, in which "-" is a delimiter too."""
     return quote(text, safe="").replace("-", "%2D")

@@ -1,4 +1,4 @@
-"""The sentences about a run as a whole, which the terminal, the report and the mails share."""
+"""Describes a run as a whole, for the terminal, the report and the mails."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -27,6 +27,7 @@ def format_duration(seconds: float) -> str:
 
 
 def headline(report: Report) -> str:
+    """Return the run's result in a few words, such as "3 broken links on 2 pages"."""
     if report.run.ending == FinishReason.FAILED:
         return "The check failed"
     if report.broken:
@@ -38,39 +39,42 @@ def headline(report: Report) -> str:
 
 
 def describe_completeness(report: Report) -> str:
-    done = f"{pluralize(report.checked, 'link')} from {pluralize(report.page_count, 'page')}"
+    """Say how much was checked. If the run is incomplete, also say why and how to continue it."""
+    checked = f"{pluralize(report.checked, 'link')} from {pluralize(report.page_count, 'page')}"
     if report.complete:
-        return f"The crawl is complete: it checked {done} in {format_duration(report.run.seconds)}."
+        return f"The crawl is complete: it checked {checked} in {format_duration(report.run.seconds)}."
     if report.run.ending == FinishReason.FAILED:
         return f"The crawl is incomplete: {report.run.message}"
-    if (
-        not (report.counts[Verdict.PENDING] or report.config.api)
-        and report.run.ending == FinishReason.INTERRUPTED
-    ):
-        return f"The run is incomplete: it was interrupted after it checked {done}. Go on with resume=true."
-    cause = (
-        "was interrupted"
-        if report.run.ending == FinishReason.INTERRUPTED
-        else f"stopped at {report.run.ending}"
-    )
+    pending = report.counts[Verdict.PENDING]
+    was_interrupted = report.run.ending == FinishReason.INTERRUPTED
+    if was_interrupted and not pending and not report.config.api:
+        return (
+            f"The run is incomplete: it was interrupted after it checked {checked}. Go on with resume=true."
+        )
+    cause = "was interrupted" if was_interrupted else f"stopped at {report.run.ending}"
+    if report.config.api:
+        remaining, how = "more", ""
+    else:
+        remaining, how = f"{pending:,}", " with resume=true"
     return (
-        f"The crawl is incomplete: it {cause} after {done},"
-        f" with {'more' if report.config.api else f'{report.counts[Verdict.PENDING]:,}'} still to check."
-        f" Run it again{'' if report.config.api else ' with resume=true'} to go on."
+        f"The crawl is incomplete: it {cause} after {checked}, with {remaining} still to check."
+        f" Run it again{how} to go on."
     )
 
 
 def describe_changes(report: Report) -> str:
-    past = report.comparison
-    if not past.earlier_runs or report.run.ending == FinishReason.FAILED:
+    """Say how many links broke or were fixed since the last run. Return "" for a first or failed run."""
+    comparison = report.comparison
+    if not comparison.earlier_runs or report.run.ending == FinishReason.FAILED:
         return ""
-    since = f"Since the last run, on {format_date(past.earlier_runs[-1].started_at)}"
-    return f"{since}: {len(past.new):,} newly broken, {len(past.fixed):,} mended."
+    since = f"Since the last run, on {format_date(comparison.earlier_runs[-1].started_at)}"
+    return f"{since}: {len(comparison.new):,} newly broken, {len(comparison.fixed):,} mended."
 
 
 def describe_fail_on(report: Report) -> str:
-    """Says why the exit status is not what the headline suggests."""
-    rule, count = report.config.fail_on, sum(fails_check(record, report) for record in report.broken)
+    """Explain how `fail_on` makes the exit status differ from what the headline suggests, or return ""."""
+    rule = report.config.fail_on
+    count = sum(fails_check(record, report) for record in report.broken)
     if rule == "any" or not report.broken:
         return ""
     if rule == "new" and not report.comparison.earlier_runs:
@@ -83,43 +87,48 @@ def describe_fail_on(report: Report) -> str:
 
 
 def describe_edits(report: Report) -> str:
+    """Summarize what the wiki bot did to the articles. Return "" if the run did not check a wiki."""
     if not report.config.api:
         return ""
-    fates = Counter(edit.fate for edit in report.edits)
-    words = {
+    counts = Counter(edit.fate for edit in report.edits)
+    labels = {
         EditStatus.EDITED: "edited",
         EditStatus.POSTED: "got a note on the talk page",
         EditStatus.PROPOSED: "would be changed",
         EditStatus.SKIPPED: "skipped",
     }
-    listed = ", ".join(f"{fates[fate]:,} {word}" for fate, word in words.items() if fates[fate])
-    dry = "" if report.config.apply else " This was a dry run; apply=true writes to the wiki."
-    waiting = sum(
+    listed = ", ".join(f"{counts[status]:,} {label}" for status, label in labels.items() if counts[status])
+    dry_run_note = "" if report.config.apply else " This was a dry run; apply=true writes to the wiki."
+    dying_count = sum(
         record.state is HealthState.DYING and record.outcome.verdict is Verdict.BROKEN
         for record in report.records
     )
-    dying = (
-        f" Not dead yet, which takes nine days of failures: {pluralize(waiting, 'link')}." if waiting else ""
-    )
-    return f"Articles: {listed or 'none to change'}.{dry}{dying}"
+    dying_note = ""
+    if dying_count:
+        dying_note = f" Not dead yet, which takes nine days of failures: {pluralize(dying_count, 'link')}."
+    return f"Articles: {listed or 'none to change'}.{dry_run_note}{dying_note}"
 
 
 def describe_archives(report: Report) -> str:
+    """Summarize the lookups of archive copies by result. Return "" if there were none."""
     lookups = [record.lookup for record in report.records if record.lookup]
-    results = Counter(lookup.result for lookup in lookups)
-    problem = next((lookup.detail for lookup in lookups if lookup.result is LookupStatus.COULD_NOT_ASK), "")
-    words = {
+    counts = Counter(lookup.result for lookup in lookups)
+    error = next((lookup.detail for lookup in lookups if lookup.result is LookupStatus.COULD_NOT_ASK), "")
+    labels = {
         LookupStatus.FOUND: "found",
         LookupStatus.NONE: "with none",
         LookupStatus.WITHHELD: "kept from the archives as private",
-        LookupStatus.COULD_NOT_ASK: f"could not be asked ({problem})",
+        LookupStatus.COULD_NOT_ASK: f"could not be asked ({error})",
     }
-    listed = ", ".join(f"{results[result]:,} {word}" for result, word in words.items() if results[result])
-    return listed and f"Archive copies: {listed}."
+    listed = ", ".join(f"{counts[result]:,} {label}" for result, label in labels.items() if counts[result])
+    return f"Archive copies: {listed}." if listed else ""
 
 
 def caveats(report: Report) -> list[str]:
-    """What the reader must know not to take the result for more than it is."""
+    """Return one line for each thing that the run skipped or could not do, followed by the run's own notes.
+
+    They keep the reader from thinking that more was checked than really was.
+    """
     left_out = report.left_out
     reasons = (record.outcome.reason for record in report.records)
     groups = (
@@ -150,7 +159,7 @@ def caveats(report: Report) -> list[str]:
     elif report.complete and len(report.records) == 1 and not (report.config.api or report.config.folder):
         lines.append("The start page has no links, so nothing else was checked.")
     if report.run.ending == FinishReason.MAX_TIME and any(
-        each.is_offsite and not each.lookup for each in report.broken
+        record.is_offsite and not record.lookup for record in report.broken
     ):
         lines.append("No archive was asked, since max_time was used up; max_links leaves time for that.")
     return lines + report.run.notes
@@ -164,8 +173,9 @@ def _count_limits_reached(report: Report) -> Counter[str]:
 
 
 def _format_counts(counts: Counter[str]) -> str:
+    """List the most frequent names with their counts, and say how many more there are."""
     ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
-    named = ", ".join(f"{name} ({number:,})" for name, number in ranked[:_MAX_LISTED_NAMES])
-    return (
-        named if len(ranked) <= _MAX_LISTED_NAMES else f"{named} and {len(ranked) - _MAX_LISTED_NAMES:,} more"
-    )
+    listed = ", ".join(f"{name} ({number:,})" for name, number in ranked[:_MAX_LISTED_NAMES])
+    if len(ranked) > _MAX_LISTED_NAMES:
+        listed += f" and {len(ranked) - _MAX_LISTED_NAMES:,} more"
+    return listed

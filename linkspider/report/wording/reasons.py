@@ -1,4 +1,4 @@
-"""Each reason code in plain words: what happened, and what to do."""
+"""Describes each reason code in plain words: what happened, and what to do about it."""
 
 from http import HTTPStatus
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from linkspider.report.model import LinkRecord
 
 
 class OutcomeDescription(NamedTuple):
+    """An outcome in words: a short label, a sentence about the cause, and advice on what to do."""
+
     label: str
     cause: str
     advice: str
@@ -246,23 +248,29 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
 
 
 def describe_outcome(outcome: Outcome, onsite: bool = False) -> OutcomeDescription:
+    """Return the label, cause and advice for an outcome.
+
+    `onsite` selects advice for someone who runs the server that the link points to.
+    """
     if outcome.reason.startswith("http-"):
-        wording = _describe_status(int(outcome.reason.removeprefix("http-")), onsite)
-        return wording._replace(cause=f"{outcome.detail}.") if outcome.detail else wording
+        description = _describe_status(int(outcome.reason.removeprefix("http-")), onsite)
+        return description._replace(cause=f"{outcome.detail}.") if outcome.detail else description
     label, cause, advice = _DESCRIPTIONS[outcome.reason]
     if outcome.reason == Reason.MOVED and outcome.detail:
         return OutcomeDescription(
             label, f"The link now leads {outcome.detail}, so its own page may be gone.", _ADVICE_REPLACE
         )
-    refused_with = (
+    is_http_refusal = (
         outcome.reason in (Reason.FORBIDDEN, Reason.LOGIN_REQUIRED) and (outcome.status or 0) >= 400
     )
-    if detail := (f"HTTP {outcome.status}" if refused_with else outcome.detail):
+    detail = f"HTTP {outcome.status}" if is_http_refusal else outcome.detail
+    if detail:
         cause = f"{cause.removesuffix('.')} ({detail})."
     return OutcomeDescription(label, cause, advice)
 
 
 def advice_text(record: LinkRecord) -> str:
+    """Return the record's "Did you mean" suggestion, or else the general advice for its outcome."""
     if record.suggestion:
         return f"Did you mean {record.suggestion}?"
     return describe_outcome(record.outcome, record.onsite).advice
@@ -280,7 +288,7 @@ def _describe_status(status: int, onsite: bool) -> OutcomeDescription:
         return OutcomeDescription(
             "Gone (410)", "The server says that the page was removed for good.", _ADVICE_REPLACE
         )
-    phrase = next((f" ({each.phrase})" for each in HTTPStatus if each == status), "")
+    phrase = next((f" ({known.phrase})" for known in HTTPStatus if known == status), "")
     if 500 <= status < 600:
         advice = "Look for the cause in your server's error log." if onsite else _ADVICE_RETRY
         return OutcomeDescription(
