@@ -1,4 +1,4 @@
-"""`linkspider account`."""
+"""`linkspider account`: list, add, change or remove the accounts of the web console."""
 
 import getpass
 import sys
@@ -27,40 +27,43 @@ def run(arguments: Namespace) -> int:
             log_output([(f"Created the database {config.db}", "")])
         if action != "list":
             _apply_action(database, arguments)
-        listed = [
-            (f"{accounts.role_name(each.is_admin):<6} {each.name}", "") for each in find_accounts(database)
+        lines = [
+            (f"{accounts.role_name(account.is_admin):<6} {account.name}", "")
+            for account in find_accounts(database)
         ]
-    log_output(
-        [(f"Accounts in {config.db}:", "bold"), *listed]
-        if listed
-        else [(f"{config.db} has no accounts.", "")]
-    )
+    if lines:
+        log_output([(f"Accounts in {config.db}:", "bold"), *lines])
+    else:
+        log_output([(f"{config.db} has no accounts.", "")])
     return 0
 
 
 def _apply_action(database: Database, arguments: Namespace) -> None:
-    who, is_admin = get_username(arguments), arguments.role == "admin"
+    username, is_admin = get_username(arguments), arguments.role == "admin"
     if arguments.action == "add":
         accounts.validate_new_name(database, arguments.name)
-        accounts.add_account(database, who, arguments.name, _prompt_password(), is_admin)
+        accounts.add_account(database, username, arguments.name, _prompt_password(), is_admin)
         return
     account = accounts.get_account(database, arguments.name)
     if arguments.action == "password":
-        accounts.set_password(database, who, account, _prompt_password())
+        accounts.set_password(database, username, account, _prompt_password())
     elif arguments.action == "role":
-        accounts.set_role(database, who, account, is_admin)
+        accounts.set_role(database, username, account, is_admin)
     else:
-        accounts.remove_account(database, who, account)
+        accounts.remove_account(database, username, account)
 
 
 def _prompt_password() -> str:
-    """Never a flag, which other users of the machine could see."""
+    """Prompt for a password twice, or read one line if standard input is not a terminal.
+
+    There is no flag for the password, because other users of the machine could see it.
+    """
     if not sys.stdin.isatty():
         return sys.stdin.readline().rstrip("\r\n")
     try:
-        password, again = getpass.getpass("Password: "), getpass.getpass("Once more: ")
+        password, confirmation = getpass.getpass("Password: "), getpass.getpass("Once more: ")
     except EOFError:
         raise LinkspiderError("no password was given") from None
-    if password != again:
+    if password != confirmation:
         raise LinkspiderError("the two passwords differ")
     return password

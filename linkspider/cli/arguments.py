@@ -1,4 +1,4 @@
-"""The command line's grammar. Every setting is a flag, made from the settings' model."""
+"""Parses the command line. The flags for settings are generated from the fields of `Config`."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,15 +41,17 @@ _MIN_WIDTH = 20
 
 
 class _CommandLineParser(ArgumentParser):
+    """An argument parser that raises SettingsError instead of printing the usage and exiting."""
+
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message}; see '{self.prog} --help'")
 
 
-def parse_arguments(words: Sequence[str]) -> Namespace:
-    """The settings among them are in `settings`."""
+def parse_arguments(argv: Sequence[str]) -> Namespace:
+    """Parse the command line. The result's `settings` is a dict of the settings that were given."""
     parser = _build_parser()
-    arguments, unknown = parser.parse_known_args(list(_normalize_flags(words or ["--help"])))
-    # argparse takes no second positional word once a flag has come between.
+    arguments, unknown = parser.parse_known_args(list(_normalize_flags(argv or ["--help"])))
+    # argparse does not accept the second positional argument if a flag separates it from the first.
     if (
         arguments.command == "state"
         and arguments.state is None
@@ -67,9 +69,9 @@ def parse_arguments(words: Sequence[str]) -> Namespace:
     return arguments
 
 
-def _flatten_list_flag(lists: list[str]) -> list[str] | str:
-    """The items of a flag that may be repeated. An empty text brings back the default."""
-    return [item for text in lists for item in split_list(text)] or ""
+def _flatten_list_flag(values: list[str]) -> list[str] | str:
+    """Merge the values of a repeated list flag. If there are no items, return "" to restore the default."""
+    return [item for text in values for item in split_list(text)] or ""
 
 
 def _build_parser() -> ArgumentParser:
@@ -79,23 +81,29 @@ def _build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"linkspider {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, job: str, reads_report: bool = False, epilog: str | None = None) -> ArgumentParser:
+    def add_command(
+        name: str, description: str, reads_report: bool = False, epilog: str | None = None
+    ) -> ArgumentParser:
         usage = {
             "check": "%(prog)s [URL|FOLDER] [flags]",
             "fix": "%(prog)s FOLDER --report DIR [--write] [flags]",
             "recheck": "%(prog)s DIR [flags]",
             "wiki": "%(prog)s [API] [flags]",
         }.get(name)
-        added = commands.add_parser(
-            name, help=job, description=job, usage=usage, epilog=epilog, allow_abbrev=False
+        subparser = commands.add_parser(
+            name, help=description, description=description, usage=usage, epilog=epilog, allow_abbrev=False
         )
         if reads_report:
-            added.add_argument("folder", type=_parse_report_folder, metavar="DIR", help="a report folder")
-        return added
+            subparser.add_argument("folder", type=_parse_report_folder, metavar="DIR", help="a report folder")
+        return subparser
 
-    exits = "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not do its job."
-    check = command(
-        "check", "check a site or a folder, write its report and mail the maintainers", epilog=exits
+    exit_status_help = (
+        "Exits with 0 if nothing is broken, 1 if something is, and 2 if it could not do its job."
+    )
+    check = add_command(
+        "check",
+        "check a site or a folder, write its report and mail the maintainers",
+        epilog=exit_status_help,
     )
     check.add_argument(
         "start",
@@ -104,35 +112,45 @@ def _build_parser() -> ArgumentParser:
         help="the start page, or a folder; else url in linkspider.toml",
     )
     _add_config_flags(check, (key for key in _RUN_KEYS if key not in _WIKI_ONLY_KEYS))
-    _add_fix_arguments(command("fix", "repair a report's dead and moved links in source files, as a diff"))
-    wiki = command("wiki", "check a MediaWiki wiki's links, and with --apply repair the dead")
+    _add_fix_arguments(
+        add_command("fix", "repair a report's dead and moved links in source files, as a diff")
+    )
+    wiki = add_command("wiki", "check a MediaWiki wiki's links, and with --apply repair the dead")
     wiki.add_argument("start", nargs="?", metavar="API", help="its api.php; else api in linkspider.toml")
     _add_config_flags(
         wiki, dict.fromkeys(key for key in (*_WIKI_ONLY_KEYS, *_RUN_KEYS) if key not in _SITE_ONLY_KEYS)
     )
     _add_wiki_settings_arguments(
-        command("wiki-settings", "show or change a wiki's stored settings and its off switch")
+        add_command("wiki-settings", "show or change a wiki's stored settings and its off switch")
     )
-    _add_reviews_arguments(command("reviews", "list, accept or decline reports that the wiki bot was wrong"))
-    tree = command("tree", "print the link structure of a checked site", reads_report=True)
+    _add_reviews_arguments(
+        add_command("reviews", "list, accept or decline reports that the wiki bot was wrong")
+    )
+    tree = add_command("tree", "print the link structure of a checked site", reads_report=True)
     tree.add_argument("--root", metavar="URL", help="start at this URL or path instead of the start page")
     tree.add_argument(
         "--width", type=_parse_width, metavar="N", help="cut lines at N characters (default: the terminal's)"
     )
-    recheck = command("recheck", "test a report's failed links again", reads_report=True, epilog=exits)
+    recheck = add_command(
+        "recheck", "test a report's failed links again", reads_report=True, epilog=exit_status_help
+    )
     _add_config_flags(recheck, _RECHECK_KEYS)
     _add_config_flags(
-        command("mail", "send a report's mails that are not yet sent", reads_report=True), _MAIL_KEYS
+        add_command("mail", "send a report's mails that are not yet sent", reads_report=True), _MAIL_KEYS
     )
     _add_state_arguments(
-        command("state", "show a link's history, or pin its state; with no URL, list the pins")
+        add_command("state", "show a link's history, or pin its state; with no URL, list the pins")
     )
-    _add_archive_arguments(command("archive", "find an archive copy of a URL, or explain an archive's URL"))
-    _add_serve_arguments(command("serve", "start the web console"))
-    asked = "A password is asked for, or read from standard input."
-    _add_account_arguments(command("account", "list, make or change the console's accounts", epilog=asked))
-    _add_copy_arguments(command("copy", "copy a SQLite database into an empty PostgreSQL one"))
-    demo = command("demo", "check a small built-in site; needs no network")
+    _add_archive_arguments(
+        add_command("archive", "find an archive copy of a URL, or explain an archive's URL")
+    )
+    _add_serve_arguments(add_command("serve", "start the web console"))
+    password_help = "A password is asked for, or read from standard input."
+    _add_account_arguments(
+        add_command("account", "list, make or change the console's accounts", epilog=password_help)
+    )
+    _add_copy_arguments(add_command("copy", "copy a SQLite database into an empty PostgreSQL one"))
+    demo = add_command("demo", "check a small built-in site; needs no network")
     demo.add_argument("--out", default="reports/demo", metavar="DIR", help="the report folder")
     demo.add_argument(
         "--serve", action="store_true", help="keep the site up, so that the report's links open"
@@ -231,42 +249,61 @@ def _add_archive_arguments(parser: ArgumentParser) -> None:
 
 
 def _add_config_flags(parser: ArgumentParser, keys: Iterable[str]) -> None:
+    """Add --config, and one flag for each of the settings in `keys`."""
     parser.add_argument(
         "--config", default=SUPPRESS, metavar="FILE", help="the settings (default: linkspider.toml)"
     )
-    chosen = list(keys)
-    for key in dict.fromkeys(chosen + ["reports"] * ("db" in chosen)):  # the one says where the other lies
+    all_keys = list(keys)
+    if "db" in all_keys:
+        all_keys.append("reports")  # By default, the database is in the `reports` folder.
+    for key in dict.fromkeys(all_keys):
         field = _CONFIG_FIELDS[key]
-        shows_default = isinstance(field.default, int | Path) or key in ("render", "fail_on")
+        help_text = str(field.description)
+        if isinstance(field.default, int | Path) or key in ("render", "fail_on"):
+            help_text += f" (default: {str(field.default).lower()})"
         parser.add_argument(
             _flag_name(key),
             action="append" if key in _LIST_KEYS else "store",
             default=SUPPRESS,
-            metavar="[true|false]" if key in _BOOLEAN_KEYS else "A,B" if key in _LIST_KEYS else "VALUE",
-            help=f"{field.description}{f' (default: {str(field.default).lower()})' if shows_default else ''}",
+            metavar=_metavar(key),
+            help=help_text,
         )
+
+
+def _metavar(key: str) -> str:
+    if key in _BOOLEAN_KEYS:
+        return "[true|false]"
+    if key in _LIST_KEYS:
+        return "A,B"
+    return "VALUE"
 
 
 def _flag_name(key: str) -> str:
     return f"--{key.replace('_', '-')}"
 
 
-def _normalize_flags(words: Sequence[str]) -> Iterator[str]:
-    """Takes `--deep`, `--no-robots` and `--host_delay` too, and keeps `--deep URL` from eating the URL."""
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        name, equals, value = word.partition("=")
+def _normalize_flags(argv: Sequence[str]) -> Iterator[str]:
+    """Rewrite the flags for settings into the form that the parser expects.
+
+    `--deep` becomes `--deep=true`, so that `--deep URL` does not take the URL as its value. `--no-robots`
+    becomes `--robots=false`, and `--host_delay` becomes `--host-delay`.
+    """
+    for argument, next_argument in zip(argv, [*argv[1:], ""], strict=True):
+        name, equals, value = argument.partition("=")
         key = name.removeprefix("--").replace("-", "_") if name.startswith("--") else ""
         if key.startswith("no_") and key[3:] in _BOOLEAN_KEYS and not equals:
             yield f"{_flag_name(key[3:])}=false"
-        elif key in _BOOLEAN_KEYS and not equals and following.lower() not in _BOOLEAN_WORDS:
+        elif key in _BOOLEAN_KEYS and not equals and next_argument.lower() not in _BOOLEAN_WORDS:
             yield f"{_flag_name(key)}=true"
+        elif key in _CONFIG_FIELDS:
+            yield _flag_name(key) + equals + value
         else:
-            yield _flag_name(key) + equals + value if key in _CONFIG_FIELDS else word
+            yield argument
 
 
 def _reject_unknown(unknown: list[str], command: str) -> None:
-    """It never quotes a value, which may be a secret."""
-    flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
+    """Raise SettingsError if there are unknown arguments. It never quotes a value, which may be a secret."""
+    flag = next((argument.partition("=")[0] for argument in unknown if argument.startswith("-")), None)
     if flag and command in ("check", "wiki"):
         raise SettingsError(
             f"{flag}: no such flag; the nearest is {_flag_name(suggest_key(flag.lstrip('-')))}"
@@ -282,7 +319,7 @@ def _parse_path(text: str) -> Path:
 
 def _parse_report_folder(text: str) -> Path:
     path = _parse_path(text)
-    # The summary prints the path of index.html, so that is what gets pasted.
+    # Accept a file in the folder too, because users paste the path of index.html from the summary.
     return path.parent if path.is_file() else path
 
 

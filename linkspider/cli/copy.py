@@ -1,4 +1,4 @@
-"""`linkspider copy`."""
+"""`linkspider copy`: copy a SQLite database into an empty PostgreSQL database."""
 
 from argparse import Namespace
 from contextlib import closing
@@ -21,20 +21,24 @@ _NOUN_BY_TABLE = {
 
 
 def run(arguments: Namespace) -> int:
-    place = load_config(arguments.settings | ({"db": arguments.to} if arguments.to else {})).db
-    if "://" in arguments.source or isinstance(place, Path):
+    settings = dict(arguments.settings)
+    if arguments.to:
+        settings["db"] = arguments.to
+    destination = load_config(settings).db
+    if "://" in arguments.source or isinstance(destination, Path):
         raise SettingsError(
             "expected a SQLite file, then a postgresql:// URL, which may also stand in LINKSPIDER_DB"
         )
     path = Path(arguments.source).expanduser()
     if not (path.is_file() and path.stat().st_size):
         raise LinkspiderError(f"there is no database {path}")
-    with closing(Database(path)) as source, closing(Database(place)) as target:
+    with closing(Database(path)) as source, closing(Database(destination)) as target:
         counts = copy_database(source, target)
     listed = ", ".join(pluralize(counts[table], noun) for table, noun in _NOUN_BY_TABLE.items())
+    total = pluralize(sum(counts.values()), "row")
     log_output(
         [
-            (f"Copied {path} to {place}: {listed}; {pluralize(sum(counts.values()), 'row')} in all.", "bold"),
+            (f"Copied {path} to {destination}: {listed}; {total} in all.", "bold"),
             ("Next: set db to that URL. The file stays, and later runs there are not copied.", "dim"),
         ]
     )

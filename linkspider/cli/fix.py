@@ -1,4 +1,7 @@
-"""`linkspider fix`. Standard output has the diff and nothing else."""
+"""`linkspider fix`: repair a report's dead and moved links in source files.
+
+Standard output has the diff and nothing else. All messages go to standard error.
+"""
 
 import logging
 import sys
@@ -49,63 +52,76 @@ def run(arguments: Namespace) -> int:
         raise LinkspiderError(f"the check in {arguments.report} failed, so its findings prove nothing")
     config = load_recheck_config(summary["url"], arguments.settings, summary)
     findings = _refresh_findings(read_findings(arguments.report), config, str(summary.get("finished", "")))
-    mending = None
+    repairer = None
     if arguments.sources:
         site_url = config.base_url if config.folder else config.url
-        mending = FileRepairer(
+        repairer = FileRepairer(
             find_sources(arguments.sources, config.max_page_size), FindingMatcher(findings, site_url)
         )
-    wanted = [each for each in findings if arguments.csv or (mending and each.url in mending.urls_found)]
+    relevant = [
+        finding for finding in findings if arguments.csv or (repairer and finding.url in repairer.urls_found)
+    ]
     advice = {finding.url: choose_replacement(finding, arguments.now) for finding in findings}
-    advice |= _check_destinations(
-        [each for each in wanted if advice[each.url].doubt == DESTINATION_UNCHECKED], config
-    )
-    advice = {url: _reject_bad_replacement(each, advice) for url, each in advice.items()}
+    moved = [finding for finding in relevant if advice[finding.url].doubt == DESTINATION_UNCHECKED]
+    advice |= _check_destinations(moved, config)
+    advice = {url: _reject_bad_replacement(proposal, advice) for url, proposal in advice.items()}
     if arguments.csv:
         _write_csv(arguments.csv, advice)
-    return _repair_files(arguments, mending, findings, advice) if mending else 0
+    return _repair_files(arguments, repairer, findings, advice) if repairer else 0
 
 
 def _refresh_findings(findings: list[Finding], config: Config, reported_at: str) -> list[Finding]:
-    """Since the check, a link may have been pinned, given a copy by hand, or found alive."""
+    """Update the findings with what the database has learned since the check.
+
+    A link that was found alive is dropped, and so is a pinned link, unless it is pinned as dead. An archive
+    copy that was set by hand replaces the report's.
+    """
     broken = [finding.url for finding in findings if finding.outcome.verdict is Verdict.BROKEN]
     with open_existing_database(config.db) as database:
         pins = load_pins(database, config)
-        health = HistoryStore(database).load_health(broken) if database else {}
+        health_by_url = HistoryStore(database).load_health(broken) if database else {}
         lookups = load_lookups(database, broken) if database else {}
     current = []
     for finding in findings:
-        pin, known, lookup = pins.find(finding.url), health.get(finding.url), lookups.get(finding.url)
+        pin = pins.find(finding.url)
+        health = health_by_url.get(finding.url)
+        lookup = lookups.get(finding.url)
         if lookup and lookup.sources == MANUAL_SOURCE:
             finding = finding._replace(archive_url=lookup.archive_url)
-        is_back = (
-            known
-            and known.state is HealthState.ALIVE
-            and format_iso_time(known.last_good or 0) >= reported_at
+        has_recovered = (
+            health
+            and health.state is HealthState.ALIVE
+            and format_iso_time(health.last_good or 0) >= reported_at
         )
         if pin and pin.state is HealthState.PERMADEAD:
             current.append(finding._replace(state=pin.state))
-        elif not (pin or is_back):
+        elif not (pin or has_recovered):
             current.append(finding)
     return current
 
 
 def _check_destinations(moved: list[Finding], config: Config) -> dict[str, RepairAdvice]:
+    """Follow the moved links again and read their destinations. Return the updated advice by URL."""
     if not moved:
         return {}
-    logger.info(f"Reading the destinations of {pluralize(len(moved), 'moved link')}")
+    logger.info("Reading the destinations of %s", pluralize(len(moved), "moved link"))
     check = run_recheck(MoveCheckCrawl, config, (finding.url for finding in moved))
     if check.halted and check.pending and not config.max_time:
         raise LinkspiderError("interrupted; no file was changed")
-    done = check.runner.done
-    return {each.url: apply_move_check(each, done[each.url]) for each in moved if each.url in done}
+    outcomes = check.runner.done
+    return {
+        finding.url: apply_move_check(finding, outcomes[finding.url])
+        for finding in moved
+        if finding.url in outcomes
+    }
 
 
-def _reject_bad_replacement(advice: RepairAdvice, findings: Mapping[str, RepairAdvice]) -> RepairAdvice:
-    """A second run would replace it again."""
+def _reject_bad_replacement(advice: RepairAdvice, advice_by_url: Mapping[str, RepairAdvice]) -> RepairAdvice:
+    """Reject a replacement that is itself broken or moved, since a second run would replace it again."""
     url = advice.new_url
-    is_faulty = url and not advice.doubt and urls.parse(url).href.partition("#")[0] in findings
-    return advice._replace(doubt="its replacement is a finding of this report too") if is_faulty else advice
+    if url and not advice.doubt and urls.parse(url).href.partition("#")[0] in advice_by_url:
+        return advice._replace(doubt="its replacement is a finding of this report too")
+    return advice
 
 
 def _write_csv(path: Path, advice: Mapping[str, RepairAdvice]) -> None:
@@ -114,36 +130,40 @@ def _write_csv(path: Path, advice: Mapping[str, RepairAdvice]) -> None:
             write_replacements_csv(file, advice.items())
     except OSError as error:
         raise LinkspiderError(f"--csv: cannot write {path}: {error.strerror}") from None
-    logger.info(f"Old and new URLs: {path}")
+    logger.info("Old and new URLs: %s", path)
 
 
 def _repair_files(
-    arguments: Namespace, mending: FileRepairer, findings: list[Finding], advice: dict[str, RepairAdvice]
+    arguments: Namespace, repairer: FileRepairer, findings: list[Finding], advice: dict[str, RepairAdvice]
 ) -> int:
-    top, tally, failures = patch_root(arguments.sources, mending.sources.root), mending.stats, []
-    for source, text in mending.iter_edits(advice):
-        if problem := arguments.write and replace_file(source, text):
-            failures.append(f"{source.name} was not replaced: {problem}")
+    """Print the diff, apply it if --write is given, and list what is not fixed. Return the exit status."""
+    root = patch_root(arguments.sources, repairer.sources.root)
+    stats = repairer.stats
+    failures = []
+    for source, text in repairer.iter_edits(advice):
+        error = replace_file(source, text) if arguments.write else None
+        if error:
+            failures.append(f"{source.name} was not replaced: {error}")
         else:
-            sys.stdout.buffer.write(make_diff(source.path.relative_to(top).as_posix(), source.text, text))
+            sys.stdout.buffer.write(make_diff(source.path.relative_to(root).as_posix(), source.text, text))
     sys.stdout.flush()
-    done = tally.fixed.keys() | mending.urls_archived
-    # A moved link that no source has still works, and is nobody's to mend here.
-    unmended = [
-        each
-        for each in findings
-        if each.url in tally.unfixed
-        or not (each.url in done or advice[each.url].doubt == DESTINATION_UNCHECKED)
+    fixed_urls = stats.fixed.keys() | repairer.urls_archived
+    # A moved link that is in no source file is not listed: it still works, and cannot be fixed here.
+    unfixed = [
+        finding
+        for finding in findings
+        if finding.url in stats.unfixed
+        or not (finding.url in fixed_urls or advice[finding.url].doubt == DESTINATION_UNCHECKED)
     ]
-    for line in unfixed_lines(unmended, advice, tally):
-        logger.info(line)
-    for name, why in mending.sources.skipped.items():
-        logger.info(f"Skipped {name}: {why}.")
+    for line in unfixed_lines(unfixed, advice, stats):
+        logger.info("%s", line)
+    for name, reason in repairer.sources.skipped.items():
+        logger.info("Skipped %s: %s.", name, reason)
     for failure in failures:
         log_error(failure)
     if failures:
         return EXIT_ERROR
-    logger.info(format_totals(tally, len(unmended), arguments.write))
-    if tally.files_changed and not arguments.write and top != Path.cwd():
-        logger.info(f"Apply it in {top}, where its paths start.")
+    logger.info("%s", format_totals(stats, len(unfixed), arguments.write))
+    if stats.files_changed and not arguments.write and root != Path.cwd():
+        logger.info("Apply it in %s, where its paths start.", root)
     return 0

@@ -1,4 +1,4 @@
-"""`linkspider mail`."""
+"""`linkspider mail`: send the mails of a report that have not been sent yet."""
 
 from argparse import Namespace
 

@@ -1,7 +1,4 @@
-"""`linkspider recheck`.
-
-The settings under which a report's links are requested again.
-"""
+"""`linkspider recheck`: request a report's failed links again, and print which of them are fixed."""
 
 from argparse import Namespace
 from collections import Counter
@@ -21,7 +18,7 @@ from linkspider.report.formats.log_lines import FAILED_LOG, LogLine, find_start_
 from linkspider.report.wording.reasons import describe_outcome
 from linkspider.spiders.recheck import run_recheck
 
-# The status said that these were fine, so only the page itself can show that they are mended.
+# The HTTP status does not reveal these failures, so only the body can show that they are fixed.
 _REASONS_NEEDING_BODY = {
     Reason.SOFT_404,
     Reason.PARKED,
@@ -39,29 +36,36 @@ _VERDICT_LABELS = {
 
 
 def run(arguments: Namespace) -> int:
+    """Recheck the failed links and return the exit status.
+
+    It is 1 if any link is still broken, and 2 if the recheck stopped early or could test no link.
+    """
     logs = read_logs(arguments.folder)
     start_url, failed = find_start_url(logs), logs[FAILED_LOG]
     if not failed:
         log_output([("This report has no failed links.", "")])
         return 0
-    # The logs of a folder check have only paths.
+    # The logs of a folder check have only relative paths, so the folder itself is read from the summary.
     is_folder = not urls.is_web_url(start_url)
     summary = read_summary(arguments.folder) if is_folder else {}
     needs_bodies = any(line.last_field in _REASONS_NEEDING_BODY for line in failed)
-    flags = arguments.settings | ({"deep": True} if needs_bodies else {})
+    flags = dict(arguments.settings)
+    if needs_bodies:
+        flags["deep"] = True
     config = load_recheck_config(summary.get("url", start_url), flags, summary)
     if config.folder:
         require_folder(config.folder, arguments.folder)
-    links = {
+    request_urls = {
         line.url: config.folder.from_display_url(line.url) if config.folder else line.url for line in failed
     }
-    recheck = run_recheck(RecheckCrawl, config, links.values())
+    recheck = run_recheck(RecheckCrawl, config, request_urls.values())
     outcomes = {
-        line.url: _keep_render_failure(recheck.get_outcome(links[line.url]), line, config) for line in failed
+        line.url: _keep_render_failure(recheck.get_outcome(request_urls[line.url]), line, config)
+        for line in failed
     }
     counts = Counter(outcome.verdict for outcome in outcomes.values())
     totals = ", ".join(
-        f"{counts[verdict]:,} {word}" for verdict, (word, _) in _VERDICT_LABELS.items() if counts[verdict]
+        f"{counts[verdict]:,} {label}" for verdict, (label, _) in _VERDICT_LABELS.items() if counts[verdict]
     )
     lines = [
         _format_outcome(url, outcome)
@@ -72,37 +76,44 @@ def run(arguments: Namespace) -> int:
     log_output([*lines, (f"Of {pluralize(len(outcomes), 'failed link')}: {totals}.", "bold")])
     if counts[Verdict.PENDING] or counts[Verdict.IGNORED] == len(outcomes):
         return EXIT_ERROR
-    return int(bool(counts[Verdict.BROKEN]))
+    return 1 if counts[Verdict.BROKEN] else 0
 
 
 def _keep_render_failure(outcome: Outcome, line: LogLine, config: Config) -> Outcome:
+    """Return the outcome, unless the page failed in the browser and was now rechecked without one.
+
+    A successful plain request does not show that rendering works, so that failure is kept.
+    """
     if line.last_field == Reason.RENDER_FAILED and outcome.verdict is Verdict.OK and config.render == "never":
         return Outcome(Reason.RENDER_FAILED, detail="add --render always to test that")
     return outcome
 
 
 def _format_outcome(url: str, outcome: Outcome) -> StyledLine:
-    word, style = _VERDICT_LABELS[outcome.verdict]
+    label, style = _VERDICT_LABELS[outcome.verdict]
     cause = "" if outcome.verdict is Verdict.OK else f"  {outcome.reason}: {describe_outcome(outcome).cause}"
-    return f"{word:<13}{url}{cause}", style
+    return f"{label:<13}{url}{cause}", style
 
 
 def load_recheck_config(start: str, flags: Mapping[str, object], summary: Mapping[str, object]) -> Config:
-    """`start` is the report's start page or folder."""
+    """Return the settings for requesting a report's links again.
+
+    `start` is the report's start page or folder. `summary` is its summary.json, and may be empty.
+    """
     config = load_config(flags)
-    changes: dict[str, object] = {
+    overrides: dict[str, object] = {
         "url": start,
         "api": "",
         "robots": False,
         "sitemaps": False,
         "max_links": None,
+        "base_url": summary.get("base_url") or "",
     }
-    changes["base_url"] = summary.get("base_url") or ""
     if config.allow_private is None:
-        changes["allow_private"] = summary.get("allow_private")
+        overrides["allow_private"] = summary.get("allow_private")
     if config.url and not SiteScope(config).is_onsite(start):
-        # The settings at hand are another site's, and so is their login.
-        changes |= {key: "" for key in ("domains", "auth", "cookie", "headers") if key not in flags}
+        # The loaded settings are for another site, so their domains and credentials must not be used.
+        overrides |= {key: "" for key in ("domains", "auth", "cookie", "headers") if key not in flags}
     elif config.auth:
-        changes["auth"] = config.auth
-    return load_config({**flags, **changes})
+        overrides["auth"] = config.auth
+    return load_config({**flags, **overrides})

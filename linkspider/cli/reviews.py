@@ -1,4 +1,7 @@
-"""`linkspider reviews`."""
+"""`linkspider reviews`: list, file, accept or decline reviews.
+
+A review is a report that the wiki bot was wrong about a link.
+"""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -24,17 +27,16 @@ def run(arguments: Namespace) -> int:
         if database is None:
             raise LinkspiderError(f"there is no database {config.db}; name the bot's with --db")
         if arguments.action == "list":
-            found = (
-                find_reviews(database)
-                if arguments.all
-                else find_reviews(database, standing=ReviewStatus.OPEN)
-            )
+            if arguments.all:
+                reviews = find_reviews(database)
+            else:
+                reviews = find_reviews(database, standing=ReviewStatus.OPEN)
         elif arguments.action == "report":
-            found = [_file_review(database, config, arguments)]
+            reviews = [_file_review(database, config, arguments)]
         else:
-            found = [_decide_review(database, arguments)]
-    lines = [line for review in found for line in _format_review(review)]
-    if any(review.standing is ReviewStatus.OPEN for review in found):
+            reviews = [_decide_review(database, arguments)]
+    lines = [line for review in reviews for line in _format_review(review)]
+    if any(review.standing is ReviewStatus.OPEN for review in reviews):
         lines.append(
             ("`linkspider reviews accept N` if the link works; `decline N` lets the bot go on.", "dim")
         )
@@ -43,6 +45,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _decide_review(database: Database, arguments: Namespace) -> Review:
+    """Accept or decline the review whose number is on the command line."""
     number = (arguments.subject or "").lstrip("#")
     if not (number.isdecimal() and len(number) < 10):
         raise SettingsError(f"expected a report's number: linkspider reviews {arguments.action} N")
@@ -52,6 +55,7 @@ def _decide_review(database: Database, arguments: Namespace) -> Review:
 
 
 def _file_review(database: Database, config: Config, arguments: Namespace) -> Review:
+    """File a review of a URL, for the wiki that `api` names or else the only wiki in the database."""
     try:
         url = parse_web_url(arguments.subject or "")
     except ValueError as error:
@@ -67,12 +71,11 @@ def _format_review(review: Review) -> Iterator[StyledLine]:
     decided = f" by {review.reviewed_by} on {format_date(review.reviewed_at)}" if review.reviewed_at else ""
     yield f"{review.id}  {review.standing}{decided}  {review.url}", "bold"
     where = f"{review.title}, {review.site}" if review.title else review.site
-    undid = (
-        f" undid edit {review.bot_revision} in edit {review.undo_revision}"
-        if review.bot_revision
-        else " reported it"
-    )
+    if review.bot_revision:
+        action = f" undid edit {review.bot_revision} in edit {review.undo_revision}"
+    else:
+        action = " reported it"
     comment = f": {review.comment}" if review.comment else ""
-    yield f"   {format_date(review.filed_at)}, {where}: {review.user}{undid}{comment}", ""
+    yield f"   {format_date(review.filed_at)}, {where}: {review.user}{action}{comment}", ""
     if review.evidence:
         yield f"   Its last scan: {describe_outcome(Outcome(review.evidence)).cause}", ""

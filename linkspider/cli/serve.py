@@ -1,4 +1,4 @@
-"""`linkspider serve`."""
+"""`linkspider serve`: run the web console."""
 
 import signal
 import socket
@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
             sockets=[listener],
             threads=_THREADS,
             ident="linkspider",
-            # Only the slowing of logins goes by it.
+            # The forwarded client address is used only to rate-limit logins.
             trusted_proxy="127.0.0.1",
             trusted_proxy_headers="x-forwarded-for",
             max_request_body_size=2 * MAX_POST_BYTES,
@@ -41,14 +41,8 @@ def run(arguments: Namespace) -> int:
             log_output(
                 [("Other machines can reach it, over plain HTTP: put a proxy with TLS before it.", "yellow")]
             )
-        log_output(
-            [
-                (
-                    f"The console is at http://{f'[{host}]' if ':' in host else host}:{port}/ until Ctrl-C.",
-                    "bold",
-                )
-            ]
-        )
+        url_host = f"[{host}]" if ":" in host else host
+        log_output([(f"The console is at http://{url_host}:{port}/ until Ctrl-C.", "bold")])
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         server.run()
     return 0
@@ -63,6 +57,7 @@ def _open_socket(host: str, port: int) -> socket.socket:
 
 
 def _prepare_database(config: Config) -> None:
+    """Open or create the database, index any reports that lack an index, and warn if it has no account."""
     with closing(Database(config.db)) as database:
         log_output([(f"{'Created the database' if database.is_new else 'Database:'} {config.db}", "")])
         for run_id in find_runs_with_unindexed_reports(database):

@@ -1,4 +1,8 @@
-"""`linkspider state`."""
+"""`linkspider state`: show a link's history, pin its state, or list the pins.
+
+A pin fixes the state of a URL or a domain by hand, so that it is not requested. The state "auto" removes a
+pin.
+"""
 
 import getpass
 import time
@@ -31,17 +35,10 @@ def run(arguments: Namespace) -> int:
         _apply_changes(config, target, arguments)
     with open_existing_database(config.db) as database:
         if arguments.state == "auto":
-            was_pinned = database and links.unpin_link(database, get_username(arguments), target)
-            log_output(
-                [
-                    (
-                        f"Released the pin on {target}."
-                        if was_pinned
-                        else f"{config.db} has no pin on {target}.",
-                        "",
-                    )
-                ]
-            )
+            if database and links.unpin_link(database, get_username(arguments), target):
+                log_output([(f"Released the pin on {target}.", "")])
+            else:
+                log_output([(f"{config.db} has no pin on {target}.", "")])
         if arguments.check:
             from linkspider.console.admin.link_check import check_link_now
 
@@ -56,6 +53,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _parse_target(arguments: Namespace) -> str:
+    """Return the URL argument, or its host with --domain, or an empty string if none was given."""
     if arguments.target is None:
         return ""
     try:
@@ -75,21 +73,24 @@ def _parse_target(arguments: Namespace) -> str:
 
 
 def _apply_changes(config: Config, target: str, arguments: Namespace) -> None:
-    who, reach = get_username(arguments), PinScope.DOMAIN if arguments.domain else PinScope.URL
+    """Store the archive URL and the pin that were given, creating the database if necessary."""
+    username = get_username(arguments)
+    scope = PinScope.DOMAIN if arguments.domain else PinScope.URL
     with closing(Database(config.db)) as database:
         if database.is_new:
             log_output([(f"Created the database {config.db}", "")])
         if arguments.archive_url is not None:
-            links.set_archive_url(database, who, target, arguments.archive_url, config)
+            links.set_archive_url(database, username, target, arguments.archive_url, config)
         if arguments.state not in (None, "auto"):
-            links.pin_link(database, who, reach, target, HealthState(arguments.state), arguments.why)
+            links.pin_link(database, username, scope, target, HealthState(arguments.state), arguments.why)
 
 
 def get_username(arguments: Namespace) -> str:
+    """Return the name to record as the author of a change: the value of --by, or else the login name."""
     try:
         return str(arguments.by or getpass.getuser())
     except (KeyError, OSError):
-        return "the command line"  # as in a container, whose user may have no name
+        return "the command line"  # In a container, for example, the user may have no name.
 
 
 def _describe_pins(database: Database | None, config: Config) -> list[StyledLine]:
@@ -102,32 +103,33 @@ def _describe_pins(database: Database | None, config: Config) -> list[StyledLine
 
 def _describe_domain(database: Database | None, config: Config, host: str) -> list[StyledLine]:
     pin = load_pins(database, config).find_for_domain(host)
-    return (
-        [(f"{host}: {pin.state}", "bold"), (describe_pin(pin), "")]
-        if pin
-        else [(f"{host}: not pinned", "bold")]
-    )
+    if pin:
+        return [(f"{host}: {pin.state}", "bold"), (describe_pin(pin), "")]
+    return [(f"{host}: not pinned", "bold")]
 
 
 def _describe_url(database: Database | None, config: Config, url: str) -> Iterator[StyledLine]:
+    """Yield lines with the URL's state, its pin, its next and recent scans, and its archive copy."""
     pin = load_pins(database, config).find(url)
-    remembered = HistoryStore(database).get(url) if database else None
-    health = remembered.health if remembered else LinkHealth()
+    stored = HistoryStore(database).get(url) if database else None
+    health = stored.health if stored else LinkHealth()
     yield f"{url}: {pin.state if pin else health.state}", "bold"
     if pin:
         yield describe_pin(pin), ""
-    if health.scans:
-        yield ("Without the pin: " if pin else "") + describe_health(health), ""
-    elif not pin:
-        yield f"{config.db} has no scan of it." if database else f"There is no database {config.db}.", ""
-    if health.scans and not pin:
-        yield (
-            "It is due now."
-            if is_due(health, time.time())
-            else f"It is due on {format_time(next_scan_time(health) or 0)}.",
-            "",
-        )
+        if health.scans:
+            yield f"Without the pin: {describe_health(health)}", ""
+    elif health.scans:
+        yield describe_health(health), ""
+        if is_due(health, time.time()):
+            yield "It is due now.", ""
+        else:
+            yield f"It is due on {format_time(next_scan_time(health) or 0)}.", ""
+    elif database:
+        yield f"{config.db} has no scan of it.", ""
+    else:
+        yield f"There is no database {config.db}.", ""
     for scan in reversed(health.scans):
         yield f"  {format_time(scan.at)}  {scan.verdict:<7} {scan.reason} ({scan.method})", ""
-    if database and (lookup := load_lookups(database, [url]).get(url)):
+    lookup = load_lookups(database, [url]).get(url) if database else None
+    if lookup:
         yield describe_lookup(lookup) + (f": {lookup.archive_url}" if lookup.archive_url else ""), ""

@@ -1,4 +1,4 @@
-"""`linkspider tree`."""
+"""`linkspider tree`: print the link structure of a checked site."""
 
 import shutil
 import sys
@@ -9,7 +9,10 @@ from linkspider.report.formats.tree import LinkTree
 
 
 def run(arguments: Namespace) -> int:
-    width = arguments.width or (shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
+    width = arguments.width
+    if width is None and sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+
     for line in LinkTree(read_logs(arguments.folder)).lines(arguments.root, width):
         print(line)
     return 0

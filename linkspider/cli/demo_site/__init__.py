@@ -1,4 +1,8 @@
-"""A small site with faults of several kinds, and servers that play the rest of the web and an archive."""
+"""The local servers for `linkspider demo`.
+
+One serves a small site with several kinds of broken links. Two more stand in for the rest of the web and for
+a web archive.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -10,7 +14,7 @@ from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl
 
-DemoResponse = tuple[int, dict[str, str], str]
+DemoResponse = tuple[int, dict[str, str], str]  # status, headers, body
 
 _HTML_HEADERS = {"Content-Type": "text/html; charset=utf-8"}
 _OFFSITE_RESPONSES: dict[str, DemoResponse] = {
@@ -21,7 +25,8 @@ _OFFSITE_RESPONSES: dict[str, DemoResponse] = {
     "/seed-catalogue-2019.pdf": (410, _HTML_HEADERS, "<h1>Gone</h1>"),
     "/tool-library": (500, _HTML_HEADERS, "<h1>Internal server error</h1>"),
     "/members/forum": (403, _HTML_HEADERS | {"cf-mitigated": "challenge"}, "<h1>Are you a person?</h1>"),
-    # A folder answers for all in it: like many shops, this one sends the lost to its front page.
+    # A folder's response applies to every path in it. Like many shops, this one redirects missing pages to
+    # the front page, which makes them soft 404s.
     "/shop/": (302, {"Location": "/"}, ""),
 }
 _NOT_FOUND: DemoResponse = (404, _HTML_HEADERS, "<h1>Not found</h1>")
@@ -29,7 +34,7 @@ _NOT_FOUND: DemoResponse = (404, _HTML_HEADERS, "<h1>Not found</h1>")
 
 @contextmanager
 def serve_demo_site() -> Iterator[tuple[str, str]]:
-    """Gives the URLs of the start page and of the archive."""
+    """Run the three servers, and yield the URLs of the site's start page and of the archive."""
     site: dict[str, DemoResponse] = {}
     with (
         _run_server(_make_responder(_OFFSITE_RESPONSES)) as other_origin,
@@ -38,25 +43,28 @@ def serve_demo_site() -> Iterator[tuple[str, str]]:
     ):
         for file in (files(__name__) / "site").iterdir():
             text = file.read_text("utf-8").replace("{{site}}", origin).replace("{{elsewhere}}", other_origin)
-            site[f"/{file.name}"] = (
-                200,
-                {"Content-Type": f"{guess_type(file.name)[0]}; charset=utf-8"},
-                text,
-            )
+            headers = {"Content-Type": f"{guess_type(file.name)[0]}; charset=utf-8"}
+            site[f"/{file.name}"] = (200, headers, text)
         site["/"] = site["/index.html"]
         yield f"{origin}/", archive
 
 
-def _make_responder(replies: dict[str, DemoResponse]) -> Callable[[str], DemoResponse]:
-    def reply_to(path: str) -> DemoResponse:
-        folder = path[: path.rfind("/") + 1]
-        return replies.get(path) or (folder != "/" and replies.get(folder)) or _NOT_FOUND
+def _make_responder(responses: dict[str, DemoResponse]) -> Callable[[str], DemoResponse]:
+    """Return a function that finds the response for a path, or else for its folder, or else gives a 404."""
 
-    return reply_to
+    def respond(path: str) -> DemoResponse:
+        if path in responses:
+            return responses[path]
+        folder = path[: path.rfind("/") + 1]
+        if folder != "/" and folder in responses:
+            return responses[folder]
+        return _NOT_FOUND
+
+    return respond
 
 
 def _archive_response(path: str) -> DemoResponse:
-    """It has one capture."""
+    """Respond like a Wayback Machine that has a single capture."""
     if path.startswith("/web/"):
         return (
             200,
@@ -69,10 +77,12 @@ def _archive_response(path: str) -> DemoResponse:
 
 
 @contextmanager
-def _run_server(reply_to: Callable[[str], DemoResponse]) -> Iterator[str]:
+def _run_server(respond: Callable[[str], DemoResponse]) -> Iterator[str]:
+    """Run an HTTP server on a free local port in a background thread, and yield its origin."""
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            status, headers, text = reply_to(self.path)
+            status, headers, text = respond(self.path)
             self.send_response(status)
             for name, value in (headers | {"Content-Length": str(len(text.encode()))}).items():
                 self.send_header(name, value)
@@ -84,7 +94,7 @@ def _run_server(reply_to: Callable[[str], DemoResponse]) -> Iterator[str]:
             self.do_GET()
 
         def log_message(self, format: str, *args: Any) -> None:
-            """The report tells of the requests."""
+            """Log nothing, because the report already has a log of the requests."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
