@@ -1,1 +1,1 @@
-"""The database: its schema, and what is written to and read from it."""
+"""The database, in SQLite or PostgreSQL: its schema, its migrations and the queries on it."""

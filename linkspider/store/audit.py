@@ -1,4 +1,4 @@
-"""Who changed what, and when."""
+"""The audit log, which records who changed what and when."""
 
 import re
 import time
@@ -13,6 +13,8 @@ _PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*):[^\s/@]+@")
 
 
 class AuditEntry(NamedTuple):
+    """One change in the audit log. `subject` is what was changed, such as a URL, a site or an account."""
+
     id: int
     at: float
     who: str
@@ -22,6 +24,7 @@ class AuditEntry(NamedTuple):
 
 
 def record_change(database: Database, who: str, action: str, subject: str, detail: str = "") -> None:
+    """Add an entry to the audit log, masking the password of any URL in it."""
     subject, detail = (_PASSWORD_IN_URL.sub(r"\1:***@", text) for text in (subject, detail))
     with database.transaction() as connection:
         connection.execute(
@@ -29,9 +32,10 @@ def record_change(database: Database, who: str, action: str, subject: str, detai
         )
 
 
-def load_audit_entries(database: Database, before: int | None, most: int) -> list[AuditEntry]:
-    query = select(audit).order_by(audit.c.id.desc()).limit(most)
+def load_audit_entries(database: Database, before: int | None, limit: int) -> list[AuditEntry]:
+    """Return up to `limit` entries, newest first. With `before`, only those with a lower id."""
+    query = select(audit).order_by(audit.c.id.desc()).limit(limit)
+    if before:
+        query = query.where(audit.c.id < before)
     with database.transaction() as connection:
-        return list(
-            map(AuditEntry._make, connection.execute(query.where(audit.c.id < before) if before else query))
-        )
+        return list(map(AuditEntry._make, connection.execute(query)))

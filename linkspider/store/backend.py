@@ -1,7 +1,4 @@
-"""What differs between SQLite and PostgreSQL.
-
-Statements that run for every URL. Their values go straight to the driver, which is much quicker.
-"""
+"""The interface that hides the differences between SQLite and PostgreSQL, and helpers for raw statements."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +13,7 @@ Insert = sqlite.Insert | postgresql.Insert
 
 
 class PreparedStatement(Protocol):
-    """A statement whose values go straight to the driver."""
+    """A compiled `RawStatement`, bound to one connection."""
 
     def write(self, rows: Sequence[Row]) -> None: ...
 
@@ -24,46 +21,58 @@ class PreparedStatement(Protocol):
 
 
 class DatabaseBackend(Protocol):
+    """A connection, and the operations that differ between SQLite and PostgreSQL."""
+
     connection: Connection
-    driver_error: type[Exception]  # the driver's
+    driver_error: type[Exception]  # the base class of the driver's exceptions
 
     def configure(self) -> None:
-        """Once the database is known to be empty or ours."""
+        """Apply or check the database's settings. Called once it is known to be empty or ours."""
 
-    def create_backend_tables(self) -> None: ...
+    def create_backend_tables(self) -> None:
+        """Create the tables that only this backend needs."""
 
     def lock_exclusively(self) -> None:
-        """Until the transaction ends."""
+        """Take the database-wide lock until the current transaction ends."""
 
     def lock(self, name: str, wait: bool) -> bool:
-        """It is held until `unlock`, or until this process ends."""
+        """Take a named lock, and return False if `wait` is false and another process holds it.
+
+        The lock is held until `unlock`, or until this process ends.
+        """
 
     def unlock(self, name: str) -> None: ...
 
-    def set_worker_name(self, worker: str) -> None: ...
+    def set_worker_name(self, worker: str) -> None:
+        """Label this connection so that `disconnect_worker` can find it."""
 
     def disconnect_worker(self, worker: str) -> None:
-        """Ends its connection, and so its locks and writes. Any thread may call this."""
+        """Close a worker's connection, which ends its locks and writes. Any thread may call this."""
 
-    def insert(self, table: Table) -> Insert: ...
+    def insert(self, table: Table) -> Insert:
+        """Return the dialect's own INSERT statement, which supports ON CONFLICT."""
 
     def prepare(self, statement: ClauseElement) -> PreparedStatement: ...
 
     def contains(self, column: ColumnElement[str], text: str) -> ColumnElement[bool]:
-        """In any letter case."""
+        """Return a condition that the column contains `text`, ignoring case."""
 
     def analyze(self, tables: Sequence[Table]) -> None:
-        """Many rows were added to them."""
+        """Update the query planner's statistics after many rows were added to the tables."""
 
     def sync_id_sequence(self, table: Table) -> None:
-        """After rows were added with their ids."""
+        """Advance the table's id sequence after rows were inserted with explicit ids."""
 
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
 class RawStatement:
-    """Values are given in the order of the table's columns, or of the query's parameters."""
+    """A statement that is compiled once and whose values go straight to the driver.
+
+    This is much faster than SQLAlchemy's execution, so it is used for statements that run for every URL.
+    Values are given in the order of the table's columns, or of the query's parameters.
+    """
 
     build: Callable[[DatabaseBackend], ClauseElement]
 
@@ -71,6 +80,7 @@ class RawStatement:
 def build_upsert(
     backend: DatabaseBackend, table: Table, only_if: ColumnElement[bool] | None = None
 ) -> Insert:
+    """Return an INSERT that updates the row with the same primary key, provided that `only_if` holds."""
     statement = backend.insert(table)
     changes = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
     return statement.on_conflict_do_update(
@@ -79,9 +89,10 @@ def build_upsert(
 
 
 def to_json(value: object) -> str:
+    """Serialize the value of a JSON column for a raw statement. Named tuples become arrays."""
     return orjson.dumps(value, default=tuple).decode()
 
 
 def cast_json_to_text(column: Column[Any]) -> ColumnElement[Any]:
-    """One driver parses JSON, and the other does not."""
+    """Select a JSON column as text in a raw query, since psycopg parses JSON and sqlite3 does not."""
     return cast(column, Text) if isinstance(column.type, JSON) else column

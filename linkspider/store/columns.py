@@ -1,4 +1,7 @@
-"""Text columns. PostgreSQL sorts by language, takes no NUL, and indexes no key over 2,700 bytes."""
+"""Text column types that behave the same in PostgreSQL as in SQLite.
+
+By default PostgreSQL sorts text by locale, rejects NUL characters, and cannot index a key over 2,700 bytes.
+"""
 
 from typing import Any
 
@@ -7,23 +10,27 @@ from sqlalchemy import Dialect, TypeDecorator
 
 
 class _PostgresText(TypeDecorator[str]):
+    """Text that sorts by bytes, with each NUL replaced."""
+
     impl = sqlalchemy.Text(collation="C")
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd")
+        return value.replace("\0", "\ufffd") if value else value
 
 
 class _PostgresKey(TypeDecorator[str]):
+    """Text that sorts by bytes, shortened by the connection's `LongKeyStore` so that it can be indexed."""
+
     impl = sqlalchemy.Text(collation="C")
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
-        return value and dialect.long_keys.shorten(value)
+        return dialect.long_keys.shorten(value) if value else value
 
     def process_result_value(self, value: str | None, dialect: Any) -> str | None:
-        return value and dialect.long_keys.expand(value)
+        return dialect.long_keys.expand(value) if value else value
 
 
 Text = sqlalchemy.Text().with_variant(_PostgresText(), "postgresql")
-Key = sqlalchemy.Text().with_variant(_PostgresKey(), "postgresql")  # for a column in an index
+Key = sqlalchemy.Text().with_variant(_PostgresKey(), "postgresql")  # for indexed columns

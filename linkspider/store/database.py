@@ -1,4 +1,4 @@
-"""Opens the database, creating or upgrading it if need be."""
+"""The database connection, with its transactions and locks, and helpers for large queries."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
@@ -29,15 +29,21 @@ Columns = TypeVarTuple("Columns")
 
 
 class Database:
-    def __init__(self, place: Path | ServerUrl) -> None:
-        self.location = place
+    """One connection to the SQLite or PostgreSQL database.
+
+    Opening it creates or upgrades the tables as needed; `is_new` says whether they were just created. Driver
+    errors are raised as `UnavailableError`.
+    """
+
+    def __init__(self, location: Path | ServerUrl) -> None:
+        self.location = location
         self.is_new = False
         self._prepared: dict[RawStatement, PreparedStatement] = {}
         self._locked_runs: set[int] = set()
-        kind = _get_backend_class(place)
-        self._driver_error = kind.driver_error
+        backend_class = _get_backend_class(location)
+        self._driver_error = backend_class.driver_error
         with self._translate_errors():
-            self.backend: DatabaseBackend = kind(place)  # type: ignore[call-arg]
+            self.backend: DatabaseBackend = backend_class(location)  # type: ignore[call-arg]
         try:
             # Two runs that start together must not both create the tables.
             with self.lock("\0tables"):
@@ -48,27 +54,33 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """One within another is part of that."""
+        """Run a block in a transaction. A nested call joins the outer transaction."""
         connection = self.backend.connection
         with self._translate_errors(), nullcontext() if connection.in_transaction() else connection.begin():
             yield connection
 
     @contextmanager
     def exclusive_transaction(self) -> Iterator[Connection]:
-        """For changes that rest on what was read: no other process is in such a transaction meanwhile."""
+        """Run a block in a transaction while no other process is in an exclusive one.
+
+        Use it for changes that depend on what was just read.
+        """
         with self.transaction() as connection:
             self.backend.lock_exclusively()
             yield connection
 
     def upsert(self, table: Table) -> Insert:
+        """Return an INSERT statement that updates the row if its primary key already exists."""
         return build_upsert(self.backend, table)
 
     def write(self, statement: RawStatement, rows: Sequence[Row]) -> None:
+        """Execute a raw statement once for each row, in one transaction."""
         with self.transaction():
             if rows:
                 self._get_prepared(statement).write(rows)
 
     def fetch_one(self, query: RawStatement, *values: object) -> Row | None:
+        """Run a raw query and return its first row, or None."""
         try:
             return self._get_prepared(query).fetch_one(values)
         except self._driver_error as error:
@@ -76,6 +88,7 @@ class Database:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
+        """Hold a named cross-process lock for a block, waiting for it if necessary."""
         with self._translate_errors():
             self.backend.lock(name, wait=True)
             try:
@@ -84,15 +97,21 @@ class Database:
                 self.backend.unlock(name)
 
     def try_lock_run(self, run_id: int) -> bool:
-        """False if another process is at work on it. The claim ends with this process at the latest."""
+        """Lock a run without waiting. Return False if another process is working on it.
+
+        The lock is held until `unlock_run`, or at the latest until this process ends.
+        """
         if run_id not in self._locked_runs and self.try_lock(f"run {run_id}"):
             self._locked_runs.add(run_id)
         return run_id in self._locked_runs
 
-    def try_lock(self, work: str) -> bool:
-        """Likewise, until the database is closed."""
+    def try_lock(self, name: str) -> bool:
+        """Take a named lock without waiting. Return False if another process holds it.
+
+        The lock is held until the database is closed.
+        """
         with self._translate_errors():
-            return self.backend.lock(f"\0{work}", wait=False)
+            return self.backend.lock(f"\0{name}", wait=False)
 
     def unlock_run(self, run_id: int) -> None:
         if run_id in self._locked_runs:
@@ -101,25 +120,29 @@ class Database:
                 self.backend.unlock(f"\0run {run_id}")
 
     def set_worker_name(self, worker: str) -> None:
+        """Label this connection, so that other workers can close it with `disconnect_worker`."""
         with self._translate_errors():
             self.backend.set_worker_name(worker)
 
     def disconnect_worker(self, worker: str) -> None:
+        """Close a worker's connection on the server, which releases its locks and stops its writes."""
         with self._translate_errors():
             self.backend.disconnect_worker(worker)
 
     def ping(self) -> None:
+        """Raise `UnavailableError` if the connection no longer works."""
         self.fetch_one(_PING)
 
     def close(self) -> None:
         self.backend.close()
 
-    def _get_prepared(self, direct: RawStatement) -> PreparedStatement:
-        if direct not in self._prepared:
-            self._prepared[direct] = self.backend.prepare(direct.build(self.backend))
-        return self._prepared[direct]
+    def _get_prepared(self, statement: RawStatement) -> PreparedStatement:
+        if statement not in self._prepared:
+            self._prepared[statement] = self.backend.prepare(statement.build(self.backend))
+        return self._prepared[statement]
 
     def _ensure_schema(self) -> None:
+        """Create the tables in an empty database, or migrate those of an older one."""
         with self.transaction() as connection:
             revision = self._read_revision(connection)
             self.backend.configure()
@@ -137,7 +160,10 @@ class Database:
                 upgrade(connection)
 
     def _read_revision(self, connection: Connection) -> str | None:
-        """None for an empty database. One that is not ours to change is refused before any write."""
+        """Return the schema revision, or None if the database is empty.
+
+        A database of another program or of a newer linkspider is rejected here, before anything is written.
+        """
         tables = set(inspect(connection).get_table_names())
         if not tables:
             return None
@@ -162,39 +188,41 @@ class Database:
             raise self._unavailable_error(error.strerror) from None
 
     def _unavailable_error(self, cause: object) -> UnavailableError:
-        """PostgreSQL's messages go on for lines, which may quote the statement."""
+        """Build an error from the first line of `cause`. PostgreSQL's later lines may quote the statement."""
         line = collapse_whitespace(str(cause).strip().partition("\n")[0])
         return UnavailableError(f"db: cannot use {self.location}: {line}")
 
 
-def _get_backend_class(place: Path | ServerUrl) -> type[DatabaseBackend]:
-    if isinstance(place, Path):
+def _get_backend_class(location: Path | ServerUrl) -> type[DatabaseBackend]:
+    if isinstance(location, Path):
         return SqliteBackend
     with require_extra("db", "postgres"):
         from linkspider.store.postgres import PostgresBackend
     return PostgresBackend
 
 
-def database_may_exist(place: Path | ServerUrl) -> bool:
-    return isinstance(place, ServerUrl) or place.exists()
+def database_may_exist(location: Path | ServerUrl) -> bool:
+    """Return False only for a missing SQLite file. A server is not contacted."""
+    return isinstance(location, ServerUrl) or location.exists()
 
 
 @contextmanager
-def open_existing_database(place: Path | ServerUrl) -> Iterator[Database | None]:
-    """For commands that have no reason to create a file."""
-    if not database_may_exist(place):
+def open_existing_database(location: Path | ServerUrl) -> Iterator[Database | None]:
+    """Open the database, or yield None instead of creating a missing SQLite file."""
+    if not database_may_exist(location):
         yield None
         return
-    with closing(Database(place)) as database:
+    with closing(Database(location)) as database:
         yield database
 
 
 def split_into_batches(values: Iterable[str], size: int = _MAX_VALUES_PER_QUERY) -> Iterator[list[str]]:
-    rest = iter(values)
-    while batch := list(islice(rest, size)):
+    """Yield the values in lists that are short enough for one `IN (...)` clause."""
+    remaining = iter(values)
+    while batch := list(islice(remaining, size)):
         yield batch
 
 
 def stream_rows(connection: Connection, query: Select[*Columns]) -> Result[*Columns]:
-    """For a whole run's rows, which PostgreSQL's driver would otherwise hold all at once."""
+    """Execute a large query and stream its rows. PostgreSQL's driver would otherwise load them all."""
     return connection.execute(query, execution_options={"stream_results": True})

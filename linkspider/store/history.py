@@ -1,7 +1,4 @@
-"""Each URL's health, shared by all sites.
-
-Each site's broken links over its runs.
-"""
+"""Stores what is tracked across runs: each URL's health, and each site's broken links."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -27,7 +24,7 @@ from linkspider.store.backend import RawStatement, build_upsert, cast_json_to_te
 from linkspider.store.database import Database, split_into_batches, stream_rows
 from linkspider.store.schema import faults, history, links, pages, runs, told
 
-_LARGE_RUN_LINKS = 5000  # links
+_LARGE_RUN_LINKS = 5000  # a run with more links than this refreshes the query planner's statistics
 _SELECT_ONE = RawStatement(
     lambda _: select(*map(cast_json_to_text, history.c)).where(history.c.url == bindparam("url"))
 )
@@ -36,25 +33,30 @@ _SELECT_MANY = select(history).where(history.c.url.in_(bindparam("urls", expandi
 
 
 class HistoryStore:
+    """Reads and updates the health of each URL. The history is shared by all sites in the database."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def get(self, url: str) -> HistoryEntry | None:
-        if (row := self._database.fetch_one(_SELECT_ONE, url)) is None:
+        row = self._database.fetch_one(_SELECT_ONE, url)
+        if row is None:
             return None
-        *start, scans, scanned_at, outcome = row
-        return _from_row((*start, orjson.loads(scans), scanned_at, orjson.loads(outcome)))
+        *columns, scans, scanned_at, outcome = row
+        return _from_row((*columns, orjson.loads(scans), scanned_at, orjson.loads(outcome)))
 
-    def load_health(self, wanted: Iterable[str]) -> dict[str, LinkHealth]:
+    def load_health(self, link_urls: Iterable[str]) -> dict[str, LinkHealth]:
+        """Return the health of those URLs that have a history."""
         with self._database.transaction() as connection:
             rows = (
                 row
-                for some in split_into_batches(wanted)
-                for row in connection.execute(_SELECT_MANY, {"urls": some})
+                for batch in split_into_batches(link_urls)
+                for row in connection.execute(_SELECT_MANY, {"urls": batch})
             )
             return {row.url: _from_row(row).health for row in rows}
 
     def load_run_states(self, run_id: int) -> dict[str, HealthState]:
+        """Return the health state of each URL in a run, leaving out those whose state is unknown."""
         query = select(history.c.url, history.c.state).join(links, links.c.url == history.c.url)
         with self._database.transaction() as connection:
             rows = stream_rows(
@@ -63,7 +65,7 @@ class HistoryStore:
             return {intern(url): HealthState(state) for url, state in rows}
 
     def rate_limited_hosts(self, site: str) -> set[str]:
-        """Those that limited our rate in the site's runs that are still on record."""
+        """Return the hosts that rate-limited any run of the site whose links are still stored."""
         query = (
             select(links.c.url).join(runs).where(runs.c.site == site, links.c.reason == Reason.RATE_LIMITED)
         )
@@ -73,7 +75,11 @@ class HistoryStore:
     def record_run(
         self, run_id: int, now: float, count_failures: bool, only: Iterable[str] | None = None
     ) -> None:
-        """Adding a run twice changes nothing."""
+        """Add a run's outcomes to the history, or just those of the URLs in `only`.
+
+        Unless `count_failures` is set, only working links are recorded. Recording a run twice changes
+        nothing.
+        """
         for checked in self._iter_checked_batches(run_id, only):
             scans = {
                 url: (ScanRecord(at, outcome.reason, outcome.method or ""), outcome)
@@ -85,14 +91,15 @@ class HistoryStore:
                     row.url: _from_row(row).health
                     for row in connection.execute(_SELECT_MANY, {"urls": [*scans]})
                 }
-                rows = [
-                    _to_row(url, apply_scan(health, scan), outcome)
-                    for url, (scan, outcome) in scans.items()
-                    if is_new_scan(health := known.get(url, LinkHealth()), scan, now)
-                ]
+                rows = []
+                for url, (scan, outcome) in scans.items():
+                    health = known.get(url, LinkHealth())
+                    if is_new_scan(health, scan, now):
+                        rows.append(_to_row(url, apply_scan(health, scan), outcome))
                 self._database.write(_UPSERT_HISTORY, rows)
 
     def record_scan(self, url: str, outcome: Outcome, now: float) -> None:
+        """Add the outcome of a single check to a URL's history."""
         with self._database.transaction():
             health = self.load_health([url]).get(url, LinkHealth())
             scan = ScanRecord(now, outcome.reason, outcome.method or "")
@@ -105,6 +112,7 @@ class HistoryStore:
     def _iter_checked_batches(
         self, run_id: int, only: Iterable[str] | None
     ) -> Iterator[list[tuple[str, float, Outcome]]]:
+        """Yield the URL, check time and outcome of a run's links, in batches."""
         this_run = (links.c.run_id == run_id, links.c.checked_at.is_not(None))
         if only is None:
             with self._database.transaction() as connection:
@@ -112,9 +120,9 @@ class HistoryStore:
                 if len(only) > _LARGE_RUN_LINKS:
                     self._database.backend.analyze([links, pages])
         query = select(links.c.url, links.c.checked_at, *(links.c[name] for name in Outcome._fields))
-        for some in split_into_batches(only):
+        for batch in split_into_batches(only):
             with self._database.transaction() as connection:
-                rows = connection.execute(query.where(*this_run, links.c.url.in_(some))).all()
+                rows = connection.execute(query.where(*this_run, links.c.url.in_(batch))).all()
             yield [(row[0], row[1], Outcome._make(row[2:])) for row in rows]
 
 
@@ -132,21 +140,26 @@ def _to_row(url: str, health: LinkHealth, outcome: Outcome) -> tuple[object, ...
 
 @lru_cache(64)
 def _serialize_outcome(outcome: Outcome) -> str:
+    """Return an outcome as JSON, leaving out the fields that have their default value."""
     defaults = Outcome._field_defaults
     return to_json({name: value for name, value in outcome._asdict().items() if value != defaults.get(name)})
 
 
 def load_broken_links(database: Database, site: str) -> list[BrokenLink]:
+    """Return the site's tracked broken links, including those marked as fixed, sorted by URL."""
     query = select(*(faults.c[name] for name in BrokenLink._fields)).where(faults.c.site == site)
     with database.transaction() as connection:
         return list(map(BrokenLink._make, connection.execute(query.order_by(faults.c.url))))
 
 
-def replace_broken_links(database: Database, site: str, current: Collection[BrokenLink]) -> None:
-    """A link that was mended and breaks again is news, so who was told of it is forgotten."""
-    unmended = select(faults.c.url).where(faults.c.site == site, faults.c.mended_run.is_(None))
+def replace_broken_links(database: Database, site: str, broken_links: Collection[BrokenLink]) -> None:
+    """Replace the site's tracked broken links, and forget the notifications about all other links.
+
+    A fixed link that breaks again is a new problem, so people must be notified again.
+    """
+    still_broken = select(faults.c.url).where(faults.c.site == site, faults.c.mended_run.is_(None))
     with database.transaction() as connection:
         connection.execute(delete(faults).where(faults.c.site == site))
-        if current:
-            connection.execute(insert(faults), [{"site": site, **fault._asdict()} for fault in current])
-        connection.execute(delete(told).where(told.c.site == site, told.c.url.not_in(unmended)))
+        if broken_links:
+            connection.execute(insert(faults), [{"site": site, **link._asdict()} for link in broken_links])
+        connection.execute(delete(told).where(told.c.site == site, told.c.url.not_in(still_broken)))

@@ -1,4 +1,8 @@
-"""In PostgreSQL a long key stands as its start and a digest. The whole of it is in a table of its own."""
+"""Lets PostgreSQL index keys of any length.
+
+A long key, or one that contains a NUL, is stored as its prefix plus a digest. The `long_keys` table maps the
+digest back to the full key.
+"""
 
 import re
 from collections.abc import Callable
@@ -8,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import Column, LargeBinary, MetaData, Table, Text
 
-_MAX_KEY_BYTES = 600  # four such keys, with their digests, fit one entry of an index
+_MAX_KEY_BYTES = 600  # four such keys and their digests fit in one index entry
 _DIGEST_SEPARATOR = "\x01"
 
 table = Table(
@@ -20,30 +24,35 @@ table = Table(
 
 
 class LongKeyStore:
+    """Converts keys to and from their stored form, for one database connection."""
+
     def __init__(self, connect: Callable[[], Any]) -> None:
         self._connect = connect
         self._unsaved: dict[str, bytes] = {}
         self._load_cached = lru_cache(1024)(self._load_full_key)
 
     def shorten(self, key: str) -> str:
-        whole = key.encode()
-        if len(whole) <= _MAX_KEY_BYTES and "\0" not in key and _DIGEST_SEPARATOR not in key:
+        """Return the stored form of a key. If it was shortened, `before_statement` saves the full key."""
+        encoded = key.encode()
+        if len(encoded) <= _MAX_KEY_BYTES and "\0" not in key and _DIGEST_SEPARATOR not in key:
             return key
-        digest = sha256(whole).hexdigest()[:40]
-        self._unsaved[digest] = whole
-        start = re.split("[\0\x01]", whole[:_MAX_KEY_BYTES].decode(errors="ignore"))[0]
-        return f"{start}{_DIGEST_SEPARATOR}{digest}"
+        digest = sha256(encoded).hexdigest()[:40]
+        self._unsaved[digest] = encoded
+        prefix = re.split("[\0\x01]", encoded[:_MAX_KEY_BYTES].decode(errors="ignore"))[0]
+        return f"{prefix}{_DIGEST_SEPARATOR}{digest}"
 
     def expand(self, stored: str) -> str:
-        return (
-            self._load_cached(stored.partition(_DIGEST_SEPARATOR)[2])
-            if _DIGEST_SEPARATOR in stored
-            else stored
-        )
+        """Return the full key for a stored one."""
+        if _DIGEST_SEPARATOR not in stored:
+            return stored
+        return self._load_cached(stored.partition(_DIGEST_SEPARATOR)[2])
 
     def before_statement(self, inserts: bool) -> None:
+        """Save the keys that were shortened for the next statement if it inserts rows, or else drop them."""
         rows, self._unsaved = list(self._unsaved.items()), {}
-        for row in rows if inserts else ():
+        if not inserts:
+            return
+        for row in rows:
             self._connection.execute("INSERT INTO long_keys VALUES (%s, %s) ON CONFLICT DO NOTHING", row)
 
     def close(self) -> None:
@@ -51,12 +60,12 @@ class LongKeyStore:
             self._connection.close()
 
     def _load_full_key(self, digest: str) -> str:
-        [whole] = self._connection.execute(
+        [encoded] = self._connection.execute(
             "SELECT whole FROM long_keys WHERE digest = %s", [digest]
         ).fetchone()
-        return str(whole, "utf-8")
+        return str(encoded, "utf-8")
 
     @cached_property
     def _connection(self) -> Any:
-        """One that commits at once: in the writers' transactions, these rows could deadlock them."""
+        """A separate autocommit connection. In the writers' transactions, these inserts could deadlock."""
         return self._connect()

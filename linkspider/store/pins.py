@@ -1,4 +1,7 @@
-"""The pins that were set with `linkspider state`."""
+"""Stores and looks up pins: states that a person has set for a link or a domain.
+
+Pins come from `linkspider state` and the console, which store them here, and from the `pins` setting.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -17,34 +20,38 @@ _SELECT_PINS = select(*(pins.c[name] for name in Pin._fields)).order_by(pins.c.t
 
 
 def list_pins(database: Database | None, config: Config) -> list[Pin]:
-    """Those in the database, then those in the settings."""
-    return (_query_pins(database, _SELECT_PINS) if database else []) + parse_config_pins(config.pins)
+    """Return the stored pins, followed by those in the settings."""
+    stored = _query_pins(database, _SELECT_PINS) if database else []
+    return stored + parse_config_pins(config.pins)
 
 
 def load_pins(database: Database | None, config: Config) -> PinMatcher:
+    """Return a matcher for all pins, stored or in the settings."""
     return PinMatcher(list_pins(database, config))
 
 
 def load_link_pins(database: Database, config: Config, links: Collection[str]) -> PinMatcher:
-    """It knows only about these few links."""
+    """Return a matcher that is valid only for these links, without loading all stored pins."""
     return PinMatcher(find_stored_pins(database, links) + parse_config_pins(config.pins))
 
 
 def find_stored_pins(database: Database, links: Collection[str]) -> list[Pin]:
-    """On these links and on their domains."""
+    """Return the stored pins on these links and on their domains."""
     hosts = (urls.get_host(url) for url in links if urls.is_web_url(url))
     return _query_pins(database, _SELECT_PINS.where(pins.c.target.in_({*links, *hosts})))
 
 
-def search_pins(database: Database, wanted: SearchQuery, skip: int, most: int) -> list[Pin]:
-    query, target = _SELECT_PINS.where(pins.c.state == wanted.state), pins.c.target
-    if wanted.words:
-        host = urls.get_host(wanted.words) if urls.is_web_url(wanted.words) else ""
-        query = query.where(url_contains(database, target, wanted.words) | (target == host))
-    if wanted.host:
-        starts = (target.startswith(each, autoescape=True) for each in wanted.host_prefixes)
-        query = query.where(or_(target == wanted.host, *starts))
-    return _query_pins(database, query.offset(skip).limit(most))
+def search_pins(database: Database, search: SearchQuery, offset: int, limit: int) -> list[Pin]:
+    """Return one page of the stored pins that match a search, which must name a state."""
+    query = _SELECT_PINS.where(pins.c.state == search.state)
+    target = pins.c.target
+    if search.words:
+        host = urls.get_host(search.words) if urls.is_web_url(search.words) else ""
+        query = query.where(url_contains(database, target, search.words) | (target == host))
+    if search.host:
+        on_host = (target.startswith(prefix, autoescape=True) for prefix in search.host_prefixes)
+        query = query.where(or_(target == search.host, *on_host))
+    return _query_pins(database, query.offset(offset).limit(limit))
 
 
 def _query_pins(database: Database, query: Select[Any]) -> list[Pin]:
@@ -60,8 +67,10 @@ def save_pin(database: Database, pin: Pin) -> None:
         connection.execute(database.upsert(pins), pin._asdict())
 
 
-def delete_pin(database: Database, target: str, only: HealthState | None = None) -> bool:
-    """Whether there was one."""
-    this = delete(pins).where(pins.c.target == target)
+def delete_pin(database: Database, target: str, only_state: HealthState | None = None) -> bool:
+    """Delete the pin on `target`, and return True if there was one. `only_state` spares any other state."""
+    statement = delete(pins).where(pins.c.target == target)
+    if only_state:
+        statement = statement.where(pins.c.state == only_state)
     with database.transaction() as connection:
-        return connection.execute(this.where(pins.c.state == only) if only else this).rowcount > 0
+        return connection.execute(statement).rowcount > 0

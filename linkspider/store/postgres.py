@@ -1,4 +1,4 @@
-"""The store in PostgreSQL, which several machines can share."""
+"""The PostgreSQL backend, which lets several machines share one database."""
 
 from collections.abc import Callable, Sequence
 from hashlib import sha256
@@ -27,7 +27,7 @@ from linkspider.store import long_keys
 from linkspider.store.backend import Row
 from linkspider.store.watchdog import ConnectionWatchdog
 
-# A server that has gone silent is given up within half a minute. The URL may say otherwise.
+# These drop the connection to an unreachable server within half a minute. The URL may override them.
 _CONNECTION_DEFAULTS = {
     "application_name": "linkspider",
     "connect_timeout": 10,
@@ -36,7 +36,7 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": 4,
     "tcp_user_timeout": 30_000,
 }
-# Likewise a client, whose locks would otherwise outlive it by hours.
+# This makes the server drop an unreachable client as quickly. Its locks would otherwise be held for hours.
 _KEEPALIVE_SQL = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4"
 _DISCONNECT_WORKER_SQL = (
     "SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity"
@@ -45,6 +45,8 @@ _DISCONNECT_WORKER_SQL = (
 
 
 class PostgresBackend:
+    """A `DatabaseBackend` for a PostgreSQL server. Its named locks are advisory locks."""
+
     driver_error: type[Exception] = psycopg.Error
 
     def __init__(self, url: ServerUrl) -> None:
@@ -54,13 +56,15 @@ class PostgresBackend:
         self._driver = self._watchdog.connect()
         engine = create_engine(
             "postgresql+psycopg://",
-            creator=lambda: self._driver,  # never a second one: it would not hold the locks
+            creator=lambda: self._driver,  # never reconnect: a new connection would not hold the locks
             poolclass=NullPool,
             paramstyle="format",
             use_native_hstore=False,
         )
+        # The `Key` column type finds the store through the dialect.
         vars(engine.dialect)["long_keys"] = self._long_keys
-        # The driver commits each statement by itself, so that a single look-up is a single exchange.
+        # The driver is in autocommit mode, so that a single query takes one round trip. Transactions
+        # therefore need an explicit BEGIN.
         event.listen(engine, "begin", lambda _: self._driver.execute("BEGIN"))
         event.listen(engine, "before_cursor_execute", self._before_statement, named=True)
         self.connection = engine.connect()
@@ -69,7 +73,8 @@ class PostgresBackend:
         self._schema = self._fetch_scalar("SELECT current_schema()")
 
     def configure(self) -> None:
-        if (encoding := self._fetch_scalar("SHOW server_encoding")) not in ("UTF8", "SQL_ASCII"):
+        encoding = self._fetch_scalar("SHOW server_encoding")
+        if encoding not in ("UTF8", "SQL_ASCII"):
             raise LinkspiderError(f"db: {self._url} has the encoding {encoding}; create it with UTF8")
 
     def create_backend_tables(self) -> None:
@@ -105,7 +110,8 @@ class PostgresBackend:
         return column.icontains(text, autoescape=True)
 
     def analyze(self, tables: Sequence[Table]) -> None:
-        """The planner takes a run that it has not counted for one row, and would scan it for each URL."""
+        # Without statistics, the planner assumes that a new run has one row, and scans the whole run for each
+        # URL.
         self._driver.execute(f"ANALYZE {', '.join(table.name for table in tables)}")
 
     def sync_id_sequence(self, table: Table) -> None:
@@ -121,7 +127,7 @@ class PostgresBackend:
     def _connect(self) -> psycopg.Connection[Row]:
         try:
             settings: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(self._url.with_credentials)
-        except (psycopg.Error, UnicodeError):  # whose text may quote the password
+        except (psycopg.Error, UnicodeError):  # the error's text may quote the password
             raise SettingsError(
                 "db: PostgreSQL's driver cannot read this URL; check its options and its percent-encoding"
             ) from None
@@ -134,29 +140,35 @@ class PostgresBackend:
     def _fetch_scalar(self, sql: str, *values: object) -> Any:
         return self._driver.execute(sql, values).fetchall()[0][0]
 
-    def _lock_id(self, lock: str) -> int:
-        return int.from_bytes(sha256(f"linkspider {self._schema} {lock}".encode()).digest()[:8], signed=True)
+    def _lock_id(self, name: str) -> int:
+        """Hash a lock name to an advisory lock id. Ids are database-wide, so the schema is included."""
+        return int.from_bytes(sha256(f"linkspider {self._schema} {name}".encode()).digest()[:8], signed=True)
 
 
 def _application_name(worker: str) -> str:
-    """PostgreSQL would cut a long one at its end, where workers differ."""
+    """Return the label of a worker's connection.
+
+    A long name loses its start here, because PostgreSQL would cut off its end, which is where workers differ.
+    """
     return f"linkspider {worker[-50:]}"
 
 
 class _PostgresStatement:
+    """A `PreparedStatement` that applies the conversions of the `Text` and `Key` column types itself."""
+
     def __init__(
         self, driver: psycopg.Connection[Row], compiled: SQLCompiler, keys: long_keys.LongKeyStore
     ) -> None:
         self._cursor = driver.cursor()
         self._sql = str(compiled)
         self._long_keys = keys
-        kinds = [compiled.binds[name].type for name in compiled.positiontup or ()]
-        self._text_converters: list[tuple[int, Callable[[Any], Any]]] = [
-            (n, convert)
-            for n, kind in enumerate(kinds)
-            if isinstance(kind, String)
-            and (convert := kind.dialect_impl(compiled.dialect).bind_processor(compiled.dialect))
-        ]
+        self._text_converters: list[tuple[int, Callable[[Any], Any]]] = []
+        for index, name in enumerate(compiled.positiontup or ()):
+            column_type = compiled.binds[name].type
+            if isinstance(column_type, String):
+                convert = column_type.dialect_impl(compiled.dialect).bind_processor(compiled.dialect)
+                if convert:
+                    self._text_converters.append((index, convert))
 
     def write(self, rows: Sequence[Row]) -> None:
         converted = list(map(self._convert_row, rows))
@@ -170,6 +182,6 @@ class _PostgresStatement:
 
     def _convert_row(self, row: Row) -> list[Any]:
         values = list(row)
-        for n, convert in self._text_converters:
-            values[n] = convert(values[n])
+        for index, convert in self._text_converters:
+            values[index] = convert(values[index])
         return values

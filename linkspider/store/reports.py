@@ -1,4 +1,4 @@
-"""Each site's last report: where it lies, and the parents of its links."""
+"""Indexes each site's last report: its folder, and the parents of each link (the pages that link to it)."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -12,47 +12,53 @@ from linkspider.store.database import Database
 from linkspider.store.schema import links, parents, reports, runs
 from linkspider.store.search import MAX_CHAR
 
-_MAX_PARENTS = 1000
-_SORTABLE_PREFIX_LENGTH = 140  # PostgreSQL keeps only the start of a long key
+_MAX_PARENTS = 1000  # stored for each URL
+_SORTABLE_PREFIX_LENGTH = 140  # PostgreSQL sorts a long key only by its prefix; see `long_keys`
 _BLOCKS_PER_COMMIT = 100
 _URLS_PER_BLOCK = 2000  # links and parents together
 
 
 class StoredReport(NamedTuple):
+    """The run and the folder of a site's last report."""
+
     site: str
     run_id: int
     folder: str
 
 
 class ParentPages(NamedTuple):
+    """The pages of one site that link to a URL. `pages` is capped, so it may be shorter than `total`."""
+
     site: str
     total: int
     pages: list[str]
 
 
 def save_report(
-    database: Database, site: str, run_id: int, folder: Path, linked: Iterable[tuple[str, Sequence[str]]]
+    database: Database, site: str, run_id: int, folder: Path, url_parents: Iterable[tuple[str, Sequence[str]]]
 ) -> None:
-    """`linked` has each URL with its parents, in the order of the URLs."""
+    """Record a report as the site's last one. `url_parents` has each URL with its parents, in URL order."""
     with database.transaction() as connection:
         connection.execute(delete(parents).where(parents.c.site == site))
     rows = (
-        {"site": site, "first_url": min(block), "block": pack(block)} for block in _split_into_blocks(linked)
+        {"site": site, "first_url": min(block), "block": pack(block)}
+        for block in _split_into_blocks(url_parents)
     )
-    # A large site's take long to pack, and must not keep other writers waiting.
-    while some := list(islice(rows, _BLOCKS_PER_COMMIT)):
+    # Packing a large site's blocks is slow. Do it between transactions, so that other writers do not wait.
+    while batch := list(islice(rows, _BLOCKS_PER_COMMIT)):
         with database.transaction() as connection:
-            connection.execute(database.upsert(parents), some)
+            connection.execute(database.upsert(parents), batch)
     with database.transaction() as connection:
         connection.execute(
             database.upsert(reports), StoredReport(site, run_id, str(folder.resolve()))._asdict()
         )
 
 
-def _split_into_blocks(linked: Iterable[tuple[str, Sequence[str]]]) -> Iterator[dict[str, object]]:
+def _split_into_blocks(url_parents: Iterable[tuple[str, Sequence[str]]]) -> Iterator[dict[str, object]]:
+    """Yield dicts of limited size that map consecutive URLs to their parent count and parents."""
     block: dict[str, object] = {}
     size = 0
-    for url, pages in linked:
+    for url, pages in url_parents:
         block[url] = len(pages), pages[:_MAX_PARENTS]
         size += 1 + min(len(pages), _MAX_PARENTS)
         if size >= _URLS_PER_BLOCK:
@@ -62,35 +68,44 @@ def _split_into_blocks(linked: Iterable[tuple[str, Sequence[str]]]) -> Iterator[
         yield block
 
 
-def find_report(database: Database, **wanted: object) -> StoredReport | None:
+def find_report(database: Database, **filters: object) -> StoredReport | None:
+    """Return the report whose columns equal `filters`, or None."""
     with database.transaction() as connection:
-        row = connection.execute(select(reports).filter_by(**wanted)).first()
+        row = connection.execute(select(reports).filter_by(**filters)).first()
     return StoredReport._make(row) if row else None
 
 
 def find_linking_sites(database: Database, url: str) -> list[str]:
-    has_it = select(links.c.url).where(links.c.run_id == reports.c.run_id, links.c.url == url).exists()
+    """Return the sites whose last report contains the URL."""
+    has_url = select(links.c.url).where(links.c.run_id == reports.c.run_id, links.c.url == url).exists()
     with database.transaction() as connection:
-        return list(connection.scalars(select(reports.c.site).where(has_it).order_by(reports.c.site)))
+        return list(connection.scalars(select(reports.c.site).where(has_url).order_by(reports.c.site)))
 
 
 def load_parents(database: Database, site: str, url: str) -> ParentPages:
+    """Return the pages that link to a URL in the site's last report."""
     first_url, of_site = parents.c.first_url, parents.c.site == site
-    start = url[:_SORTABLE_PREFIX_LENGTH]
+    prefix = url[:_SORTABLE_PREFIX_LENGTH]
     with database.transaction() as connection:
-        last = select(first_url).where(of_site, first_url <= start).order_by(first_url.desc()).limit(1)
-        firsts = list(connection.scalars(last))
-        if start != url:
-            firsts += connection.scalars(
-                select(first_url).where(of_site, first_url.between(start, start + MAX_CHAR))
+        preceding = select(first_url).where(of_site, first_url <= prefix).order_by(first_url.desc()).limit(1)
+        candidates = list(connection.scalars(preceding))
+        if prefix != url:
+            # Long keys with the same prefix may be out of order in the database, so compare them here.
+            candidates += connection.scalars(
+                select(first_url).where(of_site, first_url.between(prefix, prefix + MAX_CHAR))
             )
-        first = max((each for each in firsts if each <= url), default="")
-        block = connection.scalar(select(parents.c.block).where(of_site, first_url == first))
-    return ParentPages(site, *(unpack(block) if block else {}).get(url, (0, [])))
+        block_key = max((key for key in candidates if key <= url), default="")
+        block = connection.scalar(select(parents.c.block).where(of_site, first_url == block_key))
+    parents_by_url = unpack(block) if block else {}
+    total, pages = parents_by_url.get(url, (0, []))
+    return ParentPages(site, total, pages)
 
 
 def find_runs_with_unindexed_reports(database: Database) -> list[int]:
-    """Those that a linkspider without this table has written."""
+    """Return the last reported run of each site that has no row in `reports`.
+
+    Those reports were written by a version of linkspider that did not have this table.
+    """
     query = select(func.max(runs.c.id)).where(runs.c.site.not_in(select(reports.c.site)))
     with database.transaction() as connection:
         return list(connection.scalars(query.where(runs.c.broken.is_not(None)).group_by(runs.c.site)))

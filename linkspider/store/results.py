@@ -1,7 +1,4 @@
-"""Reads back what a run found.
-
-Pages as the site's earlier runs read them.
-"""
+"""Reads stored crawl results: those of one run, and the pages that earlier runs cached."""
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from sys import intern
@@ -17,7 +14,7 @@ from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.core.crawl.results import RequestLogEntry
 from linkspider.core.extract.document import Document, PackedLinks, PageText
 from linkspider.core.packing import unpack
-from linkspider.store.backend import RawStatement, cast_json_to_text
+from linkspider.store.backend import RawStatement, Row, cast_json_to_text
 from linkspider.store.database import Database, split_into_batches, stream_rows
 from linkspider.store.runs import extraction_settings_key
 from linkspider.store.schema import links, pages, requests, runs
@@ -28,9 +25,30 @@ _SELECT_ANCHORS = RawStatement(
         pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url")
     )
 )
+_MAX_RUNS_SEARCHED = 3
+_CACHED_PAGE_COLUMNS = (
+    "etag",
+    "last_modified",
+    "kind",
+    "links",
+    "title",
+    "anchors",
+    "scripted",
+    "contacts",
+    "refresh",
+    "fingerprint",
+    "dated",
+)
+_SELECT_CACHED_PAGE = RawStatement(
+    lambda _: select(*(cast_json_to_text(pages.c[name]) for name in _CACHED_PAGE_COLUMNS)).where(
+        pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url")
+    )
+)
 
 
 class StoredPage(NamedTuple):
+    """A row of the `pages` table, without its packed links and anchors."""
+
     url: str
     kind: str
     title: str
@@ -42,17 +60,22 @@ class StoredPage(NamedTuple):
 
 
 class ResultReader:
+    """Reads the outcomes, pages and requests that one run has stored."""
+
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
         self._run_id = run_id
         self._prefetched_anchors: dict[str, bytes] = {}
 
     def outcomes(self, since: float = 0) -> dict[str, Outcome]:
+        """Return each URL's outcome, in URL order. With `since`, only those stored at or after that time."""
         query = select(links.c.url, *(links.c[name] for name in Outcome._fields)).where(
             links.c.run_id == self._run_id
         )
-        query = query.where(links.c.checked_at >= since) if since else query
-        distinct: dict[Outcome, Outcome] = {}  # most URLs have one of a few outcomes
+        if since:
+            query = query.where(links.c.checked_at >= since)
+        # Most URLs have one of a few outcomes, so sharing the objects saves memory.
+        distinct: dict[Outcome, Outcome] = {}
         with self._database.transaction() as connection:
             rows = (
                 (row[0], Outcome._make(row[1:]))
@@ -60,70 +83,81 @@ class ResultReader:
             )
             return {intern(url): distinct.setdefault(outcome, outcome) for url, outcome in rows}
 
-    def already_requested(self, wanted: Iterable[str]) -> set[str]:
-        """Those of these URLs that need no second check in this run."""
+    def already_requested(self, urls: Iterable[str]) -> set[str]:
+        """Return those of the URLs that this run has requested and need not request again."""
         query = select(links.c.url).where(
             links.c.run_id == self._run_id, links.c.method.is_not(None), links.c.reason != Reason.NETWORK_DOWN
         )
         with self._database.transaction() as connection:
             return {
                 url
-                for some in split_into_batches(wanted)
-                for url in connection.scalars(query.where(links.c.url.in_(some)))
+                for batch in split_into_batches(urls)
+                for url in connection.scalars(query.where(links.c.url.in_(batch)))
             }
 
     def pages(self) -> dict[str, StoredPage]:
+        """Return the run's pages by URL, in URL order."""
         query = select(*(pages.c[name] for name in StoredPage._fields)).where(pages.c.run_id == self._run_id)
         with self._database.transaction() as connection:
-            read = (
+            stored = (
                 StoredPage._make((intern(url), intern(kind), *rest, tuple(contacts)))
                 for url, kind, *rest, contacts in stream_rows(connection, query.order_by(pages.c.url))
             )
-            return {page.url: page for page in read}
+            return {page.url: page for page in stored}
 
     def followed_pages(self) -> Iterator[tuple[str, int, bytes]]:
-        """Each with its depth and its packed links. In the order of their URLs, a few in memory at a time."""
+        """Yield the URL, depth and packed links of each followed page, in URL order.
+
+        Only a few pages are in memory at a time.
+        """
         query = select(pages.c.url, pages.c.depth, pages.c.links).where(
             pages.c.run_id == self._run_id, pages.c.followed
         )
-        last = ""
+        last_url = ""
         while True:
             with self._database.transaction() as connection:
                 rows = connection.execute(
-                    query.where(pages.c.url > last).order_by(pages.c.url).limit(_PAGES_PER_QUERY)
+                    query.where(pages.c.url > last_url).order_by(pages.c.url).limit(_PAGES_PER_QUERY)
                 ).all()
             if not rows:
                 return
-            for last, depth, packed in rows:
-                yield last, depth, packed
+            for last_url, depth, packed in rows:
+                yield last_url, depth, packed
 
-    def latest_parent_dates(self, wanted: Set[str]) -> dict[str, float]:
-        """For each of these URLs, the latest date that a page which holds it gives for itself."""
+    def latest_parent_dates(self, urls: Set[str]) -> dict[str, float]:
+        """Return, for each URL, the latest date that any page linking to it gives for itself."""
+        if not urls:
+            return {}
         query = select(pages.c.dated, pages.c.links).where(
             pages.c.run_id == self._run_id, pages.c.followed, pages.c.dated > 0
         )
         dates: dict[str, float] = {}
         with self._database.transaction() as connection:
-            for dated, packed in stream_rows(connection, query) if wanted else ():
-                dates |= {url: max(dated, dates.get(url, 0)) for url, *_ in unpack(packed) if url in wanted}
+            for dated, packed in stream_rows(connection, query):
+                dates |= {url: max(dated, dates.get(url, 0)) for url, *_ in unpack(packed) if url in urls}
         return dates
 
-    def prefetch_anchors(self, urls: Iterable[str], page_of: Callable[[str], str]) -> Iterator[str]:
-        """The same URLs. Their pages' anchors are read ahead: a query for each would wait on the network."""
+    def prefetch_anchors(self, urls: Iterable[str], get_page_url: Callable[[str], str]) -> Iterator[str]:
+        """Yield the URLs unchanged, loading their pages' anchors in batches for `anchors` to use.
+
+        Otherwise each page would cost a round trip to the database.
+        """
         query = select(pages.c.url, pages.c.anchors).where(pages.c.run_id == self._run_id)
-        for some in split_into_batches(urls, _PAGES_PER_QUERY):
+        for batch in split_into_batches(urls, _PAGES_PER_QUERY):
             with self._database.transaction() as connection:
-                rows = connection.execute(query.where(pages.c.url.in_(list(map(page_of, some)))))
+                rows = connection.execute(query.where(pages.c.url.in_(list(map(get_page_url, batch)))))
                 self._prefetched_anchors = dict(rows.tuples().all())
-            yield from some
+            yield from batch
 
     def anchors(self, page: StoredPage) -> PageAnchors:
-        if (packed := self._prefetched_anchors.get(page.url)) is None:
+        packed = self._prefetched_anchors.get(page.url)
+        if packed is None:
             [packed] = self._database.fetch_one(_SELECT_ANCHORS, self._run_id, page.url) or ()
         names, script_names = unpack(packed)
         return PageAnchors(frozenset(names), frozenset(script_names), page.scripted, page.refresh)
 
     def requests(self) -> Iterator[RequestLogEntry]:
+        """Yield the run's request log in time order."""
         query = select(*(requests.c[name] for name in RequestLogEntry._fields)).where(
             requests.c.run_id == self._run_id
         )
@@ -131,43 +165,50 @@ class ResultReader:
             yield from map(RequestLogEntry._make, stream_rows(connection, query.order_by(requests.c.at)))
 
 
-_MAX_RUNS_SEARCHED = 3
-_CACHED_PAGE_COLUMNS = (
-    *("etag", "last_modified", "kind", "links", "title", "anchors", "scripted", "contacts", "refresh"),
-    *("fingerprint", "dated"),
-)
-_SELECT_CACHED_PAGE = RawStatement(
-    lambda _: select(*(cast_json_to_text(pages.c[name]) for name in _CACHED_PAGE_COLUMNS)).where(
-        pages.c.run_id == bindparam("run"), pages.c.url == bindparam("url")
-    )
-)
-
-
 class PageCache:
+    """Looks up pages that the site's recent runs stored, for conditional requests.
+
+    Only runs with the same `extraction_settings_key` are searched.
+    """
+
     def __init__(self, database: Database, config: Config) -> None:
         self._database = database
         has_pages = select(pages.c.run_id).where(pages.c.run_id == runs.c.id).exists()
-        alike = (
+        matching_runs = (
             select(runs.c.id)
             .filter_by(site=config.site_name, reading=extraction_settings_key(config))
             .where(has_pages)
         )
         with database.transaction() as connection:
             self._run_ids = connection.scalars(
-                alike.order_by(runs.c.id.desc()).limit(_MAX_RUNS_SEARCHED)
+                matching_runs.order_by(runs.c.id.desc()).limit(_MAX_RUNS_SEARCHED)
             ).all()
 
     def get(self, url: str) -> CachedPage | None:
-        row = next(
-            filter(None, (self._database.fetch_one(_SELECT_CACHED_PAGE, run, url) for run in self._run_ids)),
-            None,
-        )
+        """Return the newest stored version of a page, or None if there is none or it has no validators."""
+        row = self._find_newest_row(url)
         if row is None or not any(row[:2]):
             return None
-        kind, links, title, anchors, scripted, contacts, refresh, fingerprint, dated = row[2:]
+        etag, last_modified, kind, links, title, anchors, scripted, contacts, refresh, fingerprint, dated = (
+            row
+        )
         names, script_names = map(frozenset, unpack(anchors))
         document = Document(
-            *(kind, PackedLinks.from_packed(links), PageText(title), names, script_names, bool(scripted)),
-            *(tuple(orjson.loads(contacts)), refresh, fingerprint, dated),
+            kind,
+            PackedLinks.from_packed(links),
+            PageText(title),
+            names,
+            script_names,
+            bool(scripted),
+            tuple(orjson.loads(contacts)),
+            refresh,
+            fingerprint,
+            dated,
         )
-        return CachedPage(CacheValidators(*row[:2]), document)
+        return CachedPage(CacheValidators(etag, last_modified), document)
+
+    def _find_newest_row(self, url: str) -> Row | None:
+        for run_id in self._run_ids:
+            if row := self._database.fetch_one(_SELECT_CACHED_PAGE, run_id, url):
+                return row
+        return None

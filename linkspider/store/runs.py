@@ -1,4 +1,4 @@
-"""The runs of each site."""
+"""Creates, resumes, finishes and looks up runs. A run is one check of one site."""
 
 import json
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from linkspider.store.database import Database
 from linkspider.store.extractor_version import extractor_version
 from linkspider.store.schema import runs
 
-# Two finished runs that differ only in these have checked the same links, for the same people.
+# Two finished runs that differ only in these settings checked the same links and notify the same people.
 _RATE_AND_LIMIT_KEYS = {
     "host_delay",
     "min_delay",
@@ -30,6 +30,8 @@ _KEYS_NOT_COMPARED = _RATE_AND_LIMIT_KEYS | PROCESS_KEYS
 
 @dataclass(frozen=True)
 class Run:
+    """A row of the `runs` table. The fields are explained in `schema`."""
+
     id: int
     site: str
     settings: dict[str, Any]
@@ -44,23 +46,34 @@ class Run:
 
     @property
     def was_logged_in(self) -> bool:
-        """Its settings do not say, since a login is a secret. True where it cannot be told."""
+        """True if the run used a login, or if that is unknown.
+
+        A login is a secret and is not in the stored settings, so this is read from the extraction settings
+        key.
+        """
         return self.reading is None or bool(json.loads(self.reading)[1])
 
 
 class TrendPoint(NamedTuple):
+    """One run in the chart of a site's broken links over time."""
+
     started_at: float
     broken: int
     complete: bool
 
 
 def extraction_settings_key(config: Config) -> str:
-    """Under other values of these, the same page may give other links."""
-    shaping = (config.ignore_selectors, config.render, config.user_agent, config.max_page_size)
-    return json.dumps([__version__, config.logged_in, *shaping, extractor_version()])
+    """Return a key for everything that affects which links are extracted from a page.
+
+    A stored page is reused only by a run with the same key. `Run.was_logged_in` relies on the order of its
+    parts.
+    """
+    settings = (config.ignore_selectors, config.render, config.user_agent, config.max_page_size)
+    return json.dumps([__version__, config.logged_in, *settings, extractor_version()])
 
 
 def create_run(database: Database, config: Config, now: float) -> int:
+    """Insert a new run, lock it for this process, and return its id."""
     values = {"settings": config.without_secrets(), "seconds": 0, "message": "", "notes": []}
     with database.transaction() as connection:
         statement = insert(runs).values(
@@ -71,16 +84,17 @@ def create_run(database: Database, config: Config, now: float) -> int:
     return run_id
 
 
-def reopen_run(database: Database, config: Config, only: int | None = None) -> int | None:
-    """The site's last run, if that is unfinished, has the same start, and is the `only` one wanted.
+def reopen_run(database: Database, config: Config, expected_id: int | None = None) -> int | None:
+    """Reopen and lock the site's last run, and return its id. Return None if it cannot be resumed.
 
-    One that another process is still at work on is left to that.
+    The run must be unfinished, have the same start URL, and not be locked by another process. If
+    `expected_id` is given, it must also have that id.
     """
     with database.transaction() as connection:
         last = connection.execute(
             select(runs).where(runs.c.site == config.site_name).order_by(runs.c.id.desc())
         ).first()
-        if last is None or only not in (None, last.id):
+        if last is None or expected_id not in (None, last.id):
             return None
         if (
             last.ending == FinishReason.FINISHED
@@ -88,12 +102,12 @@ def reopen_run(database: Database, config: Config, only: int | None = None) -> i
             or not database.try_lock_run(last.id)
         ):
             return None
-        reading = last.reading if last.reading == extraction_settings_key(config) else None
+        extraction_key = last.reading if last.reading == extraction_settings_key(config) else None
         values = {
             "settings": config.without_secrets(),
             "ending": None,
             "finished_at": None,
-            "reading": reading,
+            "reading": extraction_key,
         }
         connection.execute(update(runs).where(runs.c.id == last.id).values(values))
     return int(last.id)
@@ -102,13 +116,14 @@ def reopen_run(database: Database, config: Config, only: int | None = None) -> i
 def finish_run(
     database: Database,
     run_id: int,
-    ending: FinishReason,
+    reason: FinishReason,
     message: str,
     notes: list[str],
     seconds: float,
     now: float,
 ) -> None:
-    values = {"ending": ending, "message": message, "notes": notes, "finished_at": now}
+    """Record how a run ended, and add this session's `seconds` to its total."""
+    values = {"ending": reason, "message": message, "notes": notes, "finished_at": now}
     with database.transaction() as connection:
         connection.execute(
             update(runs).where(runs.c.id == run_id).values(seconds=runs.c.seconds + seconds, **values)
@@ -122,12 +137,14 @@ def find_run(database: Database, run_id: int) -> Run | None:
 
 
 def load_run(database: Database, run_id: int) -> Run:
+    """Return a run that is known to exist."""
     run = find_run(database, run_id)
     assert run
     return run
 
 
 def find_run_by_name(database: Database, site: str, name: str) -> Run | None:
+    """Return the site's run whose `run_id` setting is `name`, or None."""
     with database.transaction() as connection:
         rows = connection.execute(select(runs).where(runs.c.site == site)).mappings().all()
     return next((Run(**row) for row in rows if row["settings"].get("run_id") == name), None)
@@ -140,7 +157,7 @@ def find_last_run(database: Database, site: str) -> Run | None:
 
 
 def is_superseded(database: Database, run: Run) -> bool:
-    """Whether a check of the same links has begun after this one, and has finished already."""
+    """Return True if a later run has checked the same links and has already finished."""
     later = select(runs.c.settings).where(
         runs.c.site == run.site,
         runs.c.id > run.id,
@@ -154,18 +171,19 @@ def is_superseded(database: Database, run: Run) -> bool:
     return any(all(other.get(key) == run.settings[key] for key in keys) for other in others)
 
 
-def list_sites(database: Database, after: str, most: int) -> list[str]:
-    query = select(runs.c.site).where(runs.c.site > after).distinct().order_by(runs.c.site).limit(most)
+def list_sites(database: Database, after: str, limit: int) -> list[str]:
+    """Return up to `limit` site names that sort after `after`."""
+    query = select(runs.c.site).where(runs.c.site > after).distinct().order_by(runs.c.site).limit(limit)
     with database.transaction() as connection:
         return list(connection.scalars(query))
 
 
 def list_configured_archives(database: Database) -> set[str]:
-    """The setting `archive` of each site's last run."""
-    last = select(func.max(runs.c.id)).group_by(runs.c.site)
+    """Return the values of the `archive` setting in each site's last run."""
+    last_runs = select(func.max(runs.c.id)).group_by(runs.c.site)
     with database.transaction() as connection:
-        settings = connection.scalars(select(runs.c.settings).where(runs.c.id.in_(last)))
-        return {each["archive"] for each in settings if each.get("archive")}
+        all_settings = connection.scalars(select(runs.c.settings).where(runs.c.id.in_(last_runs)))
+        return {settings["archive"] for settings in all_settings if settings.get("archive")}
 
 
 def record_broken_count(database: Database, run_id: int, broken: int) -> None:
@@ -173,12 +191,11 @@ def record_broken_count(database: Database, run_id: int, broken: int) -> None:
         connection.execute(update(runs).where(runs.c.id == run_id).values(broken=broken))
 
 
-def load_trend(database: Database, run: Run, most: int) -> list[TrendPoint]:
-    """Oldest first."""
+def load_trend(database: Database, run: Run, limit: int) -> list[TrendPoint]:
+    """Return the broken-link counts of up to `limit` runs of the site before `run`, oldest first."""
     query = select(runs.c.started_at, runs.c.broken, runs.c.ending == FinishReason.FINISHED).where(
         runs.c.site == run.site, runs.c.id < run.id, runs.c.broken.is_not(None)
     )
     with database.transaction() as connection:
-        return list(map(TrendPoint._make, connection.execute(query.order_by(runs.c.id.desc()).limit(most))))[
-            ::-1
-        ]
+        rows = connection.execute(query.order_by(runs.c.id.desc()).limit(limit)).all()
+    return [TrendPoint._make(row) for row in reversed(rows)]

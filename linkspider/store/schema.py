@@ -1,4 +1,8 @@
-"""The tables."""
+"""The database tables.
+
+All times are seconds since 1970. A `site` column holds `Config.site_name`. A run is one check of one site.
+The tables with a `run_id` foreign key hold a run's results and are pruned; the others outlast the runs.
+"""
 
 from sqlalchemy import (
     JSON,
@@ -19,29 +23,32 @@ from sqlalchemy import (
 
 from linkspider.store.columns import Key, Text
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")  # as in `migrations`; the tables below are the last
+# The Alembic revisions in `migrations`, oldest first. The tables below match the last one.
+REVISIONS = ("0001", "0002", "0003", "0004", "0005")
 
 metadata = MetaData()
 _NOT_ALIVE = text("state != 'alive'")
 _WikiRevision = Integer().with_variant(BigInteger, "postgresql")
 
+# One row for each run (`Run`). A run that is resumed keeps its row.
 runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("site", Key, nullable=False, index=True),
     Column("settings", JSON, nullable=False),  # without the secrets
-    Column("started_at", Float, nullable=False),  # all times are seconds since 1970
+    Column("started_at", Float, nullable=False),
     Column("finished_at", Float),
-    Column("seconds", Float, nullable=False),  # spent crawling, over all its sittings
-    Column("ending", Text),  # empty while it runs, and after a kill
-    Column("message", Text, nullable=False),
+    Column("seconds", Float, nullable=False),  # time spent crawling, summed over its sessions
+    Column("ending", Text),  # a FinishReason; NULL while it runs, and if it was killed
+    Column("message", Text, nullable=False),  # why it ended early or failed
     Column("notes", JSON, nullable=False),
-    Column("broken", Integer),  # empty unless it ended in a report and did not fail
-    Column("reading", Text),  # what shaped the reading of its pages; empty if that changed between sittings
+    Column("broken", Integer),  # the number of broken links; NULL if it failed or wrote no report
+    # The `extraction_settings_key` it ran under. NULL if it was resumed under a different one.
+    Column("reading", Text),
 )
 
-# A URL that a followed page links to, and that has no row here, is pending.
+# The `Outcome` of each URL in a run. A URL is pending if a followed page links to it and it has no row here.
 links = Table(
     "links",
     metadata,
@@ -49,18 +56,20 @@ links = Table(
     Column("url", Key, primary_key=True),
     Column("reason", Text, nullable=False),
     Column("status", Integer),
-    Column("method", Text),
+    Column("method", Text),  # NULL if no request was sent
     Column("final_url", Text),
     Column("redirects", Integer, nullable=False),
     Column("detail", Text, nullable=False),
-    Column("asks_login", Boolean, nullable=False),
-    Column("offers_login", Boolean, nullable=False),
-    Column("keeps_fragment", Boolean, nullable=False),
+    Column("asks_login", Boolean, nullable=False),  # it is a login page
+    Column("offers_login", Boolean, nullable=False),  # it may be a login page
+    Column("keeps_fragment", Boolean, nullable=False),  # no redirect set its own fragment
+    # The URL was not due for a check, so the outcome was copied from the history.
     Column("recalled", Boolean, nullable=False, server_default=false()),
     Column("checked_at", Float),
 )
 
-# The parents of every link. A page's links are one packed value: a row each would be fifty times the rows.
+# The pages that a run parsed (`CrawledPage`). A page's links are packed into one value, because a row for
+# each link would take fifty times as many rows.
 pages = Table(
     "pages",
     metadata,
@@ -69,19 +78,20 @@ pages = Table(
     Column("kind", Text, nullable=False),
     Column("title", Text, nullable=False),
     Column("depth", Integer, nullable=False),
-    Column("followed", Boolean, nullable=False),
-    Column("scripted", Boolean, nullable=False),
-    Column("refresh", Text),
-    Column("contacts", JSON, nullable=False),
+    Column("followed", Boolean, nullable=False),  # its links were checked, not only its anchors
+    Column("scripted", Boolean, nullable=False),  # scripts build it, so any anchor may exist
+    Column("refresh", Text),  # the target of a meta refresh
+    Column("contacts", JSON, nullable=False),  # the mail addresses of its maintainer
     Column("anchors", LargeBinary, nullable=False),
     Column("links", LargeBinary, nullable=False),
-    Column("dated", Float),
-    Column("fingerprint", BigInteger),
-    # Set only if the next run may take this row for the page, when the server says that it is unchanged.
+    Column("dated", Float),  # the date that the page gives for itself
+    Column("fingerprint", BigInteger),  # a checksum of the body
+    # The cache validators are set only if a later run may reuse this row after a 304 response.
     Column("etag", Text),
     Column("last_modified", Text),
 )
 
+# The log of a run's HTTP requests (`RequestLogEntry`).
 requests = Table(
     "requests",
     metadata,
@@ -92,7 +102,7 @@ requests = Table(
     Column("outcome", Text, nullable=False),
 )
 
-# The tables below outlast the runs. Their columns are the fields of Health, Pin, Fault and their like.
+# Each URL's `LinkHealth` across all runs and sites. A scan is one recorded check of a URL.
 history = Table(
     "history",
     metadata,
@@ -104,38 +114,42 @@ history = Table(
     Column("first_failure", Float, nullable=False),
     Column("last_counted", Float, nullable=False),
     Column("needs_body", Boolean, nullable=False),
-    Column("scans", JSON, nullable=False),
-    Column("scanned_at", Float, nullable=False),
-    Column("outcome", JSON, nullable=False),
-    # Most links are alive, and would only slow every run's end.
+    Column("scans", JSON, nullable=False),  # the recent `ScanRecord`s, oldest first
+    Column("scanned_at", Float, nullable=False),  # the time of the last scan
+    Column("outcome", JSON, nullable=False),  # the `Outcome` of the last scan
+    # The index leaves out live links. They are the majority, and would slow the end of every run.
     Index("ix_history_state", "state", "url", sqlite_where=_NOT_ALIVE, postgresql_where=_NOT_ALIVE),
 )
 
+# States that a person has set for a URL or a domain (`Pin`). A pinned link is not requested.
 pins = Table(
     "pins",
     metadata,
-    Column("target", Key, primary_key=True),
-    Column("reach", Text, nullable=False),
+    Column("target", Key, primary_key=True),  # a URL or a host
+    Column("reach", Text, nullable=False),  # a PinScope, which says what `target` is
     Column("state", Text, nullable=False),
     Column("who", Text, nullable=False),
     Column("at", Float, nullable=False),
     Column("why", Text, nullable=False),
 )
 
+# Each site's broken links, tracked across its runs (`BrokenLink`), so that a report can say what is new and
+# what was fixed.
 faults = Table(
     "faults",
     metadata,
     Column("site", Key, primary_key=True),
     Column("url", Key, primary_key=True),
     Column("reason", Text, nullable=False),
-    Column("pages", JSON, nullable=False),
+    Column("pages", JSON, nullable=False),  # the first few pages that link to it
     Column("first_seen", Float, nullable=False),
     Column("first_run", Integer, nullable=False),
-    Column("mended_run", Integer),
-    Column("works", Boolean, nullable=False),
+    Column("mended_run", Integer),  # the run that found it fixed; NULL while it is broken
+    Column("works", Boolean, nullable=False),  # it was fixed by working again, not by being removed
 )
 
-# Mails that were written and that no server has accepted yet. Once one has, its findings move to `told`.
+# Pending mails (`PendingMail`): written to a report folder, but not yet accepted by a mail server. Once one
+# is accepted, its notifications move to `told`.
 letters = Table(
     "letters",
     metadata,
@@ -143,9 +157,10 @@ letters = Table(
     Column("site", Key, nullable=False),
     Column("folder", Text, nullable=False),
     Column("written_at", Float, nullable=False),
-    Column("tellings", JSON, nullable=False),
+    Column("tellings", JSON, nullable=False),  # its `Notification`s
 )
 
+# Sent notifications (`Notification`): which mail address was notified of which link on which page, and when.
 told = Table(
     "told",
     metadata,
@@ -156,58 +171,64 @@ told = Table(
     Column("at", Float, nullable=False),
 )
 
+# The last result of looking up each URL in the web archives (`ArchiveLookup`).
 snapshots = Table(
     "snapshots",
     metadata,
     Column("url", Key, primary_key=True),
-    Column("result", Text, nullable=False),
+    Column("result", Text, nullable=False),  # a LookupStatus
     Column("asked_at", Float, nullable=False),
-    Column("sources", Text, nullable=False),
+    Column("sources", Text, nullable=False),  # the archives that were queried
     Column("archive_url", Text),
     Column("captured_at", Float),
     Column("detail", Text, nullable=False),
 )
 
+# The bot's stored state for each wiki (`StoredWiki`).
 wikis = Table(
     "wikis",
     metadata,
     Column("site", Key, primary_key=True),
-    Column("options", JSON, nullable=False),
-    Column("is_on", Boolean, nullable=False),
-    Column("cursor", JSON),
-    Column("intent", JSON),
-    Column("profile", JSON),  # as its last run had it, before what is stored here
-    Column("citations", JSON),  # if set, in place of the profile's
+    Column("options", JSON, nullable=False),  # these override the bot's flags and profile
+    Column("is_on", Boolean, nullable=False),  # whether the bot may edit
+    Column("cursor", JSON),  # a `WikiCursor`: where to resume
+    Column("intent", JSON),  # the edit in progress, stored before it is sent
+    Column("profile", JSON),  # the last run's profile, before `options` and `citations` are applied
+    Column("citations", JSON),  # if set, these replace the profile's citation templates
 )
 
+# The hosts that a wiki's references mark as needing a subscription. Their links are not checked.
 paywalls = Table(
     "paywalls", metadata, Column("site", Key, primary_key=True), Column("host", Key, primary_key=True)
 )
 
+# What the bot remembers about one link in one article.
 wiki_links = Table(
     "wiki_links",
     metadata,
     Column("site", Key, primary_key=True),
     Column("title", Key, primary_key=True),
     Column("url", Key, primary_key=True),
-    Column("entered", Float),
-    Column("posted", Float),
+    Column("entered", Float),  # when the link was added to the article
+    Column("posted", Float),  # when the bot posted about it on the talk page
 )
 
+# What a wiki run did, or would do, to each article (`Edit`).
 edits = Table(
     "edits",
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("title", Key, primary_key=True),
     Column("url", Text, nullable=False),
-    Column("fate", Text, nullable=False),
+    Column("fate", Text, nullable=False),  # an EditStatus
     Column("summary", Text, nullable=False),
     Column("notes", JSON, nullable=False),
-    Column("pieces", JSON, nullable=False),
+    Column("pieces", JSON, nullable=False),  # the changes, as (preceding text, old text, new text)
     Column("diff", Text, nullable=False),
     Column("revision", _WikiRevision),
 )
 
+# Reports that the bot took a working link for dead, and the decisions on them (`Review`).
 reviews = Table(
     "reviews",
     metadata,
@@ -220,13 +241,14 @@ reviews = Table(
     Column("title", Text, nullable=False),
     Column("bot_revision", _WikiRevision),
     Column("undo_revision", _WikiRevision),
-    Column("evidence", Text, nullable=False),
-    Column("standing", Text, nullable=False),
+    Column("evidence", Text, nullable=False),  # the reason code from checking the link again
+    Column("standing", Text, nullable=False),  # a ReviewStatus
     Column("reviewed_by", Text, nullable=False),
     Column("reviewed_at", Float),
-    Column("undone", JSON),
+    Column("undone", JSON),  # the lines of the reverted edit, before and after it
 )
 
+# The folder of each site's last report (`StoredReport`).
 reports = Table(
     "reports",
     metadata,
@@ -235,7 +257,8 @@ reports = Table(
     Column("folder", Text, nullable=False),
 )
 
-# Of each site's last report. A packed block holds the parents of a stretch of URLs.
+# The pages that link to each URL in a site's last report. A block packs them for a range of URLs that starts
+# at `first_url`.
 parents = Table(
     "parents",
     metadata,
@@ -244,6 +267,7 @@ parents = Table(
     Column("block", LargeBinary, nullable=False),
 )
 
+# The console's user accounts (`Account`).
 accounts = Table(
     "accounts",
     metadata,
@@ -252,6 +276,7 @@ accounts = Table(
     Column("is_admin", Boolean, nullable=False),
 )
 
+# The console's login sessions.
 logins = Table(
     "logins",
     metadata,
@@ -260,6 +285,7 @@ logins = Table(
     Column("ends_at", Float, nullable=False),
 )
 
+# The audit log of changes that people made (`AuditEntry`).
 audit = Table(
     "audit",
     metadata,
@@ -271,10 +297,11 @@ audit = Table(
     Column("detail", Text, nullable=False),
 )
 
-# SQLite does not enforce these. In PostgreSQL, every row of every worker would lock its run's.
+# Create the foreign keys only in SQLite, which does not enforce them. In PostgreSQL, every row that any
+# worker inserts would lock its run's row.
 for _table in (links, pages, requests, edits):
     for _constraint in _table.foreign_key_constraints:
         _constraint.ddl_if(dialect="sqlite")
 
-# Alembic's own table, which we read and stamp without the cost of importing Alembic.
+# Alembic's own table. It is read and written directly, because importing Alembic is slow.
 version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

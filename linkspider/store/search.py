@@ -1,4 +1,4 @@
-"""Finds links in the history. No search reads more than a stretch of it, however large it is."""
+"""Searches the link history. Each search reads a bounded number of rows, however large the history is."""
 
 from typing import NamedTuple
 from urllib.parse import quote
@@ -9,15 +9,18 @@ from linkspider.core.history.health import HealthState
 from linkspider.store.database import Database
 from linkspider.store.schema import history
 
-_MAX_INDEX_ENTRIES_SCANNED = 150_000  # in the index alone
+_MAX_INDEX_ENTRIES_SCANNED = 150_000  # for searches that read only an index
 _MAX_ROWS_SCANNED = 30_000
 _URL_SAFE_CHARS = "%/:?&=+,;@!$()*[]"
-MAX_CHAR = "\U0010ffff"
+MAX_CHAR = "\U0010ffff"  # `prefix + MAX_CHAR` is the upper bound of the strings with that prefix
+# A LIKE pattern for the made-up URLs of files in a checked folder, which searches leave out.
 _FOLDER_URL_PATTERN = "https://____________.folder.invalid/%"
 
 
 class SearchQuery(NamedTuple):
-    words: str = ""  # how the URL starts, or else any part of it
+    """The filters of a link search. An empty field matches everything."""
+
+    words: str = ""  # a URL prefix if it starts with a scheme, otherwise any part of the URL
     host: str = ""
     state: HealthState | None = None
 
@@ -27,57 +30,71 @@ class SearchQuery(NamedTuple):
 
     @property
     def host_prefixes(self) -> list[str]:
+        """The prefixes that a URL on `host` can have, in sorted order."""
         return [f"{scheme}://{self.host}{end}" for scheme in ("http", "https") for end in "/:"]
 
 
 class SearchResults(NamedTuple):
+    """One page of search results."""
+
     urls: list[str]
-    next_cursor: str | None  # where to go on, unless that was all
+    next_cursor: str | None  # the `after` of the next page; None if the search is complete
 
 
-def search_links(database: Database, wanted: SearchQuery, after: str, most: int) -> SearchResults:
-    url, found = history.c.url, list[str]()
-    indexed, scanned = _build_conditions(database, wanted)
-    stretch = _MAX_ROWS_SCANNED if wanted.state is HealthState.ALIVE else _MAX_INDEX_ENTRIES_SCANNED
+def search_links(database: Database, search: SearchQuery, after: str, limit: int) -> SearchResults:
+    """Return up to `limit` matching URLs that sort after `after`.
+
+    The search also stops at its scan limit, so a short or empty page may still have a `next_cursor`.
+    """
+    url = history.c.url
+    found: list[str] = []
+    indexed, scanned = _build_conditions(database, search)
+    scan_limit = _MAX_ROWS_SCANNED if search.state is HealthState.ALIVE else _MAX_INDEX_ENTRIES_SCANNED
     with database.transaction() as connection:
-        for start in (each for each in _url_prefixes(wanted) if each + MAX_CHAR > after):
-            rest = select(url).where(url > after if after >= start else url >= start, *indexed).order_by(url)
-            end = connection.scalar(rest.where(url < start + MAX_CHAR).offset(stretch).limit(1))
-            within = rest.where(url <= end if end else url < start + MAX_CHAR, *scanned)
-            found += connection.scalars(within.limit(most + 1 - len(found)))
-            if len(found) > most:
-                return SearchResults(found[:most], found[most - 1])
-            if end:
-                return SearchResults(found, end)
+        for prefix in _url_prefixes(search):
+            if prefix + MAX_CHAR <= after:
+                continue
+            lower_bound = url > after if after >= prefix else url >= prefix
+            remaining = select(url).where(lower_bound, *indexed).order_by(url)
+            has_prefix = url < prefix + MAX_CHAR
+            scan_end = connection.scalar(remaining.where(has_prefix).offset(scan_limit).limit(1))
+            matches = remaining.where(url <= scan_end if scan_end else has_prefix, *scanned)
+            found += connection.scalars(matches.limit(limit + 1 - len(found)))
+            if len(found) > limit:
+                return SearchResults(found[:limit], found[limit - 1])
+            if scan_end:
+                return SearchResults(found, scan_end)
     return SearchResults(found, None)
 
 
 def url_contains(database: Database, url: ColumnElement[str], words: str) -> ColumnElement[bool]:
-    """As they were typed, or as a browser would send them in a path or a query."""
+    """Return a condition that `url` contains `words`, as typed or percent-encoded as by a browser."""
     spellings = {words, *(quote(words, safe) for safe in (_URL_SAFE_CHARS, _URL_SAFE_CHARS + "'"))}
-    return or_(*(database.backend.contains(url, each) for each in spellings))
+    return or_(*(database.backend.contains(url, spelling) for spelling in spellings))
 
 
-def _url_prefixes(wanted: SearchQuery) -> list[str]:
-    start = wanted.words if wanted.is_prefix else ""
-    shared = (
-        max(each, start, key=len)
-        for each in wanted.host_prefixes
-        if each.startswith(start) or start.startswith(each)
-    )
-    return list(shared) if wanted.host else [start]
+def _url_prefixes(search: SearchQuery) -> list[str]:
+    """Return the prefixes of the URL ranges that the search has to read, in sorted order."""
+    typed = search.words if search.is_prefix else ""
+    if not search.host:
+        return [typed]
+    return [
+        max(prefix, typed, key=len)
+        for prefix in search.host_prefixes
+        if prefix.startswith(typed) or typed.startswith(prefix)
+    ]
 
 
 def _build_conditions(
-    database: Database, wanted: SearchQuery
+    database: Database, search: SearchQuery
 ) -> tuple[list[ColumnElement[bool]], list[ColumnElement[bool]]]:
-    """Those that an index answers, and those that take a look at each URL."""
+    """Return the conditions that an index can answer, and those that must be tested on each URL."""
     indexed, scanned = [], []
-    if wanted.words and not wanted.is_prefix:
-        scanned.append(url_contains(database, history.c.url, wanted.words))
-    if wanted.state is HealthState.ALIVE:
-        scanned.append(history.c.state == wanted.state)
-    elif wanted.state:
-        # The index leaves out the living, and is used only if the query says so in the same words.
-        indexed += [history.c.state == wanted.state, history.c.state != literal_column("'alive'")]
+    if search.words and not search.is_prefix:
+        scanned.append(url_contains(database, history.c.url, search.words))
+    if search.state is HealthState.ALIVE:
+        scanned.append(history.c.state == search.state)
+    elif search.state:
+        # The partial index leaves out live links, and is used only if the query repeats its condition.
+        indexed += [history.c.state == search.state, history.c.state != literal_column("'alive'")]
     return indexed, [*scanned, history.c.url.not_like(_FOLDER_URL_PATTERN)]

@@ -1,4 +1,4 @@
-"""The store in a SQLite file."""
+"""The SQLite backend."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ _BUSY_TIMEOUT = 120
 
 
 class SqliteBackend:
+    """A `DatabaseBackend` for a SQLite file. Its named locks are lock files next to the database."""
+
     driver_error: type[Exception] = sqlite3.Error
 
     def __init__(self, path: Path) -> None:
@@ -25,8 +27,8 @@ class SqliteBackend:
         self._locks: dict[str, BaseFileLock] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         url = URL.create("sqlite", database=str(path))
-        waiting = {"timeout": _BUSY_TIMEOUT}
-        self.connection = create_engine(url, connect_args=waiting, json_deserializer=orjson.loads).connect()
+        options = {"timeout": _BUSY_TIMEOUT}
+        self.connection = create_engine(url, connect_args=options, json_deserializer=orjson.loads).connect()
 
     def configure(self) -> None:
         self.connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -36,12 +38,12 @@ class SqliteBackend:
         pass
 
     def lock_exclusively(self) -> None:
-        """Python's sqlite3 would begin only at the first change."""
+        # Python's sqlite3 would not begin the transaction until the first write.
         self.connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def lock(self, name: str, wait: bool) -> bool:
-        file = f".{self._path.name}.{sha256(name.encode()).hexdigest()[:12]}.lock"
-        lock = FileLock(self._path.with_name(file), blocking=wait)
+        filename = f".{self._path.name}.{sha256(name.encode()).hexdigest()[:12]}.lock"
+        lock = FileLock(self._path.with_name(filename), blocking=wait)
         try:
             lock.acquire()
         except Timeout:
@@ -51,7 +53,8 @@ class SqliteBackend:
 
     def unlock(self, name: str) -> None:
         lock = self._locks.pop(name)
-        # Nobody waits for such a one, and every run would leave a file behind.
+        # Nobody waits for a non-blocking lock, so its file is safe to delete. Otherwise every run would leave
+        # one behind.
         if not lock.blocking:
             with suppress(OSError):
                 Path(lock.lock_file).unlink()
@@ -61,7 +64,7 @@ class SqliteBackend:
         pass
 
     def disconnect_worker(self, worker: str) -> None:
-        """A file's locks end only with their process."""
+        """Do nothing: a file lock is released only when its process ends."""
 
     def insert(self, table: Table) -> sqlite.Insert:
         return sqlite.insert(table)

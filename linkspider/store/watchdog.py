@@ -1,4 +1,4 @@
-"""Ends the wait for a PostgreSQL that has frozen: its machine still answers, so no TCP timeout does."""
+"""Stops the wait for a frozen PostgreSQL server. Its machine still responds, so no TCP timeout fires."""
 
 import socket
 from collections.abc import Callable
@@ -13,7 +13,10 @@ _CHECK_INTERVAL = 5
 
 
 class ConnectionWatchdog:
-    """A statement may take hours. It is given up only if the server takes no new connection either."""
+    """Opens connections, and shuts down their sockets from a background thread if the server freezes.
+
+    A statement may legitimately take hours, so it is aborted only if a new connection times out as well.
+    """
 
     def __init__(self, connect: Callable[[], psycopg.Connection[Any]]) -> None:
         self._connect = connect
@@ -21,7 +24,7 @@ class ConnectionWatchdog:
         self._closed = Event()
 
     def connect(self) -> psycopg.Connection[Any]:
-        """A connection that is watched until `close`."""
+        """Open a connection that is watched until `close` is called."""
         driver = self._connect()
         if not self._watched:
             Thread(target=self._watch, daemon=True).start()
@@ -30,15 +33,16 @@ class ConnectionWatchdog:
 
     def close(self) -> None:
         self._closed.set()
-        for _, line in self._watched:
-            line.close()
+        for _, sock in self._watched:
+            sock.close()
 
     def _watch(self) -> None:
         while not self._closed.wait(_CHECK_INTERVAL):
+            # The statement may finish while the server is probed, hence the second check.
             if self._is_waiting() and self._is_server_unresponsive() and self._is_waiting():
-                for _, line in self._watched:
+                for _, sock in self._watched:
                     with suppress(OSError):
-                        line.shutdown(socket.SHUT_RDWR)
+                        sock.shutdown(socket.SHUT_RDWR)
 
     def _is_waiting(self) -> bool:
         return any(

@@ -1,7 +1,4 @@
-"""What is kept about each wiki: its stored settings, its off switch, and where its pass stands.
-
-What a run did, or would do, to each article.
-"""
+"""Stores the wiki bot's state for each wiki, and the edits of each run."""
 
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -13,27 +10,34 @@ from linkspider.store.schema import edits, paywalls, wiki_links, wikis
 
 
 class WikiCursor(NamedTuple):
+    """How far the bot got in its pass over a wiki's articles, so that the next run can resume there."""
+
     run_id: int
-    kind: str  # a pass goes on only from one of its own kind: a dry run has made no edits
+    kind: str  # a pass resumes only one of the same kind, because a dry run has made no edits
     namespace: int
-    title: str  # the last that is done
+    title: str  # the last article that is done
 
 
 class StoredWiki(NamedTuple):
+    """A row of the `wikis` table. The fields are explained in `schema`."""
+
     options: dict[str, Any]
     is_on: bool
     cursor: WikiCursor | None
-    intent: dict[str, Any] | None  # the edit that was under way
+    intent: dict[str, Any] | None  # the edit that was in progress
     profile: dict[str, Any] | None = None
     citations: list[dict[str, Any]] | None = None
 
 
 class WikiStore:
+    """Reads and writes the stored state of one wiki."""
+
     def __init__(self, database: Database, site: str) -> None:
         self._database = database
         self._site = site
 
     def load(self) -> StoredWiki:
+        """Return the wiki's row, or the defaults if it has none."""
         with self._database.transaction() as connection:
             row = connection.execute(select(wikis).where(wikis.c.site == self._site)).first()
         if row is None:
@@ -42,45 +46,54 @@ class WikiStore:
         return StoredWiki(row.options, row.is_on, cursor, row.intent, row.profile, row.citations)
 
     def update(self, **columns: object) -> None:
-        """Only these columns: the bot moves its cursor while a person turns the switch."""
+        """Set the given columns, creating the row if necessary.
+
+        Other columns are not written, because the bot may move its cursor while a person switches it off.
+        """
         row = {"site": self._site, "options": {}, "is_on": True} | columns
-        new = self._database.backend.insert(wikis).values(row)
+        statement = self._database.backend.insert(wikis).values(row)
         with self._database.transaction() as connection:
-            connection.execute(new.on_conflict_do_update(index_elements=[wikis.c.site], set_=columns))
+            connection.execute(statement.on_conflict_do_update(index_elements=[wikis.c.site], set_=columns))
 
     def paywalls(self) -> set[str]:
+        """Return the hosts that the wiki's references mark as needing a subscription."""
         with self._database.transaction() as connection:
             return set(connection.scalars(select(paywalls.c.host).where(paywalls.c.site == self._site)))
 
     def add_paywall(self, host: str) -> None:
-        new = self._database.backend.insert(paywalls).values(site=self._site, host=host)
+        statement = self._database.backend.insert(paywalls).values(site=self._site, host=host)
         with self._database.transaction() as connection:
-            connection.execute(new.on_conflict_do_nothing())
+            connection.execute(statement.on_conflict_do_nothing())
 
     def remove_paywall(self, host: str) -> bool:
-        this = delete(paywalls).where(paywalls.c.site == self._site, paywalls.c.host == host)
+        """Unmark a host, and return True if it was marked."""
+        statement = delete(paywalls).where(paywalls.c.site == self._site, paywalls.c.host == host)
         with self._database.transaction() as connection:
-            return connection.execute(this).rowcount > 0
+            return connection.execute(statement).rowcount > 0
 
     def load_link_times(self, title: str, url: str) -> dict[str, Any]:
-        """When it `entered` the article, and when it was `posted` about."""
+        """Return when a link was added to an article (`entered`) and when the bot `posted` about it."""
         key = {"site": self._site, "title": title, "url": url}
         with self._database.transaction() as connection:
             row = connection.execute(select(wiki_links).filter_by(**key)).mappings().first()
         return dict(row) if row else key | {"entered": None, "posted": None}
 
     def record_link_times(self, title: str, url: str, **times: float) -> None:
+        """Set a link's `entered` or `posted` time, keeping the other."""
         row = self.load_link_times(title, url) | times
         with self._database.transaction() as connection:
             connection.execute(self._database.upsert(wiki_links), row)
 
 
 def list_wikis(database: Database) -> list[str]:
+    """Return the site names of the stored wikis, sorted."""
     with database.transaction() as connection:
         return list(connection.scalars(select(wikis.c.site).order_by(wikis.c.site)))
 
 
 class EditStatus(StrEnum):
+    """What the bot did about an article."""
+
     PROPOSED = "proposed"  # in a dry run
     EDITED = "edited"
     POSTED = "posted"  # only on the talk page
@@ -88,21 +101,26 @@ class EditStatus(StrEnum):
 
 
 class Edit(NamedTuple):
+    """What a run did, or would do, to one article."""
+
     title: str
     url: str
     fate: EditStatus
     summary: str
     notes: list[str]  # what was left alone, and why
-    pieces: list[tuple[str, str, str]]  # each with the text before it, the old text and the new
+    pieces: list[tuple[str, str, str]]  # the changes, as (preceding text, old text, new text)
     diff: str = ""
     revision: int | None = None
 
 
 def save_edit(database: Database, run_id: int, edit: Edit) -> None:
-    """In a pass that goes on, a page may come up again. That it was written to must not be forgotten."""
-    this = select(edits.c.fate).filter_by(run_id=run_id, title=edit.title)
+    """Store an article's edit, unless it has no diff and the run has already edited or posted there.
+
+    An article may come up again in a resumed pass, and the record of the earlier write must not be lost.
+    """
+    stored_status = select(edits.c.fate).filter_by(run_id=run_id, title=edit.title)
     with database.transaction() as connection:
-        if edit.diff or connection.scalar(this) not in (EditStatus.EDITED, EditStatus.POSTED):
+        if edit.diff or connection.scalar(stored_status) not in (EditStatus.EDITED, EditStatus.POSTED):
             connection.execute(database.upsert(edits), {"run_id": run_id, **edit._asdict()})
 
 

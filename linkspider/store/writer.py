@@ -1,4 +1,4 @@
-"""Writes a run's findings in batches."""
+"""Writes a run's results to the database in batches."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -13,9 +13,10 @@ from linkspider.store import schema
 from linkspider.store.backend import RawStatement, Row, build_upsert, to_json
 from linkspider.store.database import Database
 
-# One worker may take a URL for a trap that another has reached by a better way, and checked.
+# One worker may skip a URL as a crawler trap after another has reached it by a better path and checked it.
+# The result of the check must not be overwritten.
 _IS_BETTER_OUTCOME = literal_column(
-    f"(links.method IS NULL OR excluded.reason NOT IN {tuple(sorted(each.value for each in TRAP_REASONS))})",
+    f"(links.method IS NULL OR excluded.reason NOT IN {tuple(sorted(trap.value for trap in TRAP_REASONS))})",
     Boolean,
 )
 _UPSERT_PAGES = RawStatement(lambda backend: build_upsert(backend, schema.pages))
@@ -24,12 +25,15 @@ _INSERT_REQUESTS = RawStatement(lambda _: insert(schema.requests))
 
 
 class BatchWriter:
-    """A batch is one transaction. A page is added before its outcome, so no kill stores only the latter."""
+    """Buffers a run's pages, outcomes and requests, and writes each batch in one transaction.
+
+    A page is added before its outcome, so a killed process never leaves an outcome without its page. After
+    each batch, `on_stored` is called with the URLs whose outcomes were committed, except for crawler traps.
+    """
 
     def __init__(
         self, database: Database, run_id: int, on_stored: Callable[[list[str]], None] | None = None
     ) -> None:
-        """`on_stored` is given the URLs whose outcomes are now safe."""
         self._on_stored = on_stored
         self._database = database
         self._run_id = run_id
@@ -49,11 +53,12 @@ class BatchWriter:
         self._rows[_INSERT_REQUESTS] += [(self._run_id, *request) for request in requests]
 
     def flush(self) -> None:
+        """Write and commit everything that was added since the last flush."""
         if not any(self._rows.values()):
             return
         with self._database.transaction():
             for statement, rows in self._rows.items():
-                # Workers that write the same rows in different orders would deadlock.
+                # Sort, because workers that write the same rows in different orders would deadlock.
                 self._database.write(statement, sorted(rows, key=itemgetter(1)))
         if self._on_stored:
             self._on_stored(
@@ -63,11 +68,22 @@ class BatchWriter:
 
 
 def _page_to_row(page: CrawledPage) -> tuple[object, ...]:
+    """Return the values for the columns of `pages` that follow `run_id`."""
     document = page.document
+    etag, last_modified = page.validators or (None, None)
     return (
-        *(page.url, document.kind, document.page_text.title, page.depth, page.followed, document.scripted),
-        *(document.refresh, to_json(document.contacts)),
+        page.url,
+        document.kind,
+        document.page_text.title,
+        page.depth,
+        page.followed,
+        document.scripted,
+        document.refresh,
+        to_json(document.contacts),
         pack([list(document.anchors), list(document.script_anchors)]),
         document.links.packed if page.followed or page.validators else pack([]),
-        *(document.dated, document.fingerprint, *(page.validators or (None, None))),
+        document.dated,
+        document.fingerprint,
+        etag,
+        last_modified,
     )

@@ -1,4 +1,7 @@
-"""Upgrades a database with Alembic. A new one is made from `schema`, which a test holds equal to these."""
+"""Upgrades an older database with Alembic.
+
+A new database is created directly from `schema`. A test checks that both ways give the same tables.
+"""
 
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +13,7 @@ from sqlalchemy import Connection
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Apply the migrations up to `revision`, inside the connection's current transaction."""
     # Alembic reads only real files, and under Scrapyd these lie in an egg.
     with TemporaryDirectory() as folder:
         for part in ("", "versions"):

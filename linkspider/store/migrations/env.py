@@ -1,4 +1,4 @@
-"""Alembic runs this, within the transaction that `upgrade` was given."""
+"""The Alembic environment script. It runs the migrations on the connection that `upgrade` was given."""
 
 from alembic import context
 

@@ -1,1 +1,1 @@
-"""One module per format of the database."""
+"""The migrations, one module for each revision of the schema."""

@@ -1,4 +1,4 @@
-"""Runs, with their links, pages and requests."""
+"""Create the tables for runs and their links, pages and requests."""
 
 from alembic import op
 from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, Text

@@ -1,4 +1,4 @@
-"""What outlasts a run: health, pins, faults, mails and snapshots."""
+"""Add the tables that outlast a run: link health, pins, broken links, mails and archive snapshots."""
 
 from alembic import op
 from sqlalchemy import JSON, Boolean, Column, Float, Integer, Text, false

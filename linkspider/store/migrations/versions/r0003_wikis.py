@@ -1,4 +1,4 @@
-"""Wikis: their settings, edits and reviews."""
+"""Add the tables for wikis: their settings, edits and reviews."""
 
 from alembic import op
 from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Integer, Text

@@ -1,4 +1,4 @@
-"""What a conditional request needs."""
+"""Add the columns that conditional requests need."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Text

@@ -1,4 +1,4 @@
-"""What the console needs: accounts, the audit log, each link's parents, and a wiki's own templates."""
+"""Add what the console needs: accounts, the audit log, link parents and a wiki's citation templates."""
 
 from alembic import op
 from sqlalchemy import JSON, Boolean, Column, Float, Integer, LargeBinary, Text, text
