@@ -1,1 +1,1 @@
-"""The management console: pages that are rendered on the server, with no script."""
+"""The web console: a Flask application whose pages are rendered on the server and use no JavaScript."""

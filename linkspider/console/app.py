@@ -1,4 +1,4 @@
-"""The Flask application."""
+"""Builds the console's Flask application: its blueprints, templates, security headers and error pages."""
 
 import secrets
 from threading import local
@@ -37,7 +37,7 @@ _SECURITY_HEADERS = {
 def create_app(config: Config) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["linkspider"] = ConsoleState(config, local(), LoginThrottle())
-    # Flask's own session carries only the message after a redirect, so a restart may lose its key.
+    # Flask's session holds only flashed messages, so it does no harm that a restart changes the key.
     app.secret_key = secrets.token_bytes()
     app.config.update(
         SESSION_COOKIE_NAME="linkspider_message",
@@ -46,8 +46,8 @@ def create_app(config: Config) -> Flask:
         MAX_FORM_MEMORY_SIZE=MAX_POST_BYTES,
     )
     _set_up_templates(app)
-    for part in (auth, sites, links, reviews, wikis, citations, jobs, audit):
-        app.register_blueprint(part.blueprint)
+    for module in (auth, sites, links, reviews, wikis, citations, jobs, audit):
+        app.register_blueprint(module.blueprint)
     app.add_url_rule("/style.css", "style", lambda: _serve_stylesheet(app))
     app.after_request(_add_security_headers)
     app.register_error_handler(
@@ -78,8 +78,8 @@ def _set_up_templates(app: Flask) -> None:
 
 
 def _serve_stylesheet(app: Flask) -> Response:
-    own = app.jinja_env.get_template("console.css").render()
-    return Response(read_asset("report.css") + own, mimetype="text/css")
+    console_css = app.jinja_env.get_template("console.css").render()
+    return Response(read_asset("report.css") + console_css, mimetype="text/css")
 
 
 def _add_security_headers(response: Response) -> Response:
@@ -89,12 +89,12 @@ def _add_security_headers(response: Response) -> Response:
 
 
 def _handle_unavailable(error: UnavailableError) -> tuple[str, int]:
-    """A visitor who is not known to be logged in is not told where our servers are."""
+    """Render a 503 page. Only a logged-in user sees the error, since it names our servers."""
     log_error(error)
-    is_known = bool(g.pop("account", None))
-    return _render_error(
-        "Not available", to_sentence(error) if is_known else "The database does not answer.", 503
-    )
+    # Remove the account, or the page's navigation bar would query the database again.
+    account = g.pop("account", None)
+    text = to_sentence(error) if account else "The database does not answer."
+    return _render_error("Not available", text, 503)
 
 
 def _render_error(title: str, text: str, status: int) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""The audit log's page."""
+"""The page that shows the audit log."""
 
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
@@ -11,6 +11,7 @@ blueprint = Blueprint("audit", __name__)
 
 @blueprint.get("/audit")
 def log() -> ResponseReturnValue:
-    found = load_audit_entries(get_database(), get_int_field("after"), PAGE_SIZE + 1)
-    after = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    return render_template("audit.html", entries=found[:PAGE_SIZE], after=after)
+    """Show one page of the audit log, newest first."""
+    entries = load_audit_entries(get_database(), get_int_field("after"), PAGE_SIZE + 1)
+    after = entries[PAGE_SIZE - 1].id if len(entries) > PAGE_SIZE else None
+    return render_template("audit.html", entries=entries[:PAGE_SIZE], after=after)

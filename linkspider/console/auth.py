@@ -1,4 +1,4 @@
-"""Logging in, and what guards every other page."""
+"""The login and logout pages, and the access and CSRF checks that run before every request."""
 
 import math
 import re
@@ -23,28 +23,33 @@ _LOGIN_COOKIE = "linkspider_login"
 _LOGIN_LIFETIME = 12 * 3600
 _MAX_NAME_LENGTH = 100
 _PUBLIC_ENDPOINTS = ("access.login", "style")
+# A browser reads a leading // or /\ as another host, so those are not allowed as redirect targets.
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 def csrf_token() -> str:
-    """Only whoever has the cookie can work it out. A visitor who is not logged in has one too."""
+    """Return the CSRF token for this visitor's forms.
+
+    It is derived from the login cookie, so only the cookie's holder can compute it. A visitor who is not
+    logged in has such a cookie too.
+    """
     return sha256(f"csrf {g.token}".encode()).hexdigest()
 
 
 @blueprint.before_app_request
 def _check_access() -> ResponseReturnValue | None:
+    """Require a login, and for any request that may change something, a CSRF token and an admin account."""
     g.token = request.cookies.get(_LOGIN_COOKIE) or secrets.token_urlsafe()
     g.account = find_logged_in_account(get_database(), g.token, time.time())
     if not (g.account or request.endpoint in _PUBLIC_ENDPOINTS):
-        wanted = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
-        return redirect(url_for("access.login", next=wanted))
+        next_path = request.full_path.rstrip("?") if request.method == "GET" and request.path != "/" else None
+        return redirect(url_for("access.login", next=next_path))
     if request.method not in ("GET", "HEAD"):
-        # Cookies do not keep to a port, so another server on this host could set one that it knows.
-        is_own_page = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-        if not (
-            is_own_page
-            and secrets.compare_digest(request.form.get("csrf", "").encode(), csrf_token().encode())
-        ):
+        # Cookies are not isolated by port, so another server on this host could set one and compute its
+        # token. The browser's Sec-Fetch-Site header guards against that.
+        is_same_origin = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+        sent_token = request.form.get("csrf", "")
+        if not (is_same_origin and secrets.compare_digest(sent_token.encode(), csrf_token().encode())):
             abort(
                 403,
                 "The form has expired, or came from another site. Go back, reload the page and try again.",
@@ -56,14 +61,14 @@ def _check_access() -> ResponseReturnValue | None:
 
 @blueprint.route("/login", methods=["GET", "POST"])
 def login() -> ResponseReturnValue:
+    """Show the login form, or check a submitted one and start a session."""
     if request.method != "POST":
         return _redirect_to_next() if g.account else _render_login()
-    name, address, throttle = (
-        get_field("name")[:_MAX_NAME_LENGTH],
-        request.remote_addr or "",
-        get_console().throttle,
-    )
-    if wait := math.ceil(throttle.begin_attempt(name, address, time.monotonic())):
+    name = get_field("name")[:_MAX_NAME_LENGTH]
+    address = request.remote_addr or ""
+    throttle = get_console().throttle
+    wait = math.ceil(throttle.begin_attempt(name, address, time.monotonic()))
+    if wait:
         page = _render_login(f"Too many logins have failed. Try again in {pluralize(wait, 'second')}.", 429)
         page.headers["Retry-After"] = str(wait)
         return page
@@ -85,12 +90,15 @@ def logout() -> ResponseReturnValue:
 
 
 def first_account_command(config: Config) -> str:
-    place = shlex.quote(str(config.db)) if isinstance(config.db, Path) else "URL"
-    return f"linkspider account add NAME --role admin --db {place}"
+    """Return the shell command that creates the first admin account."""
+    location = shlex.quote(str(config.db)) if isinstance(config.db, Path) else "URL"
+    return f"linkspider account add NAME --role admin --db {location}"
 
 
 def _redirect_to_next() -> Response:
-    return redirect(get_field("next") if _LOCAL_PATH.fullmatch(get_field("next")) else "/", 303)
+    """Redirect to the `next` field if it is a path on this server, or else to the overview."""
+    path = get_field("next")
+    return redirect(path if _LOCAL_PATH.fullmatch(path) else "/", 303)
 
 
 def _render_login(problem: str = "", status: int = 200) -> Response:
@@ -102,7 +110,7 @@ def _render_login(problem: str = "", status: int = 200) -> Response:
 
 
 def _set_login_cookie(response: Response) -> Response:
-    # Behind a proxy, only the browser knows that it uses TLS.
+    # Behind a reverse proxy, only the browser's Origin header shows whether it uses TLS.
     is_secure = request.headers.get("Origin", "").startswith("https:")
     if g.token != request.cookies.get(_LOGIN_COOKIE):
         response.set_cookie(_LOGIN_COOKIE, g.token, httponly=True, samesite="Lax", secure=is_secure)

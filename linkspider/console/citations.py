@@ -1,4 +1,4 @@
-"""The configurator of a wiki's citation templates."""
+"""The form for adding, changing and removing a wiki's citation templates."""
 
 from hashlib import sha256
 from typing import Any
@@ -22,74 +22,86 @@ _BLANK_CITATION = CitationTemplate.model_construct(names=(), url=(), archive_url
 
 @blueprint.get("/wiki/citation")
 def edit() -> ResponseReturnValue:
+    """Show the form for an existing or a new citation template."""
     wiki, profile, old = _get_citation_or_404()
     return _render_form(wiki, _hash_citations(profile), _to_form_values(old))
 
 
 def _get_citation_or_404() -> tuple[WikiContext, Profile, CitationTemplate]:
-    """`get_int_field` counts from 1. With none, the citation is a new one."""
+    """Return the wiki, its profile, and the citation template that the `number` field selects.
+
+    Templates are numbered from 1. Without a number, return a blank one.
+    """
     wiki = get_wiki_or_404()
     if wiki.profile is None or get_int_field("number") > len(wiki.profile.citations):
         abort(404, "There is no such citation template.")
-    return wiki, wiki.profile, (_BLANK_CITATION, *wiki.profile.citations)[get_int_field("number")]
+    number = get_int_field("number")
+    citation = wiki.profile.citations[number - 1] if number else _BLANK_CITATION
+    return wiki, wiki.profile, citation
 
 
 def _render_form(
     wiki: WikiContext,
     version: str,
-    typed: dict[str, str],
+    form_values: dict[str, str],
     problems: dict[str, str] | None = None,
     problem: str = "",
     preview: dict[str, object] | None = None,
 ) -> ResponseReturnValue:
+    """Render the form. `problems` has an error for each invalid field, and `problem` one for the page."""
+    if problems and not problem:
+        problem = "Some fields need another look."
     page = render_template(
         "citation.html",
         wiki=wiki,
         number=get_int_field("number"),
         citations_version=version,
-        typed=typed,
-        statuses=sum(key.endswith("_dead") for key in typed),
+        form_values=form_values,
+        status_count=sum(key.endswith("_dead") for key in form_values),
         problems=problems or {},
-        problem=problem or ("Some fields need another look." if problems else ""),
+        problem=problem,
         preview=preview,
     )
-    return page, 400 if problems or problem else 200
+    return page, 400 if problem else 200
 
 
 @blueprint.post("/wiki/citation")
 def change() -> ResponseReturnValue:
+    """Save, remove or preview a citation template, according to the button that was pressed."""
     with get_database().exclusive_transaction():
         wiki, profile, old = _get_citation_or_404()
         if get_field("version") != _hash_citations(profile):
             abort(
                 409, "The templates have been changed meanwhile. Go back to the wiki's page and start again."
             )
-        typed = {key: get_field(key) for key in _to_form_values(old)}
-        others = [each for each in profile.citations if each is not old]
+        form_values = {key: get_field(key) for key in _to_form_values(old)}
+        others = [citation for citation in profile.citations if citation is not old]
         if get_field("do") == "remove":
             return _save_and_redirect(wiki, profile, others)
-        new = _from_form_values(typed, old)
-        citations = [new if each is old else each for each in profile.citations] + [new] * (
-            old is _BLANK_CITATION
-        )
-        found = validate_citation(new, profile.model_copy(update={"citations": others}))
-        if problems := {name: to_sentence(text) for name, text in reversed(list(found))}:
-            return _render_form(wiki, get_field("version"), typed, problems)
+        new = _from_form_values(form_values, old)
+        citations = [new if citation is old else citation for citation in profile.citations]
+        if old is _BLANK_CITATION:
+            citations.append(new)
+        errors = validate_citation(new, profile.model_copy(update={"citations": others}))
+        # Reverse the errors, so that the first one for each field wins.
+        problems = {name: to_sentence(text) for name, text in reversed(list(errors))}
+        if problems:
+            return _render_form(wiki, get_field("version"), form_values, problems)
         if get_field("do") != "preview":
             return _save_and_redirect(wiki, profile, citations)
     try:
-        trial = apply_stored_citations(
-            Profile.model_validate(wiki.stored.profile), [each.model_dump() for each in citations]
+        trial_profile = apply_stored_citations(
+            Profile.model_validate(wiki.stored.profile), [citation.model_dump() for citation in citations]
         )
-        return _render_form(
-            wiki, get_field("version"), typed, preview=build_preview(wiki.site, trial, wiki.stored.options)
-        )
+        preview = build_preview(wiki.site, trial_profile, wiki.stored.options)
+        return _render_form(wiki, get_field("version"), form_values, preview=preview)
     except LinkspiderError as error:
-        return _render_form(wiki, get_field("version"), typed, problem=to_sentence(error))
+        return _render_form(wiki, get_field("version"), form_values, problem=to_sentence(error))
 
 
 @blueprint.post("/wiki/citations/reset")
 def reset() -> ResponseReturnValue:
+    """Discard the stored citation templates, so that the profile's apply again."""
     wiki, profile, _ = _get_citation_or_404()
     return _save_and_redirect(wiki, profile, None)
 
@@ -103,32 +115,33 @@ def _save_and_redirect(
 
 
 def _hash_citations(profile: Profile) -> str:
+    """Return a version hash of the templates, with which the form detects a concurrent change."""
     return sha256(profile.model_dump_json(include={"citations"}).encode()).hexdigest()
 
 
 def _to_form_values(citation: CitationTemplate) -> dict[str, str]:
-    """With the fields of one more status, left blank."""
+    """Return the form's fields for a template, with blank ones for adding a status parameter."""
     values = {key: getattr(citation, key) for key in _LIST_FIELDS}
-    for n, status in enumerate(
-        [*map(dict, citation.status), dict.fromkeys(StatusParameter.model_fields, "")]
-    ):
+    blank_status = dict.fromkeys(StatusParameter.model_fields, "")
+    for n, status in enumerate([*map(dict, citation.status), blank_status]):
         values |= {f"status{n}_{key}": value for key, value in status.items()}
     return {key: value if isinstance(value, str) else ", ".join(value) for key, value in values.items()}
 
 
-def _from_form_values(typed: dict[str, str], old: CitationTemplate) -> CitationTemplate:
-    """It is not yet validated. What the form does not show stays as it was."""
+def _from_form_values(form_values: dict[str, str], old: CitationTemplate) -> CitationTemplate:
+    """Build an unvalidated template from the form. Fields that the form lacks keep their `old` values."""
     statuses = []
     for n in range(len(old.status) + 1):
-        values = {key: typed[f"status{n}_{key}"] for key in StatusParameter.model_fields}
+        values = {key: form_values[f"status{n}_{key}"] for key in StatusParameter.model_fields}
         if any(values.values()):
-            read: dict[str, Any] = {key: values[key] for key in ("dead", "live", "unknown")}
-            read |= {key: _split_list(values[key]) for key in ("dead_too", "live_too")}
-            statuses.append(StatusParameter.model_construct(names=_split_list(values["names"]), **read))
+            fields: dict[str, Any] = {key: values[key] for key in ("dead", "live", "unknown")}
+            fields |= {key: _split_list(values[key]) for key in ("dead_too", "live_too")}
+            statuses.append(StatusParameter.model_construct(names=_split_list(values["names"]), **fields))
     return old.model_copy(
-        update={key: _split_list(typed[key]) for key in _LIST_FIELDS} | {"status": tuple(statuses)}
+        update={key: _split_list(form_values[key]) for key in _LIST_FIELDS} | {"status": tuple(statuses)}
     )
 
 
 def _split_list(text: str) -> tuple[str, ...]:
+    """Split text at commas and line breaks, dropping blanks and duplicates."""
     return tuple(dict.fromkeys(filter(None, map(str.strip, text.replace("\n", ",").split(",")))))

@@ -1,4 +1,4 @@
-"""What every page works with."""
+"""Helpers that all views share: the application's state, the database, request fields and subprocesses."""
 
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -16,32 +16,36 @@ from linkspider.store.database import Database
 
 PAGE_SIZE = 50
 _MAX_FIELD_LENGTH = 20_000
-_subprocess_slots = BoundedSemaphore(3)  # fewer than the server's threads, so that pages still answer
+# There are fewer slots than server threads, so that pages are still served while all slots are busy.
+_subprocess_slots = BoundedSemaphore(3)
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class ConsoleState(NamedTuple):
+    """The state that all requests share. `thread_local` holds each thread's database connection."""
+
     config: Config
     thread_local: local
     throttle: LoginThrottle
 
 
 def get_console() -> ConsoleState:
-    found: ConsoleState = current_app.extensions["linkspider"]
-    return found
+    state: ConsoleState = current_app.extensions["linkspider"]
+    return state
 
 
 def get_database() -> Database:
-    own = get_console().thread_local
+    """Return this thread's database connection, which is tested once per request and reopened if lost."""
+    thread_local = get_console().thread_local
     if "database" not in g:
         try:
-            own.database.ping()
-        except (AttributeError, UnavailableError):  # its first request, or the server was restarted
-            own.database = Database(get_console().config.db)
-        g.database = own.database
-    opened: Database = g.database
-    return opened
+            thread_local.database.ping()
+        except (AttributeError, UnavailableError):  # the thread's first request, or a database restart
+            thread_local.database = Database(get_console().config.db)
+        g.database = thread_local.database
+    database: Database = g.database
+    return database
 
 
 def current_username() -> str:
@@ -49,7 +53,7 @@ def current_username() -> str:
 
 
 def get_field(name: str) -> str:
-    """From the form or the query."""
+    """Return a stripped field of the form or the query string, or "" if it is missing."""
     value = request.values.get(name, "").strip()
     if len(value) > _MAX_FIELD_LENGTH:
         abort(400, f"The field {name} has more than {_MAX_FIELD_LENGTH:,} characters.")
@@ -57,19 +61,24 @@ def get_field(name: str) -> str:
 
 
 def get_int_field(name: str) -> int:
+    """Return a field as a non-negative integer, or 0 if it is missing. Abort with 400 if it is invalid."""
     value = get_field(name) or "0"
     if not (value.isascii() and value.isdecimal() and len(value) < 10):
         abort(400, f"The field {name} is not a number.")
     return int(value)
 
 
-def run_in_subprocess(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
-    """For what makes requests: Scrapy wants a process's main thread, and runs only once in it."""
+def run_in_subprocess(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Call a function in a new process and return its result.
+
+    Anything that starts Scrapy needs this, because Scrapy must run in the main thread and only once per
+    process.
+    """
     if not _subprocess_slots.acquire(blocking=False):
         raise LinkspiderError("several checks or previews are running; try again in a moment")
     try:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            return pool.submit(function, *arguments, **named).result()
+            return pool.submit(function, *args, **kwargs).result()
     except BrokenProcessPool:
         raise LinkspiderError("the process that makes the requests was stopped") from None
     finally:

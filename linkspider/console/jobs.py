@@ -1,4 +1,4 @@
-"""The jobs of the Scrapyd servers."""
+"""The pages that list, start and cancel jobs on the Scrapyd servers (nodes), and show their logs."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -29,14 +29,17 @@ _CANCEL_MESSAGES = {
 
 @blueprint.get("/jobs")
 def listed(problem: str = "") -> ResponseReturnValue:
+    """Show each node's jobs. `problem` is the error from a job that could not be started."""
     nodes, start = _get_nodes(), get_int_field("after")
-    with ThreadPoolExecutor() as pool:  # so that silent nodes do not add up
-        found = list(pool.map(_try_list_jobs, nodes))
+    end = start + PAGE_SIZE
+    # Query the nodes in parallel, so that their timeouts do not add up.
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(_try_list_jobs, nodes))
     rows = [
-        (node.name, some[start : start + PAGE_SIZE], fault)
-        for node, (some, fault) in zip(nodes, found, strict=True)
+        (node.name, node_jobs[start:end], error)
+        for node, (node_jobs, error) in zip(nodes, results, strict=True)
     ]
-    after = start + PAGE_SIZE if any(len(some) > start + PAGE_SIZE for some, _ in found) else None
+    after = end if any(len(node_jobs) > end for node_jobs, _ in results) else None
     return render_template("jobs.html", nodes=rows, after=after, problem=problem), 400 if problem else 200
 
 
@@ -57,18 +60,16 @@ def start() -> ResponseReturnValue:
 
 @blueprint.post("/jobs/cancel")
 def cancel() -> ResponseReturnValue:
-    flash(
-        _CANCEL_MESSAGES[
-            jobs.cancel_job(get_database(), current_username(), _get_node_or_404(), get_field("job"))
-        ]
-    )
+    state = jobs.cancel_job(get_database(), current_username(), _get_node_or_404(), get_field("job"))
+    flash(_CANCEL_MESSAGES[state])
     return redirect(url_for(".listed"), 303)
 
 
 @blueprint.get("/jobs/log")
 def log() -> ResponseReturnValue:
+    """Show the last lines of a job's log."""
     node = _get_node_or_404()
-    job = next((each for each in node.list_jobs() if each.id == get_field("job")), None)
+    job = next((job for job in node.list_jobs() if job.id == get_field("job")), None)
     if job is None:
         abort(404, "The node knows no such job.")
     lines = node.fetch_log(job).splitlines()
@@ -83,12 +84,15 @@ def _get_nodes() -> list[ScrapydClient]:
 
 
 def _get_node_or_404() -> ScrapydClient:
-    return next((node for node in _get_nodes() if node.name == get_field("node")), None) or abort(
-        404, "There is no such Scrapyd in the console's settings."
-    )
+    """Return the node that the `node` field names. Only configured nodes are ever contacted."""
+    node = next((node for node in _get_nodes() if node.name == get_field("node")), None)
+    if node is None:
+        abort(404, "There is no such Scrapyd in the console's settings.")
+    return node
 
 
 def _try_list_jobs(node: ScrapydClient) -> tuple[list[ScrapydJob], str]:
+    """Return a node's jobs and an error message, which is empty on success."""
     try:
         return node.list_jobs(), ""
     except LinkspiderError as error:

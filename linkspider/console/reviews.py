@@ -1,4 +1,4 @@
-"""The queue of false positives."""
+"""The pages for reviews: reports that the wiki bot took a working link for dead."""
 
 from functools import partial
 
@@ -27,56 +27,59 @@ _DIFF_CONTEXT_LENGTH = 150
 
 @blueprint.get("/reviews")
 def queue() -> ResponseReturnValue:
+    """Show the reviews with one status, by default the open ones."""
     return _render_queue()
 
 
 def _render_queue(problem: str = "") -> ResponseReturnValue:
-    standing = get_field("standing") or ReviewStatus.OPEN
-    found = find_reviews(get_database(), get_int_field("after"), _REVIEWS_PER_PAGE + 1, standing=standing)
-    listed = found[:_REVIEWS_PER_PAGE]
+    status = get_field("standing") or ReviewStatus.OPEN
+    found = find_reviews(get_database(), get_int_field("after"), _REVIEWS_PER_PAGE + 1, standing=status)
+    shown = found[:_REVIEWS_PER_PAGE]
+    api_urls = {site: _find_api_url(site) for site in {review.site for review in shown}}
     page = render_template(
         "reviews.html",
-        reviews=listed,
-        after=listed[-1].id if len(found) > len(listed) else None,
-        standing=standing,
-        standings=list(ReviewStatus),
-        health=HistoryStore(get_database()).load_health(review.url for review in listed),
-        pins=load_link_pins(get_database(), get_console().config, [review.url for review in listed]),
+        reviews=shown,
+        after=shown[-1].id if len(found) > len(shown) else None,
+        status=status,
+        statuses=list(ReviewStatus),
+        health=HistoryStore(get_database()).load_health(review.url for review in shown),
+        pins=load_link_pins(get_database(), get_console().config, [review.url for review in shown]),
         wikis=list_wikis(get_database()),
-        cause_of=lambda reason: describe_outcome(Outcome(reason)).cause,
-        pieces_of=_diff_hunks,
-        diff_url=partial(
-            _diff_url, {site: _find_api_url(site) for site in {review.site for review in listed}}
-        ),
+        describe_reason=lambda reason: describe_outcome(Outcome(reason)).cause,
+        diff_hunks=_diff_hunks,
+        diff_url=partial(_diff_url, api_urls),
         problem=problem,
     )
     return page, 400 if problem else 200
 
 
 def _diff_hunks(review: Review) -> list[tuple[str, str, str, str]]:
-    pieces = (split_change("", old, new) for old, new in review.undone or ())
-    return [
-        (
-            "…" * (len(before) > _DIFF_CONTEXT_LENGTH) + before[-_DIFF_CONTEXT_LENGTH:],
-            gone,
-            added,
-            after[:_DIFF_CONTEXT_LENGTH] + "…" * (len(after) > _DIFF_CONTEXT_LENGTH),
-        )
-        for before, gone, added, after in pieces
-    ]
+    """Return the reverted edit's changes as (before, removed, added, after), with the context shortened."""
+    hunks = []
+    for old, new in review.undone or ():
+        before, removed, added, after = split_change("", old, new)
+        if len(before) > _DIFF_CONTEXT_LENGTH:
+            before = "…" + before[-_DIFF_CONTEXT_LENGTH:]
+        if len(after) > _DIFF_CONTEXT_LENGTH:
+            after = after[:_DIFF_CONTEXT_LENGTH] + "…"
+        hunks.append((before, removed, added, after))
+    return hunks
 
 
 def _find_api_url(site: str) -> str:
     run = find_last_run(get_database(), site)
-    return (run and run.settings.get("api")) or ""
+    if run is None:
+        return ""
+    return run.settings.get("api") or ""
 
 
-def _diff_url(apis: dict[str, str], site: str, revision: int) -> str:
-    return urls.resolve(apis[site], f"index.php?diff=prev&oldid={revision}") or ""
+def _diff_url(api_urls: dict[str, str], site: str, revision: int) -> str:
+    return urls.resolve(api_urls[site], f"index.php?diff=prev&oldid={revision}") or ""
 
 
 @blueprint.post("/reviews")
 def file() -> ResponseReturnValue:
+    """File a review for a link on one of the wikis."""
     try:
         if get_field("site") not in list_wikis(get_database()):
             raise LinkspiderError("choose one of the wikis")
@@ -91,6 +94,7 @@ def file() -> ResponseReturnValue:
 
 @blueprint.post("/reviews/<int(max=2147483647):review>")
 def decide(review: int) -> ResponseReturnValue:
+    """Accept or decline an open review."""
     decision = get_field("decision")
     if decision not in ("reset", "pin", "decline"):
         abort(400, "Choose a decision.")

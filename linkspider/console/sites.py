@@ -1,4 +1,4 @@
-"""The overview, and the files of each site's report."""
+"""The overview of all sites, and the view that serves the files of their reports."""
 
 import re
 from pathlib import Path
@@ -27,6 +27,8 @@ _REPORT_CSP_HASHES = re.compile(
 
 
 class _SiteRow(NamedTuple):
+    """One site in the overview: its last run, its last report and the bars of its trend chart."""
+
     run: Run
     report: StoredReport | None
     bars: list[TrendBar]
@@ -35,26 +37,25 @@ class _SiteRow(NamedTuple):
 
 @blueprint.get("/")
 def overview() -> ResponseReturnValue:
+    """Show each site's last run."""
     names = list_sites(get_database(), get_field("after"), _SITES_PER_PAGE + 1)
-    sites = [
-        _build_site_row(run)
-        for name in names[:_SITES_PER_PAGE]
-        if (run := find_last_run(get_database(), name))
-    ]
+    last_runs = [find_last_run(get_database(), name) for name in names[:_SITES_PER_PAGE]]
+    sites = [_build_site_row(run) for run in last_runs if run]
     after = sites[-1].run.site if len(names) > _SITES_PER_PAGE else None
     return render_template("overview.html", sites=sites, after=after, duration=format_duration)
 
 
 def _build_site_row(run: Run) -> _SiteRow:
-    runs = load_trend(get_database(), run, MAX_TREND_RUNS - 1)
+    points = load_trend(get_database(), run, MAX_TREND_RUNS - 1)
     if run.broken is not None:
-        runs.append(TrendPoint(run.started_at, run.broken, run.ending == FinishReason.FINISHED))
+        points.append(TrendPoint(run.started_at, run.broken, run.ending == FinishReason.FINISHED))
     is_on = WikiStore(get_database(), run.site).load().is_on if run.settings.get("api") else None
-    return _SiteRow(run, find_report(get_database(), site=run.site), build_bars(runs), is_on)
+    return _SiteRow(run, find_report(get_database(), site=run.site), build_bars(points), is_on)
 
 
 @blueprint.get("/reports/<int(max=2147483647):run_id>/<name>")
 def report_file(run_id: int, name: str) -> ResponseReturnValue:
+    """Serve the HTML page or one of the downloads of a site's last report."""
     stored = find_report(get_database(), run_id=run_id)
     if stored is None or name not in ("index.html", *_DOWNLOADS):
         abort(404, "There is no such report, or a later run has replaced it.")
@@ -65,13 +66,14 @@ def report_file(run_id: int, name: str) -> ResponseReturnValue:
         if name in _DOWNLOADS:
             return send_file(path, "text/plain", as_attachment=True)
         with path.open(encoding="utf-8", errors="replace") as file:
-            own = _REPORT_CSP_HASHES.search(file.read(1000))
+            hashes = _REPORT_CSP_HASHES.search(file.read(1000))
         response = send_file(path, "text/html")
     except (LinkspiderError, OSError):
         abort(404, f"The report is no longer in {stored.folder}.")
-    # A report has its own script and style within it, and names their hashes.
-    if own:
-        allowed = f"img-src data:; style-src '{own[1]}'; script-src '{own[2]}'"
+    # A report has an inline script and style, which the console's policy would block. Allow them by the
+    # hashes that the report declares.
+    if hashes:
+        allowed = f"img-src data:; style-src '{hashes[1]}'; script-src '{hashes[2]}'"
         policy = f"default-src 'none'; {allowed}; form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
         response.headers["Content-Security-Policy"] = policy
     response.headers["Cache-Control"] = "no-store"

@@ -1,4 +1,4 @@
-"""A wiki as its pages need it, and the preview that they share."""
+"""What the wiki settings and citation pages share: loading the wiki, and previewing the bot's edit."""
 
 from typing import NamedTuple
 
@@ -21,30 +21,32 @@ _PREVIEW_TIMEOUT = 90
 
 
 class WikiContext(NamedTuple):
+    """The wiki that a request is about, with its stored state and its profile."""
+
     site: str
     stored: StoredWiki
-    profile: Profile | None  # with the stored citations; None until a run has noted it
+    profile: Profile | None  # with the stored citation templates applied; None until a run has saved it
 
     @property
     def defaults(self) -> BotOptions:
+        """The options that apply where none is stored."""
         return self.profile.options if self.profile else BotOptions()
 
 
 def get_wiki_or_404() -> WikiContext:
+    """Return the wiki that the `site` field names."""
     site = get_field("site")
     if site not in list_wikis(get_database()):
         abort(404, "The bot has not run on such a wiki.")
     stored = WikiStore(get_database(), site).load()
-    profile = (
-        apply_stored_citations(Profile.model_validate(stored.profile), stored.citations)
-        if stored.profile
-        else None
-    )
+    profile = None
+    if stored.profile:
+        profile = apply_stored_citations(Profile.model_validate(stored.profile), stored.citations)
     return WikiContext(site, stored, profile)
 
 
 def build_preview(site: str, profile: Profile | None, options: dict[str, object]) -> dict[str, object]:
-    """What the template needs to show it."""
+    """Run the bot on the form's article or wikitext without editing, and return the data for preview.html."""
     text, title = request.form.get("text", "").replace("\r\n", "\n"), get_field("article")
     if profile is None:
         raise LinkspiderError(
@@ -67,8 +69,11 @@ def build_preview(site: str, profile: Profile | None, options: dict[str, object]
 
 
 def _build_preview_config(site: str) -> Config:
-    """That of the wiki's last run. No secret is stored, so those come from the console's own settings."""
-    run, own = find_last_run(get_database(), site), get_console().config
+    """Return the settings of the wiki's last run, adapted for a preview.
+
+    Secrets are never stored with a run, so they come from the console's own settings.
+    """
+    run, console_config = find_last_run(get_database(), site), get_console().config
     if run is None or not run.settings.get("api"):
         raise LinkspiderError("the last run under this name was not on a wiki")
     try:
@@ -78,14 +83,15 @@ def _build_preview_config(site: str) -> Config:
             f"the settings of the wiki's last run no longer hold: {error.errors()[0]['msg']}"
         ) from None
     changes: dict[str, object] = {
-        "db": own.db,
+        "db": console_config.db,
         "apply": False,
         "max_time": _PREVIEW_TIMEOUT,
         "archive_time": _PREVIEW_TIMEOUT / 2,
     }
     if run.was_logged_in and not config.archive:
         changes["archive"] = "off"
-    if own.api == config.api:
-        # With a site in the same settings, the other logins are that site's.
-        changes |= {key: getattr(own, key) for key in (("wiki_password",) if own.url else SECRET_KEYS)}
+    if console_config.api == config.api:
+        # If the console's settings also name a site, the other secrets belong to that site.
+        secret_keys = ("wiki_password",) if console_config.url else SECRET_KEYS
+        changes |= {key: getattr(console_config, key) for key in secret_keys}
     return config.model_copy(update=changes)

@@ -1,4 +1,4 @@
-"""A wiki's off switch and options."""
+"""The pages for a wiki's settings: the bot's options, its off switch and the paywalled hosts."""
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -17,6 +17,7 @@ blueprint = Blueprint("wikis", __name__)
 
 @blueprint.get("/wikis")
 def listed() -> ResponseReturnValue:
+    """Show the list of wikis, or go straight to the settings if there is only one."""
     sites, start = list_wikis(get_database()), get_int_field("after")
     if len(sites) == 1:
         return redirect(url_for(".settings", site=sites[0]))
@@ -28,6 +29,7 @@ def listed() -> ResponseReturnValue:
 
 @blueprint.get("/wiki")
 def settings() -> ResponseReturnValue:
+    """Show a wiki's settings."""
     wiki = get_wiki_or_404()
     return _render_settings(
         wiki, {key: _to_form_value(wiki.stored.options.get(key, "")) for key in BotOptions.model_fields}
@@ -35,15 +37,18 @@ def settings() -> ResponseReturnValue:
 
 
 def _render_settings(
-    wiki: WikiContext, typed: dict[str, str], problem: str = "", preview: dict[str, object] | None = None
+    wiki: WikiContext,
+    form_values: dict[str, str],
+    problem: str = "",
+    preview: dict[str, object] | None = None,
 ) -> ResponseReturnValue:
     options = [
         (
             key,
             to_sentence(Config.model_fields[key].description),
             _to_form_value(default),
-            typed[key],
-            _original_value(key, typed),
+            form_values[key],
+            _original_value(key, form_values),
         )
         for key, default in wiki.defaults
     ]
@@ -60,8 +65,9 @@ def _render_settings(
     return page, 400 if problem else 200
 
 
-def _original_value(key: str, typed: dict[str, str]) -> str:
-    return request.form.get(f"was_{key}", typed[key])
+def _original_value(key: str, form_values: dict[str, str]) -> str:
+    """Return the value that an option had when the form was first shown."""
+    return request.form.get(f"was_{key}", form_values[key])
 
 
 def _to_form_value(value: object) -> str:
@@ -70,18 +76,18 @@ def _to_form_value(value: object) -> str:
 
 @blueprint.post("/wiki")
 def change_options() -> ResponseReturnValue:
-    wiki, typed = get_wiki_or_404(), {key: get_field(key) for key in BotOptions.model_fields}
+    """Save or preview the options, according to the button that was pressed."""
+    wiki, form_values = get_wiki_or_404(), {key: get_field(key) for key in BotOptions.model_fields}
     try:
-        changes = wikis.parse_options(typed)
+        changes = wikis.parse_options(form_values)
         if get_field("do") == "preview":
-            return _render_settings(
-                wiki, typed, preview=build_preview(wiki.site, wiki.profile, wikis.merge_options({}, changes))
-            )
+            preview = build_preview(wiki.site, wiki.profile, wikis.merge_options({}, changes))
+            return _render_settings(wiki, form_values, preview=preview)
     except LinkspiderError as error:
-        return _render_settings(wiki, typed, to_sentence(error))
-    # Somebody else may have set one of the others since the form was shown.
-    own = {key: value for key, value in changes.items() if typed[key] != get_field(f"was_{key}")}
-    wikis.set_options(get_database(), current_username(), wiki.site, own)
+        return _render_settings(wiki, form_values, to_sentence(error))
+    # Save only what this user edited. Someone else may have changed other options since the form was shown.
+    edited = {key: value for key, value in changes.items() if form_values[key] != get_field(f"was_{key}")}
+    wikis.set_options(get_database(), current_username(), wiki.site, edited)
     return _redirect_to_settings(
         wiki, "The options are saved. A running bot takes them up at its next batch."
     )
@@ -89,6 +95,7 @@ def change_options() -> ResponseReturnValue:
 
 @blueprint.post("/wiki/switch")
 def switch() -> ResponseReturnValue:
+    """Switch the bot on or off for a wiki."""
     wiki, is_on = get_wiki_or_404(), get_field("to") == "on"
     wikis.set_bot_enabled(get_database(), current_username(), wiki.site, is_on)
     return _redirect_to_settings(
@@ -98,6 +105,7 @@ def switch() -> ResponseReturnValue:
 
 @blueprint.post("/wiki/scan-again")
 def scan_again() -> ResponseReturnValue:
+    """Remove a host's paywall mark, so that its links are checked again."""
     wiki = get_wiki_or_404()
     wikis.unmark_paywall(get_database(), current_username(), wiki.site, get_field("host"))
     return _redirect_to_settings(wiki, "The domain is scanned again, unless a reference still marks it.")

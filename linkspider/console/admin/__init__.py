@@ -1,1 +1,4 @@
-"""The changes that people make, from the command line or the console. Each goes into the audit log."""
+"""The admin actions that the command line and the console share.
+
+Each one records its change in the audit log, under the user name that is passed as `who`.
+"""

@@ -1,4 +1,4 @@
-"""The console's accounts."""
+"""Creates, changes and authenticates the console's accounts."""
 
 import re
 from functools import cache
@@ -18,6 +18,7 @@ def role_name(is_admin: bool) -> str:
 
 
 def validate_new_name(database: Database, name: str) -> None:
+    """Raise `LinkspiderError` if the account name is malformed or already taken."""
     if not re.fullmatch(r"[\w.@+-]{1,64}", name):
         raise LinkspiderError("a name has up to 64 letters, digits and . @ + - _")
     if find_accounts(database, name=name):
@@ -27,29 +28,27 @@ def validate_new_name(database: Database, name: str) -> None:
 
 
 def get_account(database: Database, name: str) -> Account:
-    if not (found := find_accounts(database, name=name)):
+    """Return the named account, or raise `LinkspiderError` if there is none."""
+    found = find_accounts(database, name=name)
+    if not found:
         raise LinkspiderError(f"there is no account {name} in {database.location}")
     return found[0]
 
 
 def add_account(database: Database, who: str, name: str, password: str, is_admin: bool) -> None:
     validate_new_name(database, name)
-    _save_and_audit(
-        database,
-        who,
-        Account(name, _hash_password(password), is_admin),
-        "made an account",
-        role_name(is_admin),
-    )
+    account = Account(name, _hash_password(password), is_admin)
+    _save_and_audit(database, who, account, "made an account", role_name(is_admin))
 
 
 def set_password(database: Database, who: str, account: Account, password: str) -> None:
-    _save_and_audit(
-        database, who, account._replace(password_hash=_hash_password(password)), "set the password"
-    )
+    """Change an account's password, which logs it out everywhere."""
+    account = account._replace(password_hash=_hash_password(password))
+    _save_and_audit(database, who, account, "set the password")
 
 
 def set_role(database: Database, who: str, account: Account, is_admin: bool) -> None:
+    """Change an account's role, which logs it out everywhere."""
     _save_and_audit(database, who, account._replace(is_admin=is_admin), "set the role", role_name(is_admin))
 
 
@@ -60,7 +59,10 @@ def remove_account(database: Database, who: str, account: Account) -> None:
 
 
 def authenticate(database: Database, name: str, password: str) -> Account | None:
-    """An unknown name takes as long as a wrong password."""
+    """Return the account if the name and the password are right, or else None.
+
+    An unknown name takes as long as a wrong password, so timing does not reveal which names exist.
+    """
     account = next(iter(find_accounts(database, name=name)), None)
     is_right = check_password_hash(account.password_hash if account else _dummy_hash(), password)
     return account if is_right else None

@@ -1,4 +1,4 @@
-"""Starts and cancels jobs on a Scrapyd."""
+"""Starts and cancels jobs on a Scrapyd server, which is called a node."""
 
 import re
 import secrets
@@ -13,17 +13,22 @@ from linkspider.store.audit import record_change
 from linkspider.store.database import Database
 
 URL_SETTING_BY_SPIDER = {"linkspider": "url", "wikibot": "api"}
-# They name a program to run, a place to write or a server to trust.
+# A job may not be given these, since they name a program to run, a place to write or a server to trust.
 _NODE_ONLY_KEYS = {"browser", "ca_file", "db", "out", "reports", "redis", "scrapyd", "scrapyd_project"}
 _URL_CREDENTIALS = re.compile(r"://[^/\s]*@")
 _CONTROL_CHARACTER = re.compile(r"[\0-\x08\n-\x1f]")
 
 
 def start_job(
-    database: Database, who: str, node: ScrapydClient, spider: str, address: str, lines: str
+    database: Database, who: str, node: ScrapydClient, spider: str, address: str, settings_text: str
 ) -> str:
-    """`lines` has a `key=value` each. Gives the job's name."""
-    settings = _parse_settings(lines) | ({URL_SETTING_BY_SPIDER[spider]: address} if address else {})
+    """Validate a job's settings, schedule it on the node, and return its id.
+
+    `address` is the start page or a wiki's API URL. `settings_text` has one `key=value` on each line.
+    """
+    settings = _parse_settings(settings_text)
+    if address:
+        settings[URL_SETTING_BY_SPIDER[spider]] = address
     config = validate_settings({key: value for key, value in settings.items() if key != "config"}, "settings")
     target = config.api if spider == "wikibot" else config.url
     if not (target or settings.get("config")):
@@ -32,29 +37,31 @@ def start_job(
         raise SettingsError("expected the address of a web page, not a path")
     if config.auth or any(map(_URL_CREDENTIALS.search, settings.values())):
         raise SettingsError("a login in an address would stand in Scrapyd's log; set it on the node")
-    if any(map(_CONTROL_CHARACTER.search, settings.values())):  # on a NUL, Scrapyd loses the job and its slot
+    # A NUL character makes Scrapyd lose the job and its process slot.
+    if any(map(_CONTROL_CHARACTER.search, settings.values())):
         raise SettingsError("a setting holds a control character")
-    # In full: to the node, a bare name might be a folder.
+    # Send the full URL, because the node might take a bare host name for a folder.
     settings |= {key: getattr(config, key) for key in URL_SETTING_BY_SPIDER.values() if settings.get(key)}
     label = config.site or (urls.get_server(target) if target else settings["config"].rpartition("/")[2])
-    words = re.sub(r"[^a-zA-Z0-9.]+", "-", label.removesuffix(".toml")).strip(".-")[:60] or "site"
-    job = f"{words}-{time.strftime('%Y%m%d', time.gmtime())}-{secrets.token_hex(2)}"
-    node.schedule(spider, job, settings)
+    slug = re.sub(r"[^a-zA-Z0-9.]+", "-", label.removesuffix(".toml")).strip(".-")[:60] or "site"
+    job_id = f"{slug}-{time.strftime('%Y%m%d', time.gmtime())}-{secrets.token_hex(2)}"
+    node.schedule(spider, job_id, settings)
     detail = " ".join(map("=".join, settings.items()))
-    record_change(database, who, "started the job", job, f"on {node.name}: {detail}")
-    return job
+    record_change(database, who, "started the job", job_id, f"on {node.name}: {detail}")
+    return job_id
 
 
-def cancel_job(database: Database, who: str, node: ScrapydClient, job: str) -> str | None:
-    """Gives the state that it was in, unless it had ended."""
-    if state := node.cancel(job):
-        record_change(database, who, "cancelled the job", job, f"on {node.name}")
+def cancel_job(database: Database, who: str, node: ScrapydClient, job_id: str) -> str | None:
+    """Cancel a job and return the state that it was in, or None if it had already ended."""
+    if state := node.cancel(job_id):
+        record_change(database, who, "cancelled the job", job_id, f"on {node.name}")
     return state
 
 
-def _parse_settings(lines: str) -> dict[str, str]:
+def _parse_settings(settings_text: str) -> dict[str, str]:
+    """Parse `key=value` lines, rejecting secrets and the settings that only the node may set."""
     settings = {}
-    for number, line in enumerate(lines.splitlines(), 1):
+    for number, line in enumerate(settings_text.splitlines(), 1):
         key, equals, value = map(str.strip, line.partition("="))
         key = key.lstrip("-").replace("-", "_")
         if line.strip() and not (equals and key.isidentifier()):

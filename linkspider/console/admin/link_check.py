@@ -1,4 +1,4 @@
-"""Checks one link now. Scrapy can run only once in a process."""
+"""Checks a single link on demand."""
 
 import time
 from contextlib import closing
@@ -21,6 +21,10 @@ _CHECK_TIMEOUT = 90
 
 
 def check_link_now(config: Config, who: str, url: str) -> Outcome:
+    """Check a link, add the outcome to its history and return it.
+
+    This starts Scrapy, which can run only once in a process.
+    """
     outcome = run_recheck(RecheckCrawl, _build_check_config(url, config), [url]).get_outcome(url)
     if not counts_as_scan(outcome):
         wording = describe_outcome(outcome)
@@ -32,13 +36,13 @@ def check_link_now(config: Config, who: str, url: str) -> Outcome:
 
 
 def _build_check_config(url: str, config: Config) -> Config:
-    """Only a link to the site of these settings gets that site's login."""
-    is_named = urls.is_web_url(config.url or config.api or "")
+    """Return the settings for checking one link. Only a link to the configured site gets its login."""
+    has_site = urls.is_web_url(config.url or config.api or "")
     allow_private = config.allow_private
     if allow_private is None:
-        allow_private = is_named and is_private_host(urls.get_host(config.start_url))
+        allow_private = has_site and is_private_host(urls.get_host(config.start_url))
     changes = {"allow_private": allow_private, "offsite": True, "deep": True, "render": "never", "api": None}
     changes |= {"robots": False, "sitemaps": False, "max_links": None, "max_time": _CHECK_TIMEOUT}
-    if not (config.url and is_named and SiteScope(config).is_onsite(url)):
+    if not (config.url and has_site and SiteScope(config).is_onsite(url)):
         changes |= {"url": NO_SITE, "domains": ()}
     return config.model_copy(update=changes)

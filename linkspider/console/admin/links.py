@@ -1,4 +1,4 @@
-"""A link's pin and its archive copy."""
+"""Sets and removes a link's pin and its archive copy."""
 
 import time
 
@@ -17,15 +17,16 @@ from linkspider.store.snapshots import delete_lookup, save_lookup
 
 
 def pin_link(
-    database: Database, who: str, reach: PinScope, target: str, state: HealthState, why: str
+    database: Database, who: str, scope: PinScope, target: str, state: HealthState, why: str
 ) -> None:
+    """Fix the state of a URL or a domain, so that its links are no longer requested."""
     with database.transaction():
-        save_pin(database, Pin(reach, target, state, who, time.time(), why))
+        save_pin(database, Pin(scope, target, state, who, time.time(), why))
         record_change(database, who, f"pinned as {state}", target, why)
 
 
 def unpin_link(database: Database, who: str, target: str) -> bool:
-    """Whether there was a pin."""
+    """Remove the pin on a URL or a domain, and return True if there was one."""
     with database.transaction():
         if was_pinned := delete_pin(database, target):
             record_change(database, who, "released the pin", target)
@@ -33,10 +34,9 @@ def unpin_link(database: Database, who: str, target: str) -> bool:
 
 
 def set_archive_url(database: Database, who: str, url: str, archive_url: str, config: Config) -> None:
-    """An empty `archive_url` has the archives asked afresh."""
-    lookup = (
-        _validate_archive_url(url, archive_url.strip(), config, database) if archive_url.strip() else None
-    )
+    """Set a link's archive copy by hand. An empty URL removes it, so the next run looks it up again."""
+    archive_url = archive_url.strip()
+    lookup = _validate_archive_url(url, archive_url, config, database) if archive_url else None
     with database.transaction():
         if lookup:
             save_lookup(database, url, lookup)
@@ -46,17 +46,18 @@ def set_archive_url(database: Database, who: str, url: str, archive_url: str, co
 
 
 def _validate_archive_url(url: str, archive_url: str, config: Config, database: Database) -> ArchiveLookup:
+    """Return the lookup to store, or raise `LinkspiderError` unless it is a usable snapshot of `url`."""
     if not urls.is_web_url(archive_url):
         raise LinkspiderError("the archive URL must start with https:// or http://")
-    own = sorted({config.archive or "off", *list_configured_archives(database)} - {"off"})
-    readings = (ArchiveUrlParser(base).parse(urls.parse(archive_url).href) for base in (None, *own))
-    archived = next(filter(None, readings), None)
+    configured = sorted({config.archive or "off", *list_configured_archives(database)} - {"off"})
+    candidates = (ArchiveUrlParser(base).parse(urls.parse(archive_url).href) for base in (None, *configured))
+    archived = next(filter(None, candidates), None)
     if archived is None:
         raise LinkspiderError("that is not a snapshot in any known archive")
     if archived.lookup_url:
         raise LinkspiderError("a short link does not show what it is a copy of; give its long form")
-    if flaw := archived.validation_error(time.time()):
-        raise LinkspiderError(f"that snapshot cannot be used: {flaw}")
+    if problem := archived.validation_error(time.time()):
+        raise LinkspiderError(f"that snapshot cannot be used: {problem}")
     if not archived.is_copy_of(url):
         raise LinkspiderError(f"that is not a copy of this link, but of {archived.original}")
     long_form = urls.parse(archived.long_form or archive_url).href.partition("#")[0]

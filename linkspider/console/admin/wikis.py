@@ -1,4 +1,4 @@
-"""A wiki's stored settings, its citation templates and its off switch."""
+"""Changes a wiki's stored options, citation templates, paywall marks and off switch."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,32 +12,36 @@ from linkspider.store.wikis import WikiStore
 from linkspider.wiki.wikitext.profile import BotOptions, CitationTemplate
 
 
-def parse_options(typed: Mapping[str, str]) -> dict[str, object]:
-    """None for a setting that is no longer to be stored."""
+def parse_options(raw_values: Mapping[str, str]) -> dict[str, object]:
+    """Validate bot options that were given as text. An empty value becomes None, which unsets the option."""
     try:
-        options = BotOptions.model_validate({key: value for key, value in typed.items() if value})
+        options = BotOptions.model_validate({key: value for key, value in raw_values.items() if value})
     except ValidationError as error:
         problem = error.errors()[0]
         cause = simplify_validation_message(problem["msg"])
         raise SettingsError(f"{problem['loc'][0]}: {cause}, got {problem['input']!r}") from None
-    return {key: getattr(options, key) if value else None for key, value in typed.items()}
+    return {key: getattr(options, key) if value else None for key, value in raw_values.items()}
 
 
 def merge_options(stored: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
+    """Return the stored options with the changes applied. None removes an option."""
     return {key: value for key, value in {**stored, **changes}.items() if value is not None}
 
 
 def set_options(database: Database, who: str, site: str, changes: Mapping[str, object]) -> None:
+    """Store changes to a wiki's options, with an audit entry for each value that differs."""
     store = WikiStore(database, site)
     with database.exclusive_transaction():
         old = store.load().options
         store.update(options=merge_options(old, changes))
-        for key in (key for key, value in changes.items() if value != old.get(key)):
-            values = (
-                str(each).lower() if each is not None else "not stored"
-                for each in (old.get(key), changes[key])
-            )
-            record_change(database, who, f"set {key}", site, " → ".join(values))
+        for key, value in changes.items():
+            if value != old.get(key):
+                detail = f"{_format_option(old.get(key))} → {_format_option(value)}"
+                record_change(database, who, f"set {key}", site, detail)
+
+
+def _format_option(value: object) -> str:
+    return "not stored" if value is None else str(value).lower()
 
 
 def set_bot_enabled(database: Database, who: str, site: str, is_on: bool) -> None:
@@ -47,6 +51,7 @@ def set_bot_enabled(database: Database, who: str, site: str, is_on: bool) -> Non
 
 
 def unmark_paywall(database: Database, who: str, site: str, host: str) -> None:
+    """Stop treating a host as needing a subscription, so that its links are checked again."""
     with database.transaction():
         if not WikiStore(database, site).remove_paywall(host.lower()):
             raise LinkspiderError(f"{host} is not marked as needing a subscription")
@@ -60,7 +65,10 @@ def set_citations(
     old: Sequence[CitationTemplate],
     new: Sequence[CitationTemplate] | None,
 ) -> None:
-    """None goes back to the profile's."""
+    """Store a wiki's citation templates. If `new` is None, go back to those of its profile.
+
+    `old` is used only to describe the change in the audit log.
+    """
     with database.transaction():
         stored = None if new is None else [citation.model_dump(mode="json") for citation in new]
         WikiStore(database, site).update(citations=stored)
@@ -69,20 +77,28 @@ def set_citations(
 
 
 def _describe_difference(old: Sequence[CitationTemplate], new: Sequence[CitationTemplate]) -> str:
-    gone, come = ([each for each in one if each not in other] for one, other in ((old, new), (new, old)))
-    if not (gone or come):
+    """Describe the one template that was added, changed or removed, for the audit log."""
+    removed = [citation for citation in old if citation not in new]
+    added = [citation for citation in new if citation not in old]
+    if not (removed or added):
         return "no difference"
-    if not come:
-        return f"removed {', '.join(gone[0].names)}"
-    before, after = _format_citation(gone[0]) if gone else {}, _format_citation(come[0])
-    changed = (key for key in after if after[key] != before.get(key, ""))
-    listed = "; ".join(f"{key}: {f'{before[key]} → ' if gone else ''}{after[key]}" for key in changed)
-    return f"{'changed' if gone else 'added'} {come[0].names[0]}. {listed}"
+    if not added:
+        return f"removed {', '.join(removed[0].names)}"
+    name, after = added[0].names[0], _format_citation(added[0])
+    if not removed:
+        fields = "; ".join(f"{key}: {value}" for key, value in after.items() if value)
+        return f"added {name}. {fields}"
+    before = _format_citation(removed[0])
+    fields = "; ".join(
+        f"{key}: {before[key]} → {value}" for key, value in after.items() if value != before[key]
+    )
+    return f"changed {name}. {fields}"
 
 
 def _format_citation(citation: CitationTemplate) -> dict[str, str]:
     statuses = (
-        " ".join(f"{key}={_format_value(value)}" for key, value in each if value) for each in citation.status
+        " ".join(f"{key}={_format_value(value)}" for key, value in status if value)
+        for status in citation.status
     )
     return {key: _format_value(value) for key, value in citation} | {"status": " / ".join(statuses)}
 
