@@ -1,11 +1,14 @@
-"""A client for one Scrapyd's JSON API."""
+"""Lists, schedules and cancels the jobs of one Scrapyd server, through the scrapyd-client library."""
 
 import json
-from base64 import b64encode
 from contextlib import closing
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlsplit
+
+import requests
+import scrapyd_client
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import HTTPError
 
 from linkspider.config import Config
 from linkspider.config.server_urls import ServerUrl
@@ -13,93 +16,114 @@ from linkspider.core.text import truncate
 from linkspider.errors import LinkspiderError
 from linkspider.net.tls import tls_context
 
-_GET_TIMEOUT = 5
-_POST_TIMEOUT = 60  # it loads the egg before it takes its first job
+_TIMEOUTS = {"GET": 5, "POST": 60}  # Scrapyd loads the egg before it accepts its first job
 _MAX_RESPONSE_BYTES = 20_000_000
 
 
 class ScrapydJob(NamedTuple):
+    """A job as Scrapyd lists it. The times are by the server's clock, and empty until they are known."""
+
     id: str
     spider: str
     state: str  # pending, running or finished
-    started: str  # by the node's clock
+    started: str
     ended: str
 
 
 class ScrapydClient:
+    """The jobs of our project on one Scrapyd server. `name` is its URL without the login."""
+
     def __init__(self, url: ServerUrl, config: Config) -> None:
         self.name = str(url)
-        self._url, self._config = urlsplit(url.with_credentials), config
+        self._project = config.scrapyd_project
+        self._api = _ScrapydApi(url, config)
 
     def list_jobs(self) -> list[ScrapydJob]:
-        """Those that run, those that wait, and the finished from the latest on."""
-        listed = self._call_api("GET", "listjobs.json")
-        listed["finished"] = sorted(listed.get("finished", ()), key=lambda job: job["end_time"], reverse=True)
+        """Return the running jobs, then the pending ones, then the finished ones, latest first."""
+        jobs = self._api.jobs(self._project)
+        jobs.get("finished", []).sort(key=lambda job: job["end_time"], reverse=True)
         return [
             ScrapydJob(
-                job["id"],
-                job["spider"],
-                state,
-                *(job.get(each, "")[:16] for each in ("start_time", "end_time")),
+                job["id"], job["spider"], state, job.get("start_time", "")[:16], job.get("end_time", "")[:16]
             )
             for state in ("running", "pending", "finished")
-            for job in listed.get(state, ())
+            for job in jobs.get(state, ())
         ]
 
     def schedule(self, spider: str, job: str, settings: dict[str, str]) -> None:
-        self._call_api("POST", "schedule.json", spider=spider, jobid=job, **settings)
+        """Queue a job with the id `job`, passing the settings as spider arguments."""
+        self._api.schedule(self._project, spider, [("jobid", job), *settings.items()])
 
     def cancel(self, job: str) -> str | None:
-        """Gives the state that it was in, unless it had ended."""
-        state: str | None = self._call_api("POST", "cancel.json", job=job).get("prevstate")
+        """Cancel a job and return the state that it was in, or None if it had already ended."""
+        state: str | None = self._api.cancel(self._project, job).get("prevstate")
         return state
 
     def fetch_log(self, job: ScrapydJob) -> str:
-        names = ("logs", self._config.scrapyd_project, job.spider, f"{job.id}.log")
-        status, body = self._request("GET", "/".join(quote(name, safe="") for name in names))
+        parts = ("logs", self._project, job.spider, f"{job.id}.log")
+        status, body = self._api.request("GET", "/".join(quote(part, safe="") for part in parts))
         if status != 200:
             raise LinkspiderError(
                 f"{self.name} has no log of this job: it ended while starting, or jobs_to_keep is low"
             )
         return body.decode(errors="replace")
 
-    def _call_api(self, method: str, endpoint: str, **fields: str) -> dict[str, Any]:
-        form = urlencode({"project": self._config.scrapyd_project} | fields)
-        status, body = self._request(
-            method, *((f"{endpoint}?{form}",) if method == "GET" else (endpoint, form))
-        )
-        try:
-            answer: dict[str, Any] = json.loads(body)
-            is_ok = answer["status"] == "ok"
-        except (ValueError, KeyError, TypeError):
-            raise LinkspiderError(f"{self.name} answers {status}, and not as a Scrapyd does") from None
-        if not is_ok:
-            cause = str(answer.get("message")).strip().rpartition("\n")[2]
-            hint = "; deploy it with scrapyd-deploy, or set scrapyd_project" * cause.startswith("project '")
-            raise LinkspiderError(f"{self.name} says: {truncate(cause, 300)}{hint}")
-        return answer
 
-    def _request(self, method: str, path: str, form: str | None = None) -> tuple[int, bytes]:
-        url, headers = self._url, {"Content-Type": "application/x-www-form-urlencoded"}
-        if url.username:
-            login = f"{unquote(url.username)}:{unquote(url.password or '')}"
-            headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+class _ScrapydApi(scrapyd_client.ScrapydClient):  # type: ignore[misc]
+    """The library's client, with its two transport methods, `_get` and `_post`, replaced.
+
+    The library has no option for a timeout, a CA file or a size limit, and cannot fetch logs.
+    """
+
+    def __init__(self, url: ServerUrl, config: Config) -> None:
+        # The base constructor is not called, because it would look for a login in ~/.netrc.
+        self.url, self._ca_file = str(url), config.ca_file
+        login = urlsplit(url.with_credentials)
+        # Pass the login as UTF-8 bytes, because requests would encode text as Latin-1.
+        user, password = (unquote(part or "").encode() for part in (login.username, login.password))
+        self.auth = requests.auth.HTTPBasicAuth(user, password) if user else None
+
+    def _get(self, basename: str, params: object = None) -> Any:
+        return self._parse(*self.request("GET", f"{basename}.json", params=params))
+
+    def _post(self, basename: str, data: object) -> Any:
+        return self._parse(*self.request("POST", f"{basename}.json", data=data))
+
+    def request(self, method: str, path: str, **fields: Any) -> tuple[int, bytes]:
+        """Send a request and return the status and the body, which is cut off at the size limit."""
+        request = requests.Request(method, f"{self.url}/{path}", auth=self.auth, **fields)
         try:
-            with closing(self._connect(_POST_TIMEOUT if form else _GET_TIMEOUT)) as connection:
-                connection.request(method, f"{url.path}/{path}", form, headers)
-                response = connection.getresponse()
-                body = response.read(_MAX_RESPONSE_BYTES)
-        except (OSError, HTTPException, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise LinkspiderError(f"{self.name} cannot be reached: {cause}") from None
-        if response.status == 401:
+            # A bare adapter follows no redirects and ignores proxies in the environment. A Session can be
+            # told the same, but still reads the whole body of a redirect, whatever its size.
+            with closing(HTTPAdapter()) as adapter:
+                if self.url.startswith("https:"):
+                    adapter.init_poolmanager(1, 1, ssl_context=tls_context(self._ca_file))
+                with adapter.send(request.prepare(), timeout=_TIMEOUTS[method]) as response:
+                    body = response.raw.read(_MAX_RESPONSE_BYTES)
+        except (HTTPError, OSError, UnicodeError) as error:
+            raise LinkspiderError(f"{self.url} cannot be reached: {_describe_cause(error)}") from None
+        if response.status_code == 401:
             raise LinkspiderError(
-                f"{self.name} refuses the login; give it as user:password@ in the setting scrapyd"
+                f"{self.url} refuses the login; give it as user:password@ in the setting scrapyd"
             )
-        return response.status, body
+        return response.status_code, body
 
-    def _connect(self, timeout: float) -> HTTPConnection:
-        server = self._url.netloc.rpartition("@")[2]
-        if self._url.scheme == "https":
-            return HTTPSConnection(server, timeout=timeout, context=tls_context(self._config.ca_file))
-        return HTTPConnection(server, timeout=timeout)
+    def _parse(self, status: int, body: bytes) -> Any:
+        try:
+            result = json.loads(body)
+            if result["status"] == "ok":
+                return result
+        except (ValueError, KeyError, TypeError):
+            raise LinkspiderError(f"{self.url} answers {status}, and not as a Scrapyd does") from None
+        cause = str(result.get("message")).strip().rpartition("\n")[2]  # it may be a whole traceback
+        message = f"{self.url} says: {truncate(cause, 300)}"
+        if cause.startswith("project '"):
+            message += "; deploy it with scrapyd-deploy, or set scrapyd_project"
+        raise LinkspiderError(message)
+
+
+def _describe_cause(error: BaseException) -> str:
+    """Return the text of the socket or TLS error that requests and urllib3 have wrapped."""
+    while isinstance(error, requests.RequestException | HTTPError) and error.__context__:
+        error = error.__context__
+    return str(getattr(error, "strerror", None) or error)
