@@ -5,10 +5,10 @@ import os
 import re
 
 import pytest
-from test_database import database_at
 
 from linkspider.config import Config
 from support.console import Visitor, account, serving
+from support.databases import database_at
 from support.mediawiki import BOT, BOT_PASSWORD
 from support.running import PROJECT, Terminal, wait_until
 from support.scrapyd import scrapyd

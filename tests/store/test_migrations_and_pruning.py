@@ -7,22 +7,13 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 from linkspider.config import Config
 from linkspider.core.packing import pack
 from linkspider.store import schema
 from linkspider.store.database import Database
-from linkspider.store.migrations import upgrade
 from support.console import Visitor, account, serving
-
-
-def database_at(path, revision):
-    engine = create_engine(f"sqlite:///{path}")
-    with engine.begin() as connection:
-        upgrade(connection, revision)
-    engine.dispose()
-    return path
+from support.databases import database_at
 
 
 def query(path, statement, *values):

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 from sqlalchemy import select
-from test_database import database_at
 
 from linkspider.store import schema
 from support.console import Visitor, account, serving
+from support.databases import database_at
 from support.running import Terminal, wait_until
 from support.servers import PASSWORD, Postgres
 from support.smtp import mail_server
