@@ -45,9 +45,9 @@ def redis():
 
 @pytest.fixture
 def workers(terminal, redis):
-    team = Workers(terminal, redis)
-    yield team
-    for process in team.started:
+    group = Workers(terminal, redis)
+    yield group
+    for process in group.started:
         process.kill()
 
 
@@ -95,7 +95,7 @@ def module_terminal(tmp_path_factory, kind_of_database, request):
 
 @pytest.fixture(scope="module")
 def wiki(tmp_path_factory):
-    """It has the English Wikipedia's templates."""
+    """A MediaWiki with the English Wikipedia's citation templates."""
     with mediawiki(tmp_path_factory.mktemp("wiki")) as running:
         running.add_templates("Cite web", "Webarchive", "Dead link", "Subscription required")
         yield running

@@ -1,4 +1,4 @@
-"""The suite's own promise: nothing leaves loopback."""
+"""The guard that keeps the test suite from connecting outside loopback."""
 
 import socket
 import sys

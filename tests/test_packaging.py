@@ -1,4 +1,4 @@
-"""The product as it is shipped."""
+"""The built wheel."""
 
 import shutil
 import subprocess

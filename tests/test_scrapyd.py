@@ -15,7 +15,7 @@ from support.scrapyd import scrapyd
 from support.servers import PASSWORD, Redis
 from support.smtp import mail_server
 from support.web import Reply, closed_port, html
-from support.workers import Held, reporters
+from support.workers import Held, reporting_runs
 
 COOKIE = "session=known-to-the-node"
 SCRAPYDS_OWN_ARGUMENTS = {"project", "spider", "jobid", "priority", "setting", "settings", "name"}
@@ -83,7 +83,7 @@ def test_the_egg_repairs_a_wiki_and_upgrades_an_old_database(node, wiki, bot, tm
     assert "Profile: en" in job.stdout and copy in wiki.text("Harbour")
 
 
-def test_a_wrong_setting_is_one_line_in_the_log(site, node):
+def test_an_invalid_setting_gives_a_one_line_error_in_the_log(site, node):
     job = node.finish(node.schedule(url=site.url(), max_link=5))
 
     _, cause, last = job.stdout.splitlines()
@@ -94,7 +94,7 @@ def test_a_job_that_is_cancelled_twice_still_reports(site, node):
     site.page(links=["/slow"])
     with Held(site, "/slow") as slow:
         job = node.schedule(url=site.url(), site="twice", timeout=100)
-        slow.wait_until_asked()
+        slow.wait_until_requested()
         for _ in range(2):
             node.call("cancel.json", job=job)
 
@@ -107,32 +107,32 @@ def test_two_jobs_share_a_crawl(site, node):
         with Held(site, "/"):
             jobs = [node.schedule(url=site.url(), site="big", redis=redis.url, timeout=100) for _ in range(2)]
             wait_until(lambda: sum(map(redis.client.zcard, redis.client.keys("*:workers"))) == 2)
-        [report] = reporters([node.finish(job, "big") for job in jobs])
+        [report] = reporting_runs([node.finish(job, "big") for job in jobs])
 
     assert len(report.urls("ok")) == len(site.paths()) == 41
 
 
 def test_the_console_starts_a_job_and_cancelling_it_leaves_a_partial_report(site, node, console):
     site.page(links=["/dead", "/slow"])
-    chief = logged_in(console, "chief")
+    admin = logged_in(console, "chief")
     with Held(site, "/slow") as slow:
         form = {"address": site.url(), "settings": "site = school\r\n\r\n--timeout=100\r\narchive=off"}
-        assert chief.post("/jobs", node=node.name, spider="linkspider", **form).status == 303
-        slow.wait_until_asked()
-        page = chief.get("/jobs")
+        assert admin.post("/jobs", node=node.name, spider="linkspider", **form).status == 303
+        slow.wait_until_requested()
+        page = admin.get("/jobs")
         [job] = page.attributes("input[name=job]", "value")
         assert job.startswith("school-") and f"{job} running" in page.text and PASSWORD not in page.html
         assert "cannot be reached: Connection refused" in page.text
         assert logged_in(console, "reader").post("/jobs/cancel", node=node.name, job=job).status == 403
 
-        chief.post("/jobs/cancel", node=node.name, job=job)
+        admin.post("/jobs/cancel", node=node.name, job=job)
         report = node.finish(job, "school")
 
     assert (report.summary["ending"], report.urls("pending")) == ("interrupted", {site.url("/slow")})
-    assert f"{job} finished" in chief.get("/jobs").text
-    assert "1 broken link" in chief.get("/jobs/log", node=node.name, job=job).text
-    assert "in an incomplete run" in chief.get("/").text
-    assert all(f"{deed} the job" in chief.get("/audit").text for deed in ("started", "cancelled"))
+    assert f"{job} finished" in admin.get("/jobs").text
+    assert "1 broken link" in admin.get("/jobs/log", node=node.name, job=job).text
+    assert "in an incomplete run" in admin.get("/").text
+    assert all(f"{action} the job" in admin.get("/audit").text for action in ("started", "cancelled"))
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_the_console_starts_a_job_and_cancelling_it_leaves_a_partial_report(site
         ("site.test", "<b>deep", "expected key=value"),
     ],
 )
-def test_the_console_refuses_what_a_job_should_not_be_given(node, console, address, settings, cause):
+def test_the_console_rejects_unsafe_or_invalid_job_settings(node, console, address, settings, cause):
     before = node.call("listjobs.json")
     form = {"node": node.name, "spider": "linkspider", "address": address, "settings": settings}
 
@@ -161,11 +161,11 @@ def test_the_console_refuses_what_a_job_should_not_be_given(node, console, addre
     assert page.all("textarea") == [shown] and node.call("listjobs.json") == before
 
 
-def test_the_console_asks_only_its_own_nodes(elsewhere, console):
-    chief = logged_in(console, "chief")
+def test_the_console_contacts_only_configured_nodes(elsewhere, console):
+    admin = logged_in(console, "chief")
 
-    assert chief.post("/jobs/cancel", node=elsewhere.origin, job="1").status == 404
-    assert chief.get("/jobs/log", node=elsewhere.origin, job="1").status == 404
+    assert admin.post("/jobs/cancel", node=elsewhere.origin, job="1").status == 404
+    assert admin.get("/jobs/log", node=elsewhere.origin, job="1").status == 404
     assert not elsewhere.seen
 
 

@@ -7,13 +7,13 @@ import pytest
 
 from support.cases import ARTICLE
 from support.pywb import pywb
-from support.running import text_of
-from support.wayback import GOOD, OwnPage, Wayback
+from support.running import mail_body
+from support.wayback import GOOD, ArchivePage, Wayback
 from support.web import Reply, closed_port, hang, html, redirect
 
 DATED = '<meta property="article:published_time" content="2016-06-01T08:00:00Z">'
 NOT_FOUND, FOR_SALE = html("<h1>Page not found</h1>"), html("<h1>This domain is for sale</h1>")
-JUNK = {
+UNUSABLE = {
     "soft-404": NOT_FOUND,
     "for-sale": FOR_SALE,
     "members-only": html('<h1>Sign in</h1><input type="password">'),
@@ -29,8 +29,8 @@ JUNK = {
     "empty": Reply(),
     "parking-stub": Reply(body='<script>location.href="/lander"</script>'),
     "plain-404": Reply(body="404 Not Found", type="text/plain"),
-    "excluded": OwnPage(200, "This URL has been excluded from the Wayback Machine."),
-    "offline": OwnPage(200, "<title>Internet Archive: Temporarily Offline</title><p>Sorry."),
+    "excluded": ArchivePage(200, "This URL has been excluded from the Wayback Machine."),
+    "offline": ArchivePage(200, "<title>Internet Archive: Temporarily Offline</title><p>Sorry."),
     "unplayable": 503,
 }
 KEYS = {"LINKSPIDER_ARCHIVE_KEYS": "me:hunter7"}
@@ -43,15 +43,15 @@ def wayback(web):
 
 @pytest.fixture(scope="module")
 def chosen(module_web, module_terminal):
-    """For each case: the snapshot that was offered, and the right one. The links' page is from mid-2016."""
+    """The offered and the expected snapshot for each case. The linking page is dated mid-2016."""
     site, lost, archive = module_web.server(), module_web.server(), Wayback(module_web.server())
-    right = {}
+    expected = {}
 
     def case(name, best, others):
         url = lost.url(f"/{name}")
         for stamp, reply in others.items():
             archive.capture(url, stamp, reply)
-        right[name] = best and archive.capture(url, *best)
+        expected[name] = best and archive.capture(url, *best)
 
     case("nearest-before", [2015], {2012: GOOD, 201607: GOOD})
     case("else-nearest-after", [2018], {2015: NOT_FOUND, 2020: GOOD})
@@ -70,14 +70,14 @@ def chosen(module_web, module_terminal):
     case("page-in-place-of.pdf", [2014, Reply(body="%PDF", type="application/pdf")], {2015: GOOD})
     case("several-unplayable", [2010], dict.fromkeys((2012, 2013, 2014, 2015), 503))
     case("only-junk", None, {2015: FOR_SALE, 2020: NOT_FOUND})
-    for name, reply in JUNK.items():
+    for name, reply in UNUSABLE.items():
         case(name, [2014], {2015: reply})
-    site.page(head=DATED, links=[lost.url(f"/{name}") for name in right])
+    site.page(head=DATED, links=[lost.url(f"/{name}") for name in expected])
 
     report = module_terminal.check(site, archive=archive.base)
 
     assert len([path for path in archive.server.paths() if "id_" in path and "parking" in path]) < 30
-    return {name: (report[lost.url(f"/{name}")].archive_url, right[name]) for name in right}
+    return {name: (report[lost.url(f"/{name}")].archive_url, expected[name]) for name in expected}
 
 
 @pytest.mark.parametrize(
@@ -89,16 +89,16 @@ def chosen(module_web, module_terminal):
             "sent-on-to-another-capture",
             "years-of-parking",
             "page-in-place-of.pdf",
-            *JUNK,
+            *UNUSABLE,
         ),
     ],
 )
-def test_the_snapshot_that_is_chosen(chosen, name):
-    offered, right = chosen[name]
-    assert offered == right
+def test_the_nearest_usable_snapshot_is_chosen(chosen, name):
+    offered, expected = chosen[name]
+    assert offered == expected
 
 
-def test_the_copy_is_from_when_it_last_worked_and_is_shown_everywhere_and_kept(
+def test_the_snapshot_dates_from_the_last_success_and_is_cached_and_in_every_output(
     site, elsewhere, wayback, check
 ):
     link = elsewhere.serve("/paper", [200, 404])
@@ -115,14 +115,14 @@ def test_the_copy_is_from_when_it_last_worked_and_is_shown_everywhere_and_kept(
     for text in (
         reports[-1].text("index.html"),
         reports[-1].text("broken.csv"),
-        text_of(mail),
-        text_of(mail, "html"),
+        mail_body(mail),
+        mail_body(mail, "html"),
     ):
         assert copy in text
-    assert wayback.asked == [link]
+    assert wayback.queried_urls == [link]
 
 
-def test_none_is_believed_for_a_month(site, elsewhere, wayback, check):
+def test_a_lookup_that_finds_nothing_is_cached_for_a_month(site, elsewhere, wayback, check):
     site.page(links=[elsewhere.url("/dead")])
     assert check(site, archive=wayback.base).summary["lookups"] == {"none": 1}
     copy = wayback.capture(elsewhere.url("/dead"), 2015)
@@ -135,17 +135,17 @@ def test_none_is_believed_for_a_month(site, elsewhere, wayback, check):
 
 
 @pytest.mark.parametrize(
-    ("fault", "requests"),
+    ("failure", "requests"),
     [(429, 1), (503, 3), (hang, 3), (Reply(body="<h1>Temporarily offline</h1>"), 5)],
     ids=["429", "503", "hang", "html"],
 )
-def test_an_archive_that_cannot_be_asked_fails_no_crawl_and_is_asked_again(
-    site, elsewhere, wayback, check, fault, requests
+def test_an_unavailable_archive_does_not_fail_the_crawl_and_is_retried_next_run(
+    site, elsewhere, wayback, check, failure, requests
 ):
     links = [elsewhere.url(f"/{n}") for n in range(5)]
     copies = [wayback.capture(link, 2015) for link in links]
     site.page(links=links)
-    wayback.index_fault = fault
+    wayback.index_override = failure
 
     report = check(site, archive=wayback.base, timeout=2)
 
@@ -154,30 +154,30 @@ def test_an_archive_that_cannot_be_asked_fails_no_crawl_and_is_asked_again(
         True,
         ["could-not-ask"],
     )
-    assert len(wayback.asked) == requests
-    wayback.index_fault = None
+    assert len(wayback.queried_urls) == requests
+    wayback.index_override = None
     assert [record.archive_url for record in check(site, archive=wayback.base).records[1:]] == copies
 
 
 def test_a_site_that_the_archive_excludes_has_no_copy(site, elsewhere, wayback, check):
     site.page(links=[elsewhere.url("/dead")])
-    wayback.index_fault = Reply(403, "AdministrativeAccessControlException: Blocked Site Error")
+    wayback.index_override = Reply(403, "AdministrativeAccessControlException: Blocked Site Error")
 
     assert check(site, archive=wayback.base).summary["lookups"] == {"none": 1}
 
 
-def test_look_ups_are_paced_and_those_past_the_budget_wait_for_the_next_run(site, elsewhere, wayback, check):
+def test_lookups_are_rate_limited_and_deferred_when_time_runs_out(site, elsewhere, wayback, check):
     links = [elsewhere.url(f"/{n}") for n in range(8)]
     site.page(links=links)
 
     report = check(site, archive=wayback.base, archive_delay=0.5, archive_time=1.8)
 
-    assert "look-ups left for the next run" in report.stdout and 0 < len(wayback.asked) <= 4
+    assert "look-ups left for the next run" in report.stdout and 0 < len(wayback.queried_urls) <= 4
     assert all(later.at - earlier.at >= 0.5 for earlier, later in pairwise(wayback.server.seen))
     assert check(site, archive=wayback.base).summary["lookups"] == {"none": 8}
 
 
-def test_a_public_archive_hears_of_nothing_private(site, elsewhere, web, check):
+def test_private_urls_are_not_sent_to_a_public_archive(site, elsewhere, web, check):
     proxy = web.server("127.0.0.1")
     proxy.otherwise = lambda request: Reply(body="[]") if "/cdx/" in request.path else 404
     public = "http://gone.example.org/page"
@@ -196,12 +196,12 @@ def test_a_public_archive_hears_of_nothing_private(site, elsewhere, web, check):
 
     report = check(site, archive="http://gone-archive.example.org", env=env)
 
-    [asked] = [path for path in proxy.paths() if "/cdx/" in path]
-    assert "gone.example.org%2Fpage" in asked
+    [lookup] = [path for path in proxy.paths() if "/cdx/" in path]
+    assert "gone.example.org%2Fpage" in lookup
     assert report.summary["lookups"] == {"none": 1, "withheld": 9}
 
 
-def test_a_private_site_has_no_archive_unless_one_is_named(site, check):
+def test_a_private_site_uses_no_archive_by_default(site, check):
     site.page(links=["http://gone.example.org/"])
 
     assert check(site).summary["lookups"] == {}
@@ -235,7 +235,7 @@ def test_live_links_are_looked_up_and_saved_on_request(site, elsewhere, wayback,
     ("keys", "problem"),
     [("me:hunter7", "the time ran out"), ("me:wrong", "does not accept archive_keys")],
 )
-def test_a_capture_that_never_ends_and_wrong_keys_fail_no_crawl(
+def test_a_stalled_capture_or_wrong_keys_do_not_fail_the_crawl(
     site, elsewhere, wayback, check, keys, problem
 ):
     site.page(links=[elsewhere.serve("/a")])
@@ -246,13 +246,13 @@ def test_a_capture_that_never_ends_and_wrong_keys_fail_no_crawl(
     assert report.status == 0 and problem in report.stdout
 
 
-def test_a_link_that_would_start_a_capture_is_not_opened(site, check):
+def test_a_link_that_would_start_a_capture_is_not_requested(site, check):
     site.page(links=["https://web.archive.org/save/https://example.org/"])
 
     assert check(site).summary["reasons"] == {"ok": 1, "action": 1}
 
 
-def test_timemaps_are_asked_next_in_a_real_pywb(site, elsewhere, terminal):
+def test_timemaps_of_a_real_pywb_work_alone_and_as_a_fallback(site, elsewhere, terminal):
     paper, never = elsewhere.url("/paper?part=1,2"), elsewhere.url("/never")
     years = {
         2012: (200, GOOD),
@@ -302,18 +302,18 @@ def test_the_archive_command_resolves_a_short_link_by_a_request(web, terminal):
     short = "http://www.freezepage.com/1425445567ABCDEFGHIJ"
     proxy.serve(short, Reply(body=page))
 
-    said = terminal.run("archive", short, "--allow-private", env={"http_proxy": proxy.origin})
+    run = terminal.run("archive", short, "--allow-private", env={"http_proxy": proxy.origin})
 
-    assert said.status == 0 and f"Long form: {short}?url=http://example.org/a\n" in said.stdout
+    assert run.status == 0 and f"Long form: {short}?url=http://example.org/a\n" in run.stdout
 
 
-def test_the_target_of_a_sites_own_redirect_and_the_original_of_a_dead_snapshot_are_looked_up(
+def test_onsite_redirect_targets_and_originals_of_dead_snapshots_are_looked_up(
     site, elsewhere, wayback, check
 ):
-    paper, book, walled = (elsewhere.url(path) for path in ("/paper", "/book", "/walled"))
+    paper, book, blocked = (elsewhere.url(path) for path in ("/paper", "/book", "/walled"))
     copies = [wayback.capture(url, 2012) for url in (paper, book)]
-    wayback.capture(walled, 2012, 403)
-    links = [site.serve("/go", redirect(paper)), wayback.capture(book, 2015, 404), walled]
+    wayback.capture(blocked, 2012, 403)
+    links = [site.serve("/go", redirect(paper)), wayback.capture(book, 2015, 404), blocked]
     site.page(links=links)
 
     report = check(site, archive=wayback.base, maintainer="admin@site.test", wait_until_dead=True)

@@ -1,4 +1,4 @@
-"""The table of archive services. Nothing here sends a request."""
+"""Parsing and validating the URLs of archive services. No test here sends a request."""
 
 from datetime import UTC, datetime
 
@@ -10,7 +10,7 @@ from linkspider.archives.services import SERVICES
 ORIGINAL, STAMP = "http://example.org/a", "20150304050607"
 TIME, NOW = (datetime(*parts, tzinfo=UTC).timestamp() for parts in ((2015, 3, 4, 5, 6, 7), (2026, 1, 1)))
 TAIL = f"/{STAMP}/{ORIGINAL}"
-read = ArchiveUrlParser().parse
+parse = ArchiveUrlParser().parse
 
 VALID = {
     "http://web.archive.org/web": "https://web.archive.org/web",
@@ -65,35 +65,35 @@ SHORT = {
 
 
 @pytest.mark.parametrize("base", VALID)
-def test_a_long_url_tells_its_original_and_its_time(base):
-    archived = read(base + TAIL)
+def test_a_long_url_gives_the_original_url_and_capture_time(base):
+    archived = parse(base + TAIL)
 
     assert (archived.original, archived.time, archived.validation_error(NOW)) == (ORIGINAL, TIME, None)
     assert archived.long_form == (VALID[base] or base) + TAIL
-    assert read(archived.long_form).long_form == archived.long_form
+    assert parse(archived.long_form).long_form == archived.long_form
 
 
 @pytest.mark.parametrize("url", NEVER_OFFERED)
 def test_defunct_and_deprecated_services_are_known_but_not_valid(url):
-    assert read(url).original == ORIGINAL
-    assert read(url).validation_error(NOW) in ("the service is defunct", "the service is deprecated")
+    assert parse(url).original == ORIGINAL
+    assert parse(url).validation_error(NOW) in ("the service is defunct", "the service is deprecated")
 
 
 @pytest.mark.parametrize("url", SHORT)
 def test_a_short_link_is_resolved_from_the_services_reply(url):
-    short = read(url)
+    short = parse(url)
 
     resolved = ArchiveUrlParser().resolve(short, SHORT[url])
 
     assert short.lookup_url and short.validation_error(NOW)
     assert (resolved.original, resolved.time, resolved.lookup_url) == (ORIGINAL, TIME, None)
-    assert read(resolved.long_form).original == ORIGINAL
+    assert parse(resolved.long_form).original == ORIGINAL
 
 
 def test_these_examples_cover_every_service():
     examples = [*(base + TAIL for base in VALID), *NEVER_OFFERED, *SHORT]
 
-    assert {read(url).service for url in examples} == set(SERVICES)
+    assert {parse(url).service for url in examples} == set(SERVICES)
 
 
 @pytest.mark.parametrize(
@@ -105,15 +105,15 @@ def test_these_examples_cover_every_service():
         (f"20200101000000/https://archive.is{TAIL}", ORIGINAL),
     ],
 )
-def test_the_original_as_people_write_it(path, original):
-    assert read(f"https://web.archive.org/web/{path}").original == original
+def test_irregular_spellings_of_the_original_url_are_parsed(path, original):
+    assert parse(f"https://web.archive.org/web/{path}").original == original
 
 
 @pytest.mark.parametrize(
     "time", ["2015/", "2015*/", "*/", "", "19950101000000/", "20990101000000/", "20151304050607/"]
 )
-def test_a_url_that_names_no_possible_capture_is_not_valid(time):
-    assert read(f"https://web.archive.org/web/{time}{ORIGINAL}").validation_error(NOW)
+def test_a_url_with_a_missing_or_impossible_timestamp_is_invalid(time):
+    assert parse(f"https://web.archive.org/web/{time}{ORIGINAL}").validation_error(NOW)
 
 
 @pytest.mark.parametrize(
@@ -131,8 +131,8 @@ def test_a_url_that_names_no_possible_capture_is_not_valid(time):
         ),
     ],
 )
-def test_what_is_no_snapshot(url):
-    assert read(url) is None
+def test_urls_that_are_not_snapshots_are_rejected(url):
+    assert parse(url) is None
 
 
 @pytest.mark.parametrize(
@@ -144,5 +144,5 @@ def test_what_is_no_snapshot(url):
         (ORIGINAL + "?b", False),
     ],
 )
-def test_whose_copy_it_is(url, is_copy):
-    assert read(f"https://web.archive.org/web{TAIL}").is_copy_of(url) == is_copy
+def test_is_copy_of_ignores_only_insignificant_url_differences(url, is_copy):
+    assert parse(f"https://web.archive.org/web{TAIL}").is_copy_of(url) == is_copy

@@ -8,7 +8,7 @@ import lxml.html
 import pytest
 
 from support.files import links, write
-from support.running import chromium, flags_for, require, text_of
+from support.running import chromium, flags_for, mail_body, require
 
 GIT_DOC = Path("/usr/share/doc/git-doc")
 
@@ -82,7 +82,7 @@ def test_findings_name_the_file_and_line_everywhere(check_files):
     }
     assert [row["line"] for row in report.rows if row["url"] == "/gone"] == ["3"]
     mail = report.mails["admin@example.org"]
-    for text in (report.stdout, report.text("junit.xml"), text_of(mail), text_of(mail, "html")):
+    for text in (report.stdout, report.text("junit.xml"), mail_body(mail), mail_body(mail, "html")):
         assert "orphan/a b.html:3, 5" in text
     outputs = [path.read_text("utf-8") for path in report.folder.rglob("*.*")]
     assert [text for text in (*outputs, report.stdout, report.stderr) if ".invalid" in text] == []
@@ -155,7 +155,7 @@ def test_nothing_outside_the_folder_is_read(terminal, check_files):
     assert report["/in.html"].parents == ["/a.md"]
 
 
-def test_reports_and_other_peoples_packages_are_not_read(terminal):
+def test_reports_and_third_party_packages_are_not_read(terminal):
     dead = links("/dead")
     write(
         terminal.folder, {"a.md": "[r](out/index.html)", "node_modules/a/README.md": dead, ".github/b.md": ""}
@@ -201,7 +201,7 @@ def test_offsite_links_have_their_history_and_two_folders_do_not_share_one(termi
     assert (again.summary["mended"], again[gone].reason) == (["/y.md"], "private-address")
 
 
-def test_include_exclude_and_a_single_file(terminal):
+def test_include_exclude_or_a_single_file_limits_the_check(terminal):
     write(
         terminal.folder,
         {"README.md": "[a](docs/a.md#no) [b](drafts/x)", "docs/a.md": "[c](c)", "drafts/b.md": "[d](d)"},
@@ -216,7 +216,7 @@ def test_include_exclude_and_a_single_file(terminal):
     assert docs.urls("broken") == {"/docs/c"}
 
 
-def test_a_folder_with_nothing_to_check_never_looks_clean(terminal):
+def test_a_folder_with_nothing_to_check_is_an_error(terminal):
     write(terminal.folder, {"empty/a.txt": "", "site/a.html": "x" * 20})
 
     assert "there is no folder" in terminal.check("./missing").error
@@ -227,7 +227,7 @@ def test_a_folder_with_nothing_to_check_never_looks_clean(terminal):
     assert "is a report" in terminal.check("./out", out="other").error
 
 
-def test_a_stopped_check_is_resumed_and_the_helpers_read_its_report(terminal, check_files):
+def test_a_stopped_check_is_resumed_and_recheck_and_tree_read_its_report(terminal, check_files):
     first = check_files({f"{name}.html": links(f"{name}.png") for name in "abcd"}, max_links=2)
     report = check_files({}, resume=True)
     write(terminal.folder, {"public/a.png": ""})
@@ -260,7 +260,7 @@ def test_a_built_app_is_rendered_from_the_folder(check_files):
 
 
 def test_near_matches_are_suggested(check_files):
-    meant = {
+    suggestions = {
         "/Logo.PNG": "/logo.png",
         "/docs/instal.html": "/docs/install.html",
         "/install.html": "/docs/install.html",
@@ -275,46 +275,46 @@ def test_near_matches_are_suggested(check_files):
     files = dict.fromkeys(["logo.png", "docs/first-steps/index.html", "docs/chapter-12.html"], "")
     files |= {"docs/install.html": '<p id="requirements"><p id="step-1">', "guide.md": "# Set up"}
 
-    report = check_files(files | {"index.html": links(*meant)})
+    report = check_files(files | {"index.html": links(*suggestions)})
 
-    assert {url: vars(report[url]).get("suggestion") for url in report.urls("broken")} == meant
+    assert {url: vars(report[url]).get("suggestion") for url in report.urls("broken")} == suggestions
     assert "/docs/instal.html,/docs/install.html,similar,review" in report.text("replacements.csv")
 
 
-def test_every_finding_in_gits_manual_is_true_of_its_files_and_none_is_missed(terminal):
+def test_findings_in_gits_manual_match_an_independent_scan(terminal):
     require((GIT_DOC / "git.html").is_file(), "install Git's manual: apt install git-doc")
     trees = {f"/{path.relative_to(GIT_DOC)}": lxml.html.parse(path) for path in GIT_DOC.rglob("*.html")}
-    faults = {}
+    expected = {}
     for page, tree in trees.items():
         for href in tree.xpath("//@href | //@src"):
             target, fragment = urldefrag(url := urljoin(page, href.strip()))
             if href.startswith("http://<"):
-                faults.setdefault(href, set()).add(page)
+                expected.setdefault(href, set()).add(page)
             elif not target.startswith("/"):
                 continue
             elif not (GIT_DOC / unquote(target[1:])).exists():
-                faults.setdefault(target, set()).add(page)
+                expected.setdefault(target, set()).add(page)
             elif fragment and not trees[target].xpath("//*[@id=$n] | //a[@name=$n]", n=unquote(fragment)):
-                faults.setdefault(url, set()).add(page)
+                expected.setdefault(url, set()).add(page)
 
     report = terminal.run("check", GIT_DOC, *flags_for({"offsite": False}))
 
-    assert {url: set(report[url].parents) for url in report.urls("broken")} == faults != {}
+    assert {url: set(report[url].parents) for url in report.urls("broken")} == expected != {}
     assert report.summary["pages"] == len(trees) > 200
-    for url in faults:
+    for url in expected:
         for page, numbers in report[url].lines.items():
             lines = (GIT_DOC / page[1:]).read_text("utf-8").split("\n")
             assert all(url.rpartition("/")[2].rpartition("#")[2] in lines[number - 1] for number in numbers)
 
 
-def test_one_markdown_file_is_read_from_the_top_of_its_repository(terminal):
+def test_a_single_markdown_file_resolves_links_from_its_repository_root(terminal):
     files = {"repo/.git/HEAD": "", "repo/README.md": "[a](x)", "repo/docs/a.md": "[a](/README.md) [b](../b)"}
     write(terminal.folder, files)
 
     assert terminal.check("repo/docs/a.md").urls("broken") == {"/b"}
 
 
-def test_math_and_footnotes_are_no_links_and_hide_none(check_files):
+def test_math_and_footnotes_are_not_taken_for_links_and_hide_no_links(check_files):
     text = "$a[i](x)$ **$b[i](y)$** Set $FOO to `$(a[i](z))`, $5 or [a](one) (US$).\n\n"
     text += " [^1]: Ibid.\n\n> [^2]: Quoted\n\n[^3]: First\n\n    Then [b](two)\n"
     css = "/* it's */ a { background: url(three) } /* it's */"

@@ -1,4 +1,4 @@
-"""Where settings come from, and what is said when they are wrong."""
+"""The sources of settings, and the errors for invalid ones."""
 
 import os
 import re
@@ -42,7 +42,7 @@ def test_scrapy_crawl_fails_when_the_start_page_does(site, terminal):
     )
 
 
-def test_a_wrong_setting_is_one_line(terminal):
+def test_an_unknown_setting_gives_a_one_line_error(terminal):
     (terminal.folder / "site.toml").write_text("max_link = 5")
 
     report = terminal.run("check", "--config", "site.toml")
@@ -51,7 +51,7 @@ def test_a_wrong_setting_is_one_line(terminal):
     assert report.stderr == "linkspider: site.toml: max_link: no such setting; the nearest is 'max_links'\n"
 
 
-def test_later_sources_win(tmp_path, monkeypatch):
+def test_arguments_override_the_environment_which_overrides_the_file(tmp_path, monkeypatch):
     (tmp_path / "linkspider.toml").write_text("timeout = 1\nretries = 1\nmax_wait = 1")
     monkeypatch.setenv("LINKSPIDER_RETRIES", "2")
     monkeypatch.setenv("LINKSPIDER_MAX_WAIT", "2")
@@ -78,7 +78,7 @@ def test_later_sources_win(tmp_path, monkeypatch):
         ('[maintainers]\n"/a/" = "a@example.org"\ndeep = true', "deep: stands under [maintainers]"),
     ],
 )
-def test_a_wrong_value_names_file_key_and_cause(tmp_path, text, message):
+def test_the_error_for_an_invalid_value_names_file_key_and_cause(tmp_path, text, message):
     (tmp_path / "linkspider.toml").write_text(text)
 
     with pytest.raises(SettingsError, match=re.escape(f"linkspider.toml: {message}")) as caught:
@@ -107,11 +107,11 @@ def test_outside_toml_lists_have_commas_and_tables_are_json():
         ),
     ],
 )
-def test_flags(words, settings):
+def test_flags_are_parsed_into_settings(words, settings):
     assert parse_arguments(["check", *words.split()]).settings == settings
 
 
-def test_an_unknown_flag_names_the_nearest():
+def test_an_unknown_flag_suggests_the_closest_match():
     with pytest.raises(SettingsError, match="--timout: no such flag; the nearest is --timeout"):
         parse_arguments(["check", "example.org", "--timout", "3"])
 
@@ -130,7 +130,7 @@ def test_the_docs_list_every_setting():
     assert [key for key in Config.model_fields if f"`{key}`" not in manual] == []
 
 
-def test_reports_holds_the_report_and_the_database_for_every_command(site, tmp_path):
+def test_the_reports_setting_locates_the_report_and_the_database_for_every_command(site, tmp_path):
     site.page()
     terminal = Terminal(tmp_path)
     terminal.run("check", site.url(), "--reports=all", "--site=town")

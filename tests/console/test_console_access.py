@@ -1,4 +1,4 @@
-"""Who gets into the console, and what they may do there."""
+"""The console's authentication and authorization."""
 
 import re
 
@@ -16,7 +16,7 @@ ROUTES = [
     for method in rule.methods & {"GET", "POST"}
     if rule.rule not in ("/login", "/style.css")
 ]
-CHANGES = [path for method, path in ROUTES if method == "POST" and path != "/logout"]
+WRITE_ROUTES = [path for method, path in ROUTES if method == "POST" and path != "/logout"]
 
 
 @pytest.fixture(scope="module")
@@ -35,40 +35,40 @@ def logged_in(port, name):
     return visitor
 
 
-def test_every_route_sends_a_stranger_to_the_login_page(port):
-    answers = [Visitor(port).ask(method, path) for method, path in [*ROUTES, ("GET", "/nowhere")]]
+def test_every_route_redirects_an_anonymous_visitor_to_the_login_page(port):
+    responses = [Visitor(port).request(method, path) for method, path in [*ROUTES, ("GET", "/nowhere")]]
 
-    assert len(CHANGES) > 8
-    assert {(each.status, each.headers["Location"].partition("?")[0]) for each in answers} == {
+    assert len(WRITE_ROUTES) > 8
+    assert {(each.status, each.headers["Location"].partition("?")[0]) for each in responses} == {
         (302, "/login")
     }
 
 
-def test_a_change_needs_an_administrator_and_the_forms_own_token(port):
-    chief, reader = logged_in(port, "chief"), logged_in(port, "reader")
+def test_a_change_needs_an_administrator_and_a_valid_csrf_token(port):
+    admin, reader = logged_in(port, "chief"), logged_in(port, "reader")
     [readers_token] = reader.get("/audit").attributes("[name=csrf]", "value")
     link = {"url": "http://a.test/", "state": "permadead", "reach": "url"}
 
-    for path in CHANGES:
-        refused = [reader.post(path, **link), chief.post(path, {"Sec-Fetch-Site": "same-site"}, **link)]
-        refused += [chief.post(path, csrf=token, **link) for token in ("", "ä", readers_token)]
+    for path in WRITE_ROUTES:
+        refused = [reader.post(path, **link), admin.post(path, {"Sec-Fetch-Site": "same-site"}, **link)]
+        refused += [admin.post(path, csrf=token, **link) for token in ("", "ä", readers_token)]
         assert {each.status for each in refused} == {403}, path
 
     assert "unknown" in reader.get("/link", url=link["url"]).text
     assert reader.get("/link", url=link["url"]).all("main button") == []
-    assert chief.post("/link/pin", **link).status == 303
+    assert admin.post("/link/pin", **link).status == 303
     assert Visitor(port).log_in("chief", csrf="").status == 403
 
 
-def test_a_login_leads_on_only_within_the_console(port):
-    places = ["/links?state=dead", "//evil.test/", "/\\evil.test", "https://evil.test/", "/\t/evil.test"]
+def test_a_login_redirects_only_within_the_console(port):
+    targets = ["/links?state=dead", "//evil.test/", "/\\evil.test", "https://evil.test/", "/\t/evil.test"]
 
-    onwards = [Visitor(port).log_in("chief", next=place).headers["Location"] for place in places]
+    locations = [Visitor(port).log_in("chief", next=target).headers["Location"] for target in targets]
 
-    assert onwards == ["/links?state=dead", "/", "/", "/", "/"]
+    assert locations == ["/links?state=dead", "/", "/", "/", "/"]
 
 
-def test_a_login_ends_with_a_logout_a_new_password_or_the_account(port, module_terminal):
+def test_a_session_ends_on_logout_password_change_or_account_removal(port, module_terminal):
     visitor = Visitor(port)
     visitor.get("/login")
     before = dict(visitor.cookies)
@@ -84,7 +84,7 @@ def test_a_login_ends_with_a_logout_a_new_password_or_the_account(port, module_t
         assert visitor.get("/").status == 302
 
 
-def test_guessing_is_slowed_and_the_database_holds_no_password(port, module_terminal):
+def test_failed_logins_are_throttled_and_the_database_holds_no_password(port, module_terminal):
     visitor = Visitor(port)
 
     assert [visitor.log_in("guessed", "wrong").status for _ in range(3)] == [403] * 3
@@ -102,7 +102,7 @@ def test_one_visitor_behind_the_proxy_does_not_lock_out_the_others(port):
     assert Visitor(port).log_in("chief").status == 303
 
 
-def test_the_wait_grows_and_one_address_cannot_try_many_names():
+def test_the_login_delay_grows_and_one_address_cannot_try_many_names():
     throttle = LoginThrottle()
 
     assert [throttle.begin_attempt("a", "here", now) for now in (0, 0, 0, 0, 2, 2, 6, 6)] == [
@@ -118,7 +118,7 @@ def test_the_wait_grows_and_one_address_cannot_try_many_names():
     assert [throttle.begin_attempt(str(n), "there", 0) for n in range(11)] == [0] * 10 + [2]
 
 
-def test_people_behind_one_proxy_do_not_pay_for_the_typing_errors_of_past_days():
+def test_old_failed_logins_do_not_throttle_users_behind_one_proxy():
     throttle, waits = LoginThrottle(), []
     for now in range(0, 200_000, 1000):
         waits += [throttle.begin_attempt("a", "proxy", now), throttle.begin_attempt("a", "proxy", now + 5)]
@@ -127,20 +127,20 @@ def test_people_behind_one_proxy_do_not_pay_for_the_typing_errors_of_past_days()
     assert set(waits) == {0}
 
 
-def test_every_answer_has_the_strict_policy(port):
-    chief = logged_in(port, "chief")
+def test_every_response_has_a_strict_content_security_policy(port):
+    admin = logged_in(port, "chief")
 
-    for shown in (
+    for response in (
         Visitor(port).get("/login"),
-        chief.get("/"),
-        chief.get("/nowhere"),
-        chief.get("/link", url="::"),
+        admin.get("/"),
+        admin.get("/nowhere"),
+        admin.get("/link", url="::"),
     ):
-        policy = shown.headers["Content-Security-Policy"]
+        policy = response.headers["Content-Security-Policy"]
         assert policy.startswith("default-src 'none'") and "unsafe" not in policy and "script" not in policy
 
 
-def test_bad_commands_are_named(port, module_terminal):
+def test_invalid_account_and_serve_commands_give_clear_errors(port, module_terminal):
     def error(*words, **options):
         return account(module_terminal, *words, **options).error
 

@@ -1,4 +1,4 @@
-"""The console in Chromium, beside a real wiki and the bot."""
+"""The console in Chromium, with a real wiki and the bot."""
 
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -13,28 +13,28 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 def page(browser, terminal):
-    """An administrator's tab."""
+    """A browser tab, logged in as an administrator."""
     account(terminal, "add", "chief", "--role=admin")
-    faults = []
+    errors = []
     with serving(terminal) as port:
         tab = browser.new_context(base_url=f"http://console.test:{port}").new_page()
-        tab.on("console", lambda message: "status of 400" in message.text or faults.append(message.text))
-        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: "status of 400" in message.text or errors.append(message.text))
+        tab.on("pageerror", errors.append)
         tab.goto("/")
         tab.get_by_label("Name").fill("chief")
         tab.get_by_label("Password").fill(PASSWORD)
         tab.get_by_role("button", name="Log in").click()
         yield tab
         tab.context.close()
-    assert faults == []
+    assert errors == []
 
 
-def go(page, *names):
+def follow_links(page, *names):
     for name in names:
         page.get_by_role("link", name=name).first.click()
 
 
-def press(page, name):
+def click_button(page, name):
     page.get_by_role("button", name=name).first.click()
 
 
@@ -43,7 +43,7 @@ def fill(page, **fields):
         page.locator(f"[name={name}]:not([type=hidden])").fill(value)
 
 
-def test_an_undone_edit_is_declined_and_the_next_run_edits_again(wiki, bot, page):
+def test_declining_the_report_of_a_revert_lets_the_next_run_edit_again(wiki, bot, page):
     link, copy = bot.dead_link("/" + "long" * 30)
     wiki.editor.write("Disputed", f"First line.\nWords <b>here</b>.<ref>[{link} A source]</ref>")
     bot.run("Disputed")
@@ -52,7 +52,7 @@ def test_an_undone_edit_is_declined_and_the_next_run_edits_again(wiki, bot, page
     bot.run("Disputed")
     assert copy not in wiki.text("Disputed")
 
-    go(page, "False positives")
+    follow_links(page, "False positives")
     card = page.locator("article")
     for words in (
         "Editor undid the bot's edit to Disputed",
@@ -70,53 +70,53 @@ def test_an_undone_edit_is_declined_and_the_next_run_edits_again(wiki, bot, page
         ["Audit log"],
     ):
         for name in names:
-            go(page, name)
+            follow_links(page, name)
             page.wait_for_load_state()
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
-    go(page, "False positives")
-    press(page, "Decline")
+    follow_links(page, "False positives")
+    click_button(page, "Decline")
     expect(page.get_by_role("status")).to_contain_text("Report 1 is declined")
 
     bot.run("Disputed")
     assert copy in wiki.text("Disputed")
-    go(page, "Audit log")
+    follow_links(page, "Audit log")
     expect(page.locator("main li").first).to_contain_text("chief declined report 1")
-    go(page, "Overview", "Report")
+    follow_links(page, "Overview", "Report")
     expect(page.locator("#edits ins")).to_contain_text(copy)
 
 
-def test_a_filed_report_holds_the_bot_and_a_copy_set_by_hand_is_used(wiki, bot, page, terminal):
+def test_an_open_report_blocks_the_edit_and_a_manually_set_copy_is_used(wiki, bot, page, terminal):
     (held, _), (chosen, _) = bot.dead_link("/held"), bot.dead_link("/chosen")
     own_copy = f"{bot.archive.base}/web/20100101000000/{chosen}"
     wiki.editor.write("Reported", f"<ref>[{held} a]</ref><ref>[{chosen} b]</ref>")
     bot.run("Reported", apply=False)
-    go(page, "False positives")
+    follow_links(page, "False positives")
     fill(page, url=held, why="It works for me")
-    press(page, "File the report")
+    click_button(page, "File the report")
     page.goto(f"/link?url={chosen}")
     fill(page, archive_url=own_copy)
-    press(page, "Set the copy")
+    click_button(page, "Set the copy")
     expect(page.get_by_role("status")).to_contain_text("is set")
 
     bot.run("Reported")
 
     assert f"[{held} a]</ref>" in wiki.text("Reported") and own_copy in wiki.text("Reported")
-    go(page, "False positives")
-    press(page, "Accept: pin as alive")
+    follow_links(page, "False positives")
+    click_button(page, "Accept: pin as alive")
     expect(page.get_by_role("status")).to_contain_text("accepted")
     assert f"{held}: permalive" in terminal.run("state", held).stdout
 
 
-def test_a_template_is_validated_previewed_and_taken_up_by_the_running_bot(wiki, bot, page):
+def test_a_template_is_validated_previewed_and_loaded_by_the_running_bot(wiki, bot, page):
     wiki.add_templates("Source")
     link, copy = bot.dead_link("/a")
     cited = f"<ref>{{{{Source|link={link}|name=A}}}}</ref>"
     for title in ("Batch 1", "Batch 2"):
         wiki.editor.write(title, f"{cited}<ref>[{link} a]</ref>")
     bot.run("Batch 1", apply=False)
-    go(page, "Wiki settings", "Add a template")
+    follow_links(page, "Wiki settings", "Add a template")
     fill(page, names="Source, cite web", url="link", archive_url="co|py", archive_date="link")
-    press(page, "Save")
+    click_button(page, "Save")
     expect(page.locator("label .bad")).to_have_text(
         [
             "“cite web” has another role already.",
@@ -126,7 +126,7 @@ def test_a_template_is_validated_previewed_and_taken_up_by_the_running_bot(wiki,
     )
 
     fill(page, names="Source", archive_url="copy", archive_date="copied", title="name", text=cited)
-    press(page, "Preview")
+    click_button(page, "Preview")
     expect(page.locator("ins")).to_contain_text(f"copy={copy}")
     assert bot.edits == []
 
@@ -139,7 +139,7 @@ def test_a_template_is_validated_previewed_and_taken_up_by_the_running_bot(wiki,
     with ThreadPoolExecutor() as pool:
         running = pool.submit(bot.run, "Batch 1|Batch 2", batch_size=1)
         assert waiting.wait(60)
-        press(page, "Save")
+        click_button(page, "Save")
         expect(page.get_by_role("status")).to_contain_text("saved")
         saved.set()
         running.result()
@@ -154,9 +154,9 @@ def test_options_are_validated_and_previewed_and_the_switch_stops_the_bot(
     copy = bot.archive.capture(link, 20150304)
     wiki.editor.write("Tried", f"<ref>[{link} A source]</ref>")
     bot.run("Tried", apply=False)
-    go(page, "Wiki settings")
+    follow_links(page, "Wiki settings")
     fill(page, edit_delay="-1")
-    press(page, "Save")
+    click_button(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("edit_delay: expected greater than or equal to 0")
 
     fill(page, edit_delay="2.5", article="tried")
@@ -167,8 +167,8 @@ def test_options_are_validated_and_previewed_and_the_switch_stops_the_bot(
     assert "No stored settings" in terminal.run("wiki-settings", bot.api).stdout
     assert "Archive copy" not in terminal.run("state", link).stdout
     terminal.run("wiki-settings", bot.api, "--set", "mode=both")
-    press(page, "Save")
-    press(page, "Switch off")
+    click_button(page, "Save")
+    click_button(page, "Switch off")
     expect(page.locator("main")).to_contain_text("The bot is off.")
 
     stored = terminal.run("wiki-settings", bot.api).stdout
@@ -177,13 +177,13 @@ def test_options_are_validated_and_previewed_and_the_switch_stops_the_bot(
     assert len(wiki.revisions("Tried")) == 1
 
 
-def test_a_changed_template_keeps_its_spelling_and_no_link_is_made_into_the_old_one(wiki, bot, page):
+def test_a_changed_template_is_written_as_entered_and_no_link_is_converted_to_it(wiki, bot, page):
     link, copy = bot.dead_link("/a")
     wiki.editor.write("Renamed", f"<ref>[{link} A]</ref><ref>{{{{cite web|url={link}|title=B}}}}</ref>")
     bot.run("Renamed", apply=False)
-    go(page, "Wiki settings", "Change")
+    follow_links(page, "Wiki settings", "Change")
     fill(page, archive_url="kopie", status0_dead="Offline")
-    press(page, "Save")
+    click_button(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("saved")
 
     bot.run("Renamed")

@@ -1,4 +1,4 @@
-"""A repeat run asks only for pages that have changed, and reports what a full run would."""
+"""A repeat run downloads only the pages that have changed, and reports what a full run would."""
 
 from dataclasses import replace
 from zlib import crc32
@@ -10,19 +10,19 @@ from support.web import Reply, html, redirect
 LONG_AGO = "Wed, 04 Mar 2015 05:06:07 GMT"
 
 
-def validating(reply, by="ETag", **headers):
+def with_validator(reply, by="ETag", **headers):
     value = f'W/"{crc32(reply.body.encode())}"' if by == "ETag" else LONG_AGO
     condition = "If-None-Match" if by == "ETag" else "If-Modified-Since"
     full = replace(reply, headers={by: value} | headers)
     return lambda request: Reply(304, type=None) if request.headers[condition] == value else full
 
 
-def unchanged(run):
+def not_modified_paths(run):
     lines = (line.split() for line in run.text("LinkTest.log").splitlines())
     return sorted("/" + url.split("/", 3)[3] for *_, url, status in lines if status == "304")
 
 
-def told(run):
+def report_contents(run):
     return run.text("links.jsonl"), run.text("broken.csv"), run.summary["pages"], run.summary["counts"]
 
 
@@ -40,27 +40,27 @@ def test_the_report_equals_that_of_a_full_run(site, check):
         "/private",
         "/fading",
     ]
-    site.serve("/", validating(html(links=links)))
+    site.serve("/", with_validator(html(links=links)))
     site.serve(
-        "/a", validating(html('<p id="here">See <a href="/dead">this</a>', head=author), "Last-Modified")
+        "/a", with_validator(html('<p id="here">See <a href="/dead">this</a>', head=author), "Last-Modified")
     )
-    site.serve("/a.css", validating(Reply(body="p { background: url(/gone.png) }", type="text/css")))
+    site.serve("/a.css", with_validator(Reply(body="p { background: url(/gone.png) }", type="text/css")))
     site.serve("/old", redirect("/new", 301))
-    site.serve("/new", validating(html(links=["/dead", "#lost"])))
-    site.serve("/changing", validating(html(links=["/first"])))
-    site.serve("/fading", validating(html()))
-    site.serve("/login", validating(html('<input type="password">', "Log in")))
+    site.serve("/new", with_validator(html(links=["/dead", "#lost"])))
+    site.serve("/changing", with_validator(html(links=["/first"])))
+    site.serve("/fading", with_validator(html()))
+    site.serve("/login", with_validator(html('<input type="password">', "Log in")))
     site.serve("/secret", redirect("/login"))
-    site.serve("/private", validating(html(), **{"Cache-Control": "no-store"}))
-    site.otherwise = validating(html("<h1>Page not found</h1>"))
+    site.serve("/private", with_validator(html(), **{"Cache-Control": "no-store"}))
+    site.otherwise = with_validator(html("<h1>Page not found</h1>"))
     check(site)
-    site.serve("/changing", validating(html(links=["/second"])))
+    site.serve("/changing", with_validator(html(links=["/second"])))
     site.serve("/fading", 410)
 
     results = []
     for conditional in (True, True, False):
         run = check(site, conditional=conditional, maintainer="root@site.test")
-        results.append((unchanged(run), told(run)))
+        results.append((not_modified_paths(run), report_contents(run)))
 
     (second, repeated), (third, again), (none, full) = results
     assert repeated == again == full and "ann@site.test" in full[1]
@@ -69,24 +69,24 @@ def test_the_report_equals_that_of_a_full_run(site, check):
 
 
 @pytest.mark.parametrize("first", [{"ignore_selectors": ["nav"]}, {"include": ["/nothing"]}])
-def test_links_that_other_settings_left_out_are_found(site, check, first):
-    site.serve("/", validating(html(links=["/a"])))
-    site.serve("/a", validating(html('<nav><a href="/dead">x</a></nav>')))
+def test_links_that_earlier_settings_excluded_are_found(site, check, first):
+    site.serve("/", with_validator(html(links=["/a"])))
+    site.serve("/a", with_validator(html('<nav><a href="/dead">x</a></nav>')))
     assert not check(site, **first).urls("broken")
 
     assert check(site).urls("broken") == {site.url("/dead")}
 
 
-def test_a_304_that_was_not_asked_for_is_no_good_page(site, check):
+def test_a_304_to_an_unconditional_request_is_unsure(site, check):
     site.page(links=[site.serve("/odd", 304)])
 
     assert check(site)[site.url("/odd")].verdict == "unsure"
 
 
-def test_a_date_does_not_vouch_for_a_page_that_varies_with_the_headers_given(site, check):
+def test_last_modified_is_not_used_for_a_page_that_varies_with_configured_headers(site, check):
     def page(request):
         reply = html(links=[f"/dead-{request.headers['Accept-Language']}"])
-        return validating(reply, "Last-Modified", Vary="Accept-Language")(request)
+        return with_validator(reply, "Last-Modified", Vary="Accept-Language")(request)
 
     site.serve("/", page)
     check(site, headers={"Accept-Language": "en"})

@@ -1,4 +1,4 @@
-"""What only the page itself shows. Onsite pages are always read, and offsite ones with `deep`."""
+"""Verdicts that depend on a page's content. Onsite pages are always read, offsite ones with `deep`."""
 
 from html import escape
 
@@ -25,7 +25,7 @@ def error_page_with_status_200(server, web, words):
 
 
 @case("broken", "soft-404")
-def error_wording_in_the_text_alone(server, web):
+def error_wording_only_in_the_body_text(server, web):
     server.otherwise = html(
         f"{MENU}<main><p>Sorry, the page you asked for does not exist.</p></main>", "Town"
     )
@@ -33,21 +33,23 @@ def error_wording_in_the_text_alone(server, web):
 
 
 @case("broken", "soft-404")
-def error_page_picked_by_the_query(server, web):
+def error_page_selected_by_the_query_string(server, web):
     server.otherwise = html("<h1>Product not found</h1>", "Shop")
     return server.url("/item.php?id=17&lang=en")
 
 
 @case("ok", "ok", "honest", "soft")
-def article_about_errors(server, web, others):
-    server.otherwise = 404 if others == "honest" else html(f"{MENU}<h1>Page not found</h1>", "Page not found")
+def article_about_errors(server, web, unknown_paths):
+    server.otherwise = (
+        404 if unknown_paths == "honest" else html(f"{MENU}<h1>Page not found</h1>", "Page not found")
+    )
     return server.page(
         "/blog/errors", f"{MENU}<h1>Why 404 Not Found matters</h1>{ARTICLE}", title="On 404 Not Found"
     )
 
 
 @case("ok", "ok")
-def good_page_on_a_server_with_soft_errors(server, web):
+def good_page_on_a_server_with_soft_404s(server, web):
     server.otherwise = html("<h1>Page not found</h1>")
     return server.page("/articles/lime-trees", ARTICLE)
 
@@ -59,7 +61,7 @@ def root_that_says_not_found(server, web):
 
 
 @case("ok", "ok")
-def shell_at_every_path(server, web):
+def app_shell_at_every_path(server, web):
     server.otherwise = html('<div id="app"></div><template>Page not found</template><script>go()</script>')
     return server.url("/dashboard/7")
 
@@ -76,7 +78,7 @@ def article_about_domains_for_sale(server, web):
 
 
 @case("ok", "ok", "/orders/14047", "/rooms/404", "/offices/atlanta")
-def number_that_is_no_error_code(server, web, path):
+def number_that_is_not_an_error_code(server, web, path):
     server.otherwise = lambda request: html(f"<h1>{request.path}</h1><p>Call (404) 555-0100.</p>")
     return server.url(path)
 
@@ -100,8 +102,8 @@ def error_page_at_a_path_that_is_not_the_root(server, web, path):
 
 
 @case("broken", "soft-404", "header", "div")
-def error_page_with_a_login_box(server, web, corner):
-    server.otherwise = html(f'<{corner}><input type="password"></{corner}><h1>Page not found</h1>')
+def error_page_with_a_login_box(server, web, tag):
+    server.otherwise = html(f'<{tag}><input type="password"></{tag}><h1>Page not found</h1>')
     return server.url("/articles/lime-trees")
 
 
@@ -111,19 +113,19 @@ def help_on_expired_domains(server, web):
 
 
 @case("ok", "ok")
-def registrar(server, web):
+def home_page_of_a_domain_registrar(server, web):
     server.otherwise = html("<h1>Names for all</h1><p>Search, then press Buy this domain.</p>")
     return server.url("/")
 
 
 @case("ok", "ok", "Content-Length: 9999\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n1d\r\n")
-def whole_page_that_is_framed_wrongly(server, web, framing):
+def complete_page_with_wrong_length_or_chunking(server, web, framing):
     head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n{framing}"
     return server.serve("/page", raw(f"{head}<html><p id=here>Hello</html>\r\n".encode())) + "#here"
 
 
 @case("broken", "connection-reset")
-def page_that_breaks_off(server, web):
+def truncated_page(server, web):
     head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 9999\r\n\r\n"
     return server.serve("/page", raw(head + b"<html><p>Hel"))
 
@@ -135,19 +137,19 @@ def fragment_below_self_closed_elements(server, web):
 
 
 @case("unsure", "scripted-anchor")
-def fragment_on_a_shell_with_its_own_name_for_the_mount(server, web):
+def fragment_on_an_app_shell_with_a_custom_mount_point(server, web):
     return (
         server.page("/page", '<h1>API</h1><div id="docs"></div><script src="/bundle.js"></script>') + "#get"
     )
 
 
 @case("broken", "missing-anchor")
-def fragment_on_a_page_with_a_mount_for_dialogs(server, web):
+def fragment_on_a_page_with_a_mount_point_for_dialogs(server, web):
     return server.page("/page", f'{ARTICLE}<div id="modal-root"></div><script>go()</script>') + "#nowhere"
 
 
 @case("unsure", "bot-wall")
-def wall_that_answers_200(server, web):
+def bot_protection_with_status_200(server, web):
     challenge = '<script id="anubis_challenge" type="application/json">{}</script>'
     return server.page("/page", challenge, title="Making sure you're not a bot!")
 
@@ -158,7 +160,7 @@ def captcha_in_a_contact_form(server, web):
 
 
 @case("ok", "ok")
-def login_box_in_the_corner(server, web):
+def article_with_a_login_box(server, web):
     return server.page("/news", f'<form><input type="password"></form>{ARTICLE}')
 
 
@@ -193,7 +195,7 @@ def fragment_of_a_pdf(server, web):
 
 
 @case("unsure", "scripted-anchor")
-def fragment_on_a_shell(server, web):
+def fragment_on_an_app_shell(server, web):
     return server.serve("/app", SHELL) + "#settings"
 
 
@@ -213,18 +215,18 @@ def onsite(module_web, module_terminal):
 
 
 @case.each()
-def test_offsite_with_deep(deep, name):
+def test_offsite_verdict_with_deep(deep, name):
     found, expected = deep[name]
     assert found == expected
 
 
 @case.each()
-def test_onsite(onsite, name):
+def test_onsite_verdict(onsite, name):
     found, expected = onsite[name]
     assert found == expected
 
 
-def test_the_probe_is_sent_only_on_suspicion_and_once_per_folder(site, check):
+def test_the_soft_404_probe_is_sent_only_for_suspect_pages_and_once_per_folder(site, check):
     site.otherwise = html("<h1>Page not found</h1>")
     good = [site.page(f"/good/{n}", ARTICLE) for n in "abc"]
     lost = [site.url(f"/lost/{n}") for n in "abc"]

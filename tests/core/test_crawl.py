@@ -1,4 +1,4 @@
-"""What a crawl requests, how, and what it leaves alone."""
+"""Which URLs a crawl requests, how it requests them, and which it skips."""
 
 import gzip
 from itertools import pairwise
@@ -8,7 +8,7 @@ import pytest
 from support.web import Reply, endless, html, redirect, reset
 
 
-def test_a_broken_link_is_recorded_with_every_page_that_holds_it(site, check):
+def test_a_broken_link_is_recorded_with_every_page_that_links_to_it(site, check):
     site.page("/", links=["/a", "/dead"])
     site.page("/a", links=["/b", "/"])
     site.page("/b", links=["/a", "/dead#part", "/dead"])
@@ -30,7 +30,7 @@ def test_a_broken_link_is_recorded_with_every_page_that_holds_it(site, check):
     assert report.status == 1
 
 
-def test_each_kind_of_url_gets_the_cheapest_request_that_can_judge_it(site, elsewhere, check):
+def test_each_kind_of_url_gets_the_cheapest_sufficient_request(site, elsewhere, check):
     elsewhere.page("/page", links=["/not-ours"])
     elsewhere.serve("/paper", head=405, get=endless(b"x" * 1000))
     site.serve("/photo.JPG")
@@ -78,7 +78,7 @@ def test_pages_in_other_encodings_give_the_urls_that_a_browser_would_send(site, 
     assert (row["url"], row["link_text"]) == (site.url("/caf%C3%A9?q=%E9"), "Grüße")
 
 
-def test_what_the_settings_and_robots_leave_out_is_not_requested_and_is_named(web, check):
+def test_urls_excluded_by_settings_or_robots_are_skipped_and_reported(web, check):
     site, blog = web.server("site.test"), web.server("blog.site.test")
     site.serve("/robots.txt", Reply(body="User-agent: *\nDisallow: /docs/secret/", type="text/plain"))
     links = ["secret/a", "old/a", "/shop/", blog.page(links=["/dead"]), "/docs/jump"]
@@ -96,7 +96,7 @@ def test_what_the_settings_and_robots_leave_out_is_not_requested_and_is_named(we
         assert named in report.stdout
 
 
-def test_domains_take_in_more_servers_and_robots_can_be_switched_off(web, check):
+def test_domains_adds_servers_to_the_site_and_robots_can_be_disabled(web, check):
     site, blog = web.server("site.test"), web.server("blog.site.test")
     blog.serve("/robots.txt", Reply(body="User-agent: *\nDisallow: /"))
     site.page(links=[blog.page(links=["/dead"])])
@@ -115,7 +115,7 @@ def test_offsite_false_sends_nothing_to_other_servers(site, elsewhere, check):
     assert report[elsewhere.url("/a")].reason == report[site.url("/out")].reason == "offsite"
 
 
-def test_an_offsite_host_is_asked_once_a_second_while_others_go_on(site, web, check):
+def test_offsite_hosts_are_checked_in_parallel_at_one_request_a_second_each(site, web, check):
     hosts = [web.server() for _ in range(3)]
     site.page(links=[host.serve(f"/{n}") for host in hosts for n in range(3)])
 
@@ -126,7 +126,7 @@ def test_an_offsite_host_is_asked_once_a_second_while_others_go_on(site, web, ch
     assert max(host.seen[0].at for host in hosts) < min(host.seen[-1].at for host in hosts)
 
 
-def test_a_rate_limit_past_the_wait_settles_the_hosts_other_links_unasked(site, elsewhere, web, check):
+def test_a_retry_after_beyond_max_wait_skips_the_hosts_other_links(site, elsewhere, web, check):
     elsewhere.otherwise = Reply(429, headers={"Retry-After": "3600"})
     limited = {elsewhere.url(f"/{n}") for n in range(10)}
     site.page(links=[*limited, web.server().serve("/fine")])
@@ -137,7 +137,7 @@ def test_a_rate_limit_past_the_wait_settles_the_hosts_other_links_unasked(site, 
     assert len(elsewhere.seen) == 1
 
 
-def test_sitemaps_add_pages_and_those_that_only_they_know_are_listed(site, check):
+def test_sitemaps_add_pages_and_orphan_pages_are_listed(site, check):
     def sitemap(root, entry, *paths):
         entries = "".join(f"<{entry}><loc>{site.url(path)}</loc></{entry}>" for path in paths)
         return f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'.encode()
@@ -157,7 +157,7 @@ def test_sitemaps_add_pages_and_those_that_only_they_know_are_listed(site, check
         assert site.url("/linked") not in report.summary["only_in_sitemap"]
 
 
-def test_a_start_url_is_followed_to_its_www_twin(site, check):
+def test_a_start_url_is_followed_to_its_www_host(site, check):
     twin = f"http://www.{site.name}"
     front = html(links=["/dead"])
     site.serve("/", lambda request: front if "www." in request.headers["Host"] else redirect(f"{twin}/", 301))
@@ -172,7 +172,7 @@ def test_a_start_url_is_followed_to_https(site, web, check, tmp_path):
     assert check(site, ca_file=web.ca_file(tmp_path)).urls("broken") == {secure.url("/dead")}
 
 
-def test_a_start_url_that_leaves_the_domains_names_the_setting(site, elsewhere, check):
+def test_a_start_url_that_redirects_offsite_suggests_the_domains_setting(site, elsewhere, check):
     site.serve("/", redirect(elsewhere.page()))
 
     assert f"add {elsewhere.name} to the setting domains" in check(site).error
@@ -188,7 +188,7 @@ def test_a_start_url_that_leaves_the_domains_names_the_setting(site, elsewhere, 
         ("/robots.txt", Reply(body="User-agent: linkspider\nDisallow: /"), "robots=false"),
     ],
 )
-def test_a_start_page_that_cannot_be_read_never_looks_clean(site, check, path, reply, cause):
+def test_an_unreadable_start_page_fails_the_run(site, check, path, reply, cause):
     site.page()
     site.serve(path, reply)
 
@@ -199,7 +199,7 @@ def test_a_start_page_that_cannot_be_read_never_looks_clean(site, check, path, r
     assert "The check failed" in report.text("index.html")
 
 
-def test_a_site_that_goes_down_fails_the_run_and_condemns_no_link(site, check):
+def test_a_site_that_goes_down_fails_the_run_and_marks_no_link_broken(site, check):
     site.page(links=[f"/{n}" for n in range(20)])
     site.serve("/robots.txt", 404)
     site.otherwise = lambda _: site.close()
@@ -211,22 +211,22 @@ def test_a_site_that_goes_down_fails_the_run_and_condemns_no_link(site, check):
 
 
 def test_the_crawl_slows_down_when_the_site_fails_under_load(site, check):
-    busy, crowds = [], []
+    in_flight, concurrency = [], []
 
-    def answer(_):
-        busy.append(1)
-        crowds.append(len(busy))
+    def respond(_):
+        in_flight.append(1)
+        concurrency.append(len(in_flight))
         site.closed.wait(0.03)
-        busy.pop()
-        return 500 if len(crowds) > 24 else 200
+        in_flight.pop()
+        return 500 if len(concurrency) > 24 else 200
 
-    site.otherwise = answer
+    site.otherwise = respond
     site.page(links=[f"/{n}" for n in range(45)])
 
     check(site)
 
-    assert 4 < max(crowds[:24]) <= 8
-    assert max(crowds[-10:]) <= 2
+    assert 4 < max(concurrency[:24]) <= 8
+    assert max(concurrency[-10:]) <= 2
 
 
 @pytest.mark.parametrize("failure", [502, reset, 403], ids=["502", "reset", "403"])
@@ -243,7 +243,7 @@ def test_a_site_that_begins_to_fail_every_page_fails_the_run_and_can_be_resumed(
     assert len(check(site, resume=True).urls("ok")) == 31
 
 
-def test_a_run_that_reads_no_page_leaves_the_last_report_and_its_mails(site, check):
+def test_a_run_that_reads_no_page_keeps_the_last_report_and_its_mails(site, check):
     site.page(links=["/dead"])
     good = check(site, maintainer="admin@site.test")
     site.serve("/", 503)
@@ -267,33 +267,14 @@ def test_sitemaps_are_read_on_other_servers_behind_redirects_and_as_plain_text(s
         assert check(site.url(start)).urls("broken") == {site.url("/dead-1"), site.url("/dead-2")}
 
 
-def test_a_start_page_without_links_is_pointed_out(site, check):
+def test_a_start_page_without_links_gives_a_warning(site, check):
     site.page()
 
     assert "The start page has no links" in check(site).stdout
 
 
-def test_a_dead_link_that_redirects_home_is_no_parent_of_the_start_page(site, check):
+def test_a_dead_link_that_redirects_home_is_not_a_parent_of_the_start_page(site, check):
     site.page(links=["/articles/lime-trees"])
     site.otherwise = redirect("/")
 
     assert check(site, robots=False, sitemaps=False)[site.url("/")].parents == []
-
-
-def test_every_outcome_passes_the_item_pipelines(site, terminal):
-    site.page(links=["/dead", site.page("/fine")])
-    (terminal.folder / "listener.py").write_text(
-        "from scrapy import signals\n"
-        "def heard(item): print(*(f'heard {url}' for url, _ in item.outcomes), sep='\\n')\n"
-        "class Listener:\n"
-        "    @classmethod\n"
-        "    def from_crawler(cls, crawler):\n"
-        "        crawler.signals.connect(heard, signals.item_scraped)\n"
-        "        return cls()\n"
-    )
-
-    run = terminal.scrapy(
-        "crawl", "linkspider", "-a", f"url={site.url()}", "-s", 'EXTENSIONS={"listener.Listener": 1}'
-    )
-
-    assert all(f"heard {site.url(path)}\n" in run.stdout for path in ("/", "/dead", "/fine"))

@@ -1,4 +1,4 @@
-"""Nothing endless: each limit ends what it should, and the report says so."""
+"""Each limit stops its crawler trap or oversized response, and the report says so."""
 
 import gzip
 import re
@@ -56,7 +56,7 @@ def crawl(module_web, module_terminal):
         ("/calendar/", "endless-calendar"),
     ],
 )
-def test_a_limit_ends_it(crawl, start_of_path, reason):
+def test_each_trap_is_stopped_by_its_limit(crawl, start_of_path, reason):
     site, report = crawl
     stopped = [
         each
@@ -75,7 +75,7 @@ def test_the_run_finishes_and_its_summary_names_the_limits(crawl):
     assert "Limits reached: too large (4)" in report.stdout
 
 
-def test_an_old_archive_is_no_endless_calendar(site, check):
+def test_an_old_archive_is_not_an_endless_calendar(site, check):
     site.page(links=[site.page(f"/archive/{year}-01") for year in (1901, 1950, 2099)])
 
     assert not check(site).urls("ignored")
@@ -84,7 +84,7 @@ def test_an_old_archive_is_no_endless_calendar(site, check):
 @pytest.mark.parametrize(
     ("page", "dead"), [("/item/1950-1", "/item/1951-1"), ("/rfc/2616-10", "/rfc/2617-10")]
 )
-def test_numbers_that_look_like_dates_are_no_calendar(site, check, page, dead):
+def test_numbers_that_look_like_dates_are_not_a_calendar(site, check, page, dead):
     site.page(links=[site.page(page, links=[dead])])
 
     assert check(site).urls("broken") == {site.url(dead)}

@@ -1,4 +1,4 @@
-"""Where links are, and where they are not."""
+"""Extracting links and dates from HTML, CSS and sitemaps."""
 
 import time
 from html import escape
@@ -43,17 +43,17 @@ def targets(document):
         ("<style>@namespace url(/a); p { content: 'url(/b)'; fill: url(#c) }</style>", []),
     ],
 )
-def test_html(markup, found):
+def test_links_are_extracted_from_html(markup, found):
     assert targets(read_html(markup, PAGE)) == found
 
 
-def test_a_sitemap_as_templates_write_it():
+def test_a_sitemap_with_stray_whitespace_and_unescaped_ampersands_is_parsed():
     body = f"\n<?xml version='1.0'?><urlset><url><loc> {SITE}/a?b=1&c=2 </loc></url></urlset>".encode()
 
     assert targets(parse_sitemap(body, PAGE)) == ["/a?b=1&c=2"]
 
 
-def test_a_sitemap_reads_no_file_through_an_entity(tmp_path):
+def test_external_entities_in_a_sitemap_are_not_resolved(tmp_path):
     (tmp_path / "secret").write_text("hunter")
     entity = f'<!DOCTYPE u [<!ENTITY e SYSTEM "{(tmp_path / "secret").as_uri()}">]>'
 
@@ -88,7 +88,7 @@ paths = st.text(st.characters(categories=["L", "N", "P", "S"], exclude_character
 
 
 @given(soup)
-def test_any_text_can_be_read_and_gives_each_link_once_in_normal_form(text):
+def test_any_text_is_parsed_into_unique_normalized_links(text):
     for document in (read_html(text, PAGE), parse_css(text, PAGE), parse_sitemap(text.encode(), PAGE)):
         assert len({(link.url, link.fragment) for link in document.links}) == len(list(document.links))
         for link in document.links:
@@ -102,13 +102,13 @@ def test_any_text_can_be_read_and_gives_each_link_once_in_normal_form(text):
     st.lists(paths),
     st.sampled_from(['<a href="{}">x</a>', '<img src="{}">', '<link href="{}">']),
 )
-def test_every_link_that_was_put_in_is_found_and_none_from_a_comment(shown, hidden, element):
+def test_every_link_is_found_except_those_in_comments(visible, hidden, element):
     def markup(hrefs):
         return "".join(element.format(escape(href)) for href in hrefs)
 
-    document = read_html(f"<!-- {markup(hidden)} -->{markup(shown)}", PAGE)
+    document = read_html(f"<!-- {markup(hidden)} -->{markup(visible)}", PAGE)
 
-    assert {link.url for link in document.links} == {urls.resolve(PAGE, href) for href in shown}
+    assert {link.url for link in document.links} == {urls.resolve(PAGE, href) for href in visible}
 
 
 @pytest.mark.parametrize(
@@ -125,13 +125,13 @@ def test_every_link_that_was_put_in_is_found_and_none_from_a_comment(shown, hidd
         ('<meta name="date" content="0000-00-00"><meta name="date" content="soon"><meta name="date">', None),
     ],
 )
-def test_the_date_that_a_page_gives_for_itself(markup, day):
+def test_the_publication_date_is_extracted(markup, day):
     dated = read_html(markup, "https://site.test/").dated
 
     assert (dated and time.strftime("%Y-%m-%d", time.gmtime(dated))) == day
 
 
-def test_a_css_escape_for_half_a_character_is_read_as_a_browser_reads_it():
+def test_a_css_escape_of_a_lone_surrogate_becomes_the_replacement_character():
     [link] = parse_css(r"a { background: url(/\d800 x) }", PAGE).links
 
     assert link.url == f"{SITE}/%EF%BF%BDx"

@@ -1,4 +1,4 @@
-"""The rules of a URL's history, as functions of the scans and the time."""
+"""How a URL's health follows from its scans and the time."""
 
 from functools import reduce
 from itertools import accumulate
@@ -21,9 +21,9 @@ from linkspider.core.history.notifications import failed_on_two_days
 from linkspider.core.history.pins import Pin, PinMatcher, PinScope
 
 START = 20_000 * DAY + 3 * HOUR
-FAILURES, DOUBTS = ["http-404", "timeout", "parked"], ["bot-wall", "forbidden", "rate-limited"]
+FAILURES, UNSURE = ["http-404", "timeout", "parked"], ["bot-wall", "forbidden", "rate-limited"]
 gaps = st.sampled_from([60, HOUR, DAY, 3 * DAY - HOUR - 1, 3 * DAY - HOUR, 3 * DAY, 7 * DAY, 30 * DAY])
-steps = st.tuples(gaps, st.sampled_from(["ok", *FAILURES, *FAILURES, *DOUBTS]))
+steps = st.tuples(gaps, st.sampled_from(["ok", *FAILURES, *FAILURES, *UNSURE]))
 
 
 @st.composite
@@ -56,7 +56,7 @@ def failing_on(*days, reason="http-404"):
         (range(10), "dead"),
     ],
 )
-def test_dying_and_dead(days, state):
+def test_the_days_of_the_failures_decide_between_dying_and_dead(days, state):
     assert failing_on(*days).state == state
 
 
@@ -75,20 +75,20 @@ def test_dead_means_three_failures_three_days_apart_over_nine_days(scans):
 
 @given(scans())
 def test_unsure_scans_change_nothing_but_the_list_of_scans(scans):
-    sure = [scan for scan in scans if scan.reason not in DOUBTS]
+    sure = [scan for scan in scans if scan.reason not in UNSURE]
 
     assert health_after(scans)._replace(scans=()) == health_after(sure)._replace(scans=())
 
 
 @given(scans())
-def test_a_link_that_goes_on_failing_dies_on_the_day_that_was_foretold(scans):
+def test_a_link_that_keeps_failing_is_dead_at_the_predicted_time(scans):
     health = health_after([*scans, ScanRecord(scans[-1].at + 60, "http-404")])
-    foretold, now = earliest_dead_time(health), health.scans[-1].at
+    predicted, now = earliest_dead_time(health), health.scans[-1].at
     while health.state is HealthState.DYING:
         now += HOUR
         health = apply_scan(health, ScanRecord(now, "http-404"))
 
-    assert foretold is None or foretold - 3 * HOUR <= now <= max(foretold, scans[-1].at) + 2 * HOUR
+    assert predicted is None or predicted - 3 * HOUR <= now <= max(predicted, scans[-1].at) + 2 * HOUR
 
 
 @pytest.mark.parametrize(
@@ -100,13 +100,13 @@ def test_a_link_that_goes_on_failing_dies_on_the_day_that_was_foretold(scans):
         (failing_on(0, reason="forbidden"), 7),
     ],
 )
-def test_when_a_url_is_due(health, days):
+def test_the_recheck_interval_depends_on_the_health(health, days):
     due = START + days * DAY - HOUR
 
     assert (is_due(health, due - 1), is_due(health, due)) == (False, True)
 
 
-def test_a_url_that_was_never_scanned_or_was_turned_away_is_due():
+def test_a_url_that_was_never_scanned_or_was_rate_limited_is_due():
     assert is_due(LinkHealth(), START) and is_due(failing_on(0, reason="rate-limited"), START)
 
 
@@ -114,19 +114,19 @@ def test_a_url_that_was_never_scanned_or_was_turned_away_is_due():
     ("failure", "method", "state"),
     [("parked", "HEAD", "dying"), ("parked", "GET", "alive"), ("http-404", "HEAD", "alive")],
 )
-def test_head_does_not_clear_what_only_the_body_showed(failure, method, state):
+def test_a_successful_head_does_not_clear_a_failure_found_in_the_body(failure, method, state):
     assert apply_scan(failing_on(0, reason=failure), ScanRecord(START + DAY, "ok", method)).state == state
 
 
 @pytest.mark.parametrize(
     ("days", "seen"), [((0,), False), ((0, 0.5), False), ((0.87, 0.88), False), ((0, 1), True)]
 )
-def test_two_days_are_more_than_both_sides_of_midnight(days, seen):
+def test_failures_just_before_and_after_midnight_do_not_count_as_two_days(days, seen):
     assert failed_on_two_days(failing_on(*days)) == seen
 
 
 @given(st.permutations(["permalive", "permadead", "subscription"]), st.sets(st.integers(0, 2), min_size=1))
-def test_permadead_beats_any_pin_and_else_the_narrowest_holds(states, chosen):
+def test_permadead_overrides_other_pins_and_otherwise_the_most_specific_wins(states, chosen):
     targets = [
         (PinScope.URL, "https://a.test/b"),
         (PinScope.PATTERN, "https://a.test/*"),

@@ -1,4 +1,4 @@
-"""What one run remembers for the next."""
+"""Link history across runs: states, pins, due links and network outages."""
 
 import pytest
 
@@ -16,14 +16,14 @@ def test_a_link_dies_over_nine_days_and_one_success_revives_it(site, elsewhere, 
     elsewhere.serve("/paper", 404)
 
     reports = [terminal.check(site, day=day) for day in (1, 4, 7, 10)]
-    shown = terminal.run("state", link, env=on_day(10)).stdout
+    output = terminal.run("state", link, env=on_day(10)).stdout
     elsewhere.serve("/paper")
     reports.append(terminal.check(site, day=11))
 
     assert states + [report[link].state for report in reports] == ["alive", *["dying"] * 3, "dead", "alive"]
     assert [record.state for record in reports[0].records if record.url != link] == ["alive", None, None]
-    assert f"Dead since {date_on(10)}; failing since {date_on(1)}. It last worked on {date_on(0)}." in shown
-    assert f"It is due on {date_on(17)}" in shown and shown.count("http-404") == 4
+    assert f"Dead since {date_on(10)}; failing since {date_on(1)}. It last worked on {date_on(0)}." in output
+    assert f"It is due on {date_on(17)}" in output and output.count("http-404") == 4
     assert [report.summary["new"] for report in reports[:2]] == [[link], []]
     assert reports[-1].summary["mended"] == [link]
 
@@ -35,20 +35,20 @@ def test_due_only_keeps_the_last_verdict_whichever_site_found_it(site, web, else
     for each in (site, other):
         each.page(links=[fine + "#nowhere", dead, "/own"])
     check(site, deep=True)
-    asked = []
+    requested = []
 
     for start, day in ((site, 2), (other, 2), (site, 3), (site, 7)):
         elsewhere.seen.clear()
         report = check(start, day=day, due_only=True, deep=True)
-        asked.append(sorted(elsewhere.paths()))
+        requested.append(sorted(elsewhere.paths()))
         assert (report[fine].verdict, report[dead].reason) == ("ok", "http-404")
         assert (fine + "#nowhere" in report, report.summary["mended"]) == (start is site, [])
 
-    assert asked == [[], [], ["/dead"], ["/dead", "/fine"]]
+    assert requested == [[], [], ["/dead"], ["/dead", "/fine"]]
     assert site.methods("/own") == ["GET"] * 4
 
 
-def test_a_parked_domain_is_read_again_though_the_run_is_not_deep(site, elsewhere, check):
+def test_a_parked_domain_is_rechecked_by_its_body_without_deep(site, elsewhere, check):
     elsewhere.otherwise = html("<h1>This domain is for sale</h1>")
     site.page(links=[elsewhere.url("/old")])
     check(site, deep=True)
@@ -61,7 +61,7 @@ def test_a_parked_domain_is_read_again_though_the_run_is_not_deep(site, elsewher
 
 
 @pytest.mark.both_databases
-def test_a_rate_limit_leaves_other_links_unchecked_each_night(site, elsewhere, check):
+def test_links_skipped_by_a_rate_limit_are_checked_first_in_the_next_run(site, elsewhere, check):
     links = [elsewhere.url(f"/{n}") for n in range(6)]
     site.page(links=[*links[:4], site.serve("/later", Reply(body=html(links=links[4:]).body, delay=0.5))])
     elsewhere.otherwise = lambda _: (
@@ -110,12 +110,12 @@ def test_a_pinned_start_page_is_a_clear_failure(site, check):
         ("*.a.test permadead --domain", "one exact host"),
     ],
 )
-def test_a_wrong_state_command_creates_nothing(terminal, words, message):
+def test_an_invalid_state_command_creates_no_database(terminal, words, message):
     assert message in terminal.run("state", *words.split()).error
     assert not (terminal.folder / "reports").exists()
 
 
-def test_when_our_network_is_down_nothing_counts_and_nothing_is_mailed(site, terminal):
+def test_a_local_network_outage_counts_no_failures_and_sends_no_mail(site, terminal):
     site.page(links=[*GONE, "/dead"])
 
     report = terminal.check(site, maintainer="admin@site.test")
@@ -126,14 +126,14 @@ def test_when_our_network_is_down_nothing_counts_and_nothing_is_mailed(site, ter
     assert terminal.check(site, resume=True, outage_hosts=0).urls("broken") == {*GONE, site.url("/dead")}
 
 
-def test_many_dead_servers_are_no_outage_if_others_answer_or_they_were_dead_before(site, elsewhere, check):
+def test_dead_servers_are_not_an_outage_if_others_respond_or_they_were_dead_before(site, elsewhere, check):
     site.page(links=[*GONE, elsewhere.serve("/fine")])
 
     assert check(site).urls("broken") == set(GONE)
     assert check(site, day=3, due_only=True).urls("broken") == set(GONE)
 
 
-def test_new_dead_domains_are_no_outage_when_the_healthy_links_are_not_due(site, elsewhere, check):
+def test_new_dead_domains_are_not_an_outage_when_the_healthy_links_are_not_due(site, elsewhere, check):
     site.page(links=[elsewhere.serve("/fine")])
     check(site)
     site.page(links=[elsewhere.url("/fine"), *GONE])
@@ -141,7 +141,7 @@ def test_new_dead_domains_are_no_outage_when_the_healthy_links_are_not_due(site,
     assert check(site, day=1, due_only=True).urls("broken") == set(GONE)
 
 
-def test_an_outage_is_seen_in_a_resumed_run(site, elsewhere, check):
+def test_an_outage_is_detected_in_a_resumed_run(site, elsewhere, check):
     site.page(
         links=[elsewhere.serve("/fine"), site.serve("/later", Reply(body=html(links=GONE).body, delay=0.5))]
     )
@@ -151,7 +151,7 @@ def test_an_outage_is_seen_in_a_resumed_run(site, elsewhere, check):
 
 
 @pytest.mark.parametrize("hidden_by", [500, 404])
-def test_a_link_is_not_mended_by_being_out_of_sight(site, check, hidden_by):
+def test_a_link_is_not_reported_fixed_while_its_page_is_unreachable(site, check, hidden_by):
     site.page(links=[site.page("/a", links=["/dead"]), site.page("/b", links=["/dead", "/removed"])])
     check(site)
     site.page("/a")

@@ -1,4 +1,4 @@
-"""Rules that hold for any URL and any site."""
+"""Property-based tests that hold for any URL and any site."""
 
 from collections import Counter
 
@@ -13,11 +13,11 @@ from linkspider.core.crawl.site import SiteCrawl
 from linkspider.core.extract.document import Document, Link, PackedLinks
 from linkspider.report.formats.log_lines import LogLine, parse_line
 
-awkward = st.text(st.sampled_from("\\;|nr\n\r@ \u2028") | st.characters(codec="utf-8"), min_size=1)
+awkward_text = st.text(st.sampled_from("\\;|nr\n\r@ \u2028") | st.characters(codec="utf-8"), min_size=1)
 
 
-@given(awkward, st.sampled_from(["http", "https"]), st.lists(awkward), awkward | st.just(""))
-def test_the_internal_form_round_trips_on_one_line(url, method, parents, last):
+@given(awkward_text, st.sampled_from(["http", "https"]), st.lists(awkward_text), awkward_text | st.just(""))
+def test_a_log_line_round_trips_and_stays_on_one_line(url, method, parents, last):
     line = LogLine(url, method, parents, last)
 
     assert not {"\n", "\r"} & set(str(line))
@@ -35,17 +35,17 @@ behaviours = st.one_of(
 )
 
 
-def answer_to(ask, web):
-    match web.get(ask.url, ("status", 404)):
+def simulate_fetch(fetch, web):
+    match web.get(fetch.url, ("status", 404)):
         case "page", links:
             document = Document("html", PackedLinks.from_links(map(Link, links)))
-            return FetchResult(ask.url, 200, document=None if ask.read is ReadMode.NOTHING else document)
+            return FetchResult(fetch.url, 200, document=None if fetch.read is ReadMode.NOTHING else document)
         case "redirect", target:
-            return FetchResult(ask.url, 302, {"location": target})
+            return FetchResult(fetch.url, 302, {"location": target})
         case "status", status:
-            return FetchResult(ask.url, status)
-        case _, fault:
-            return FetchResult(ask.url, error=fault)
+            return FetchResult(fetch.url, status)
+        case _, error:
+            return FetchResult(fetch.url, error=error)
 
 
 @settings(max_examples=300)
@@ -56,7 +56,7 @@ def answer_to(ask, web):
     st.randoms(use_true_random=False),
 )
 def test_every_url_found_ends_with_exactly_one_verdict(web, first_links, max_links, random):
-    """The crawl is told the time and the answers, so any site can be played to it in any order."""
+    """The test supplies the clock and the responses, so it can simulate any site in any order."""
     web[START] = ("page", first_links)
     now, in_flight = 0, []
     crawl = SiteCrawl(
@@ -68,16 +68,16 @@ def test_every_url_found_ends_with_exactly_one_verdict(web, first_links, max_lin
     while crawl.has_work:
         in_flight += iter(crawl.next_request, None)
         if in_flight:
-            ticket = in_flight.pop(random.randrange(len(in_flight)))
-            crawl.handle_response(ticket, answer_to(ticket.request.fetch, web), 0)
+            pending = in_flight.pop(random.randrange(len(in_flight)))
+            crawl.handle_response(pending, simulate_fetch(pending.request.fetch, web), 0)
         elif crawl.has_work:
             now = crawl.runner.next_wake()
             assert now is not None, "it waits for nothing"
 
-    findings = crawl.take_results()
-    verdicts = Counter(url for url, _ in findings.outcomes) + Counter(list(crawl.runner.queued))
-    found = {START} | {link.url for page in findings.pages if page.followed for link in page.document.links}
+    results = crawl.take_results()
+    verdicts = Counter(url for url, _ in results.outcomes) + Counter(list(crawl.runner.queued))
+    found = {START} | {link.url for page in results.pages if page.followed for link in page.document.links}
     assert set(verdicts.values()) == {1}
     assert found <= verdicts.keys()
     assert max_links or not crawl.runner.queued
-    assert len({page.url for page in findings.pages}) == len(findings.pages)
+    assert len({page.url for page in results.pages}) == len(results.pages)

@@ -1,4 +1,4 @@
-"""What statuses, faults and redirects mean, with the default of asking HEAD first."""
+"""Verdicts for statuses, network errors and redirects, with the default of sending HEAD first."""
 
 import time
 from datetime import UTC, datetime
@@ -37,19 +37,19 @@ def only_head_fails(server, web, how):
 
 
 @case("ok", "ok", 500, 502, 503, 408, "reset")
-def failure_that_passes(server, web, how):
+def transient_failure(server, web, how):
     return server.serve("/page", [reset if how == "reset" else how] * 2 + [200])
 
 
 @case("ok", "ok", "seconds", "date", "unsaid", "503")
-def rate_limit_that_passes(server, web, how):
-    def answer(_):
+def short_rate_limit(server, web, how):
+    def respond(_):
         if time.monotonic() - server.seen[0].at >= 1:
             return 200
         wait = {"date": formatdate(time.time() + 2, usegmt=True), "unsaid": None}.get(how, "1")
         return Reply(503 if how == "503" else 429, headers={"Retry-After": wait})
 
-    return server.serve("/page", answer)
+    return server.serve("/page", respond)
 
 
 @case("unsure", "rate-limited")
@@ -66,8 +66,8 @@ def rate_limit_of_an_hour(server, web):
     (405, "x-amzn-waf-action", "captcha"),
     (429, "x-vercel-mitigated", "challenge"),
 )
-def wall(server, web, sign):
-    return server.serve("/page", Reply(sign[0], headers={sign[1]: sign[2]}))
+def bot_protection_header(server, web, signature):
+    return server.serve("/page", Reply(signature[0], headers={signature[1]: signature[2]}))
 
 
 @case("broken", "http-404")
@@ -76,22 +76,22 @@ def dead_page_behind_a_cdn(server, web):
 
 
 @case("broken", "timeout")
-def server_that_never_answers(server, web):
+def server_that_never_responds(server, web):
     return server.serve("/page", hang)
 
 
 @case("broken", "connection-reset")
-def server_that_hangs_up(server, web):
+def server_that_resets_the_connection(server, web):
     return server.serve("/page", reset)
 
 
 @case("broken", "connection-refused")
-def nothing_listens(server, web):
+def port_that_is_closed(server, web):
     return f"http://closed.test:{closed_port()}/"
 
 
 @case("unsure", "bad-response")
-def not_http(server, web):
+def response_that_is_not_http(server, web):
     return server.serve("/page", raw(b"SSH-2.0-OpenSSH\r\n\r\n"))
 
 
@@ -100,7 +100,7 @@ def not_http(server, web):
 @case("broken", "invalid-url", "http://", "http://exa mple.org/", "https://[::1/", "http://host.test:99999/")
 @case("ignored", "other-scheme", "mailto:a@example.org", "ftp://[bad/", "tel:+1", "javascript:void(0)")
 @case("ignored", "cdn-cgi", "http://any.test/cdn-cgi/l/email-protection")
-def written_as(server, web, href):
+def literal_href(server, web, href):
     return href
 
 
@@ -112,19 +112,19 @@ def header_of_100_kb(server, web):
 @case(
     "ok", "ok", "/a//b", "/a%2Fb", "/?b=2&a=1&a", "/%7Euser", "/a?x=%2f+%20", "/a;b=c", "/a?", "/[x]?q=[1]|^"
 )
-def url_that_must_be_sent_as_it_is(server, web, path):
+def url_that_must_be_sent_unchanged(server, web, path):
     return server.serve(path)
 
 
 @case("ok", "ok")
-def server_that_wants_a_browsers_accept(server, web):
+def server_that_requires_a_browsers_accept_header(server, web):
     return server.serve("/page", lambda request: 200 if "text/html" in request.headers["Accept"] else 406)
 
 
 @case("ok", "moved", (301,), (308, 301), (301,) * 15)
 @case("ok", "redirected", (302,), (303,), (307,), (301, 302))
 @case("broken", "too-many-redirects", (302,) * 25)
-def chain(server, web, statuses):
+def redirect_chain(server, web, statuses):
     for n, code in enumerate(statuses):
         server.serve(f"/{n}/page", redirect(f"/{n + 1}/page", code))
     server.serve(f"/{len(statuses)}/page")
@@ -137,19 +137,19 @@ def redirect_to_a_dead_page(server, web):
 
 
 @case("broken", "redirect-loop")
-def loop(server, web):
+def redirect_loop(server, web):
     server.serve("/other", redirect("/page"))
     return server.serve("/page", redirect("/other"))
 
 
 @case("ok", "ok")
-def return_with_a_cookie(server, web):
+def redirect_back_after_setting_a_cookie(server, web):
     server.serve("/set", redirect("/page", **{"Set-Cookie": "seen=1"}))
     return server.serve("/page", lambda request: 200 if request.headers["Cookie"] else redirect("/set"))
 
 
 @case("broken", "bad-redirect", "none", "http://[")
-def redirect_to_nowhere(server, web, location):
+def redirect_with_a_missing_or_invalid_location(server, web, location):
     return server.serve("/page", 302 if location == "none" else redirect(location))
 
 
@@ -167,7 +167,7 @@ def redirect_to_login(server, web, path):
 
 
 _EMAIL_FORM = '<form><input type="email"><button>Next</button></form>'
-_WAYS_IN = {
+_LOGIN_PAGES = {
     "/login": html(f'<a href="/google">Continue with Google</a>{ARTICLE}', "Acme"),
     "/signin": html(_EMAIL_FORM + ARTICLE, "Acme"),
     "/account/identify": html(_EMAIL_FORM, "Sign in"),
@@ -179,9 +179,9 @@ _WAYS_IN = {
 }
 
 
-@case("unsure", "login-required", *_WAYS_IN)
+@case("unsure", "login-required", *_LOGIN_PAGES)
 def redirect_to_another_kind_of_login(server, web, path):
-    server.serve(path, _WAYS_IN[path])
+    server.serve(path, _LOGIN_PAGES[path])
     return server.serve("/report", redirect(path))
 
 
@@ -198,8 +198,8 @@ def sign_up_page_that_moved(server, web):
 
 
 @case("ok", "moved", "nav", "header")
-def move_to_a_short_page_with_a_login_box(server, web, corner):
-    server.page("/photos", f'<{corner}><input type="password"></{corner}><img alt="A tree">')
+def move_to_a_short_page_with_a_login_box(server, web, tag):
+    server.page("/photos", f'<{tag}><input type="password"></{tag}><img alt="A tree">')
     return server.serve("/gallery", redirect("/photos", 301))
 
 
@@ -212,10 +212,10 @@ def move_to_a_short_page_with_a_login_box(server, web, corner):
     ("/comments/abcxyz/lime-trees", "/comments/abcxyz/oaks-after-all"),
     ("/questions/2019/lime-trees", "/questions/2019/oaks-after-all"),
 )
-def catch_all_that_keeps_what_names_the_page(server, web, way):
-    server.page(way[1].partition("#")[0], ARTICLE)
-    server.otherwise = redirect(way[1], 301)
-    return server.url(way[0])
+def catch_all_redirect_that_keeps_the_page_identifier(server, web, move):
+    server.page(move[1].partition("#")[0], ARTICLE)
+    server.otherwise = redirect(move[1], 301)
+    return server.url(move[0])
 
 
 @case(
@@ -224,26 +224,26 @@ def catch_all_that_keeps_what_names_the_page(server, web, way):
     *(("/?p=4711", "/"), ("/watch?v=abc123", "/"), ("/product?id=17", "/product"), ("/users/7", "/#/404")),
     ("/docs/guide/lime-trees", "/docs/guide/getting-started"),
 )
-def catch_all_that_loses_it(server, web, way):
-    server.page(way[1].partition("#")[0], ARTICLE)
-    server.otherwise = redirect(way[1], 301)
-    return server.url(way[0])
+def catch_all_redirect_that_drops_the_page_identifier(server, web, move):
+    server.page(move[1].partition("#")[0], ARTICLE)
+    server.otherwise = redirect(move[1], 301)
+    return server.url(move[0])
 
 
 @case("unsure", "interstitial", ("/sorry/index", "Hello"), ("/eu", "This is not available in your region."))
-def notice_before_everything(server, web, notice):
+def every_path_redirects_to_a_notice(server, web, notice):
     server.otherwise = redirect(notice[0])
     server.page(*notice)
     return server.url("/articles/lime-trees")
 
 
 @case("unsure", "bot-wall")
-def wall_that_only_its_body_shows(server, web):
+def bot_protection_detected_from_the_body(server, web):
     return server.serve("/page", Reply(503, "<title>Just a moment...</title>"))
 
 
 @case("ok", "ok", 'seen="a b"', "nameless", 'seen={"a":1,"b":[2]}')
-def gate_that_wants_its_cookie_as_it_was_set(server, web, cookie):
+def server_that_requires_its_cookie_back_unchanged(server, web, cookie):
     gate = redirect("/page", **{"Set-Cookie": f"{cookie}; Path=/"})
     return server.serve("/page", lambda request: 200 if request.headers["Cookie"] == cookie else gate)
 
@@ -281,7 +281,7 @@ def one_page_was_merged_into_the_front_page(server, web):
 
 
 @case("ok", "moved")
-def slug_is_decoration(server, web):
+def slug_changed_but_id_kept(server, web):
     server.otherwise = redirect("/questions/4711/new-title", 301)
     server.page("/questions/4711/new-title", ARTICLE)
     return server.url("/questions/4711/old-title")
@@ -296,14 +296,14 @@ def whole_site_moved_with_its_paths(server, web):
 
 
 @case("ok", "redirected")
-def root_that_redirects_like_all_else(server, web):
+def root_that_redirects_like_every_other_path(server, web):
     server.otherwise = redirect("/portal")
     server.page("/portal", ARTICLE)
     return server.url("/")
 
 
 @case("unsure", "interstitial")
-def consent_page_before_everything(server, web):
+def every_path_redirects_to_a_consent_page(server, web):
     server.otherwise = redirect("/consent")
     server.page("/consent", "<h1>We value your privacy</h1>")
     return server.url("/articles/lime-trees")

@@ -14,15 +14,17 @@ from support.web import closed_port, html, redirect
 LOGIN_FORM = html('<h1>Log in</h1><input type="password">', "Log in")
 
 
-def basic(login):
+def basic_auth(login):
     return f"Basic {b64encode(login.encode()).decode()}"
 
 
-def test_secrets_go_to_their_own_servers_and_into_no_file(site, elsewhere, web, check, tmp_path):
+def test_secrets_are_sent_only_to_their_own_servers_and_never_written(site, elsewhere, web, check, tmp_path):
     forge, other_port = web.server(), web.server("site.test")
     front = html(links=["/out", "/port", forge.serve("/repo", redirect(elsewhere.serve("/repo"))), "/dead"])
     front.headers = {"Set-Cookie": "fresh=hunter5"}
-    site.serve("/", lambda request: front if request.headers["Authorization"] == basic("me:hunter1") else 401)
+    site.serve(
+        "/", lambda request: front if request.headers["Authorization"] == basic_auth("me:hunter1") else 401
+    )
     site.serve("/out", redirect(elsewhere.serve("/out")))
     site.serve("/port", redirect(other_port.serve("/port")))
     secrets = {
@@ -47,7 +49,7 @@ def test_secrets_go_to_their_own_servers_and_into_no_file(site, elsewhere, web, 
     assert b"hunter" not in written + (report.stdout + report.stderr).encode()
 
 
-def test_a_logged_in_crawl_opens_no_action(site, check):
+def test_a_logged_in_crawl_requests_no_action_urls(site, check):
     site.page(
         links=["/logout", "/posts/3/delete", site.serve("/bye", redirect("/signout")), site.page("/posts/3")]
     )
@@ -73,7 +75,7 @@ def test_a_logged_in_crawl_opens_no_action(site, check):
         *("/account/close", "/inbox/mark-all-read"),
     ],
 )
-def test_action_urls(path):
+def test_action_urls_are_detected(path):
     assert is_action_url(f"https://site.test{path}")
 
 
@@ -91,12 +93,12 @@ def test_action_urls(path):
         "/bank",
     ],
 )
-def test_harmless_urls(path):
+def test_harmless_urls_are_not_action_urls(path):
     assert not is_action_url(f"https://site.test{path}")
 
 
 @pytest.mark.parametrize("refusal", [401, redirect("/login"), LOGIN_FORM], ids=["401", "redirect", "form"])
-def test_a_session_that_dies_fails_the_run(site, check, refusal):
+def test_an_expired_session_fails_the_run(site, check, refusal):
     site.serve("/login", LOGIN_FORM)
     page = html("<p>Members only</p>", links=[f"/{n}" for n in range(30)])
     site.otherwise = lambda _: page if len(site.seen) < 10 else refusal
@@ -108,7 +110,7 @@ def test_a_session_that_dies_fails_the_run(site, check, refusal):
     assert not report.urls("unsure") | report.urls("broken")
 
 
-def test_one_page_that_the_login_may_not_see_is_no_dead_session(site, check):
+def test_one_forbidden_page_does_not_mean_an_expired_session(site, check):
     site.page(links=[site.serve("/admin", 403), site.page("/fine")])
 
     report = check(site, auth="me:secret")
@@ -116,14 +118,14 @@ def test_one_page_that_the_login_may_not_see_is_no_dead_session(site, check):
     assert (report.status, report.urls("unsure")) == (0, {site.url("/admin")})
 
 
-def test_a_session_that_was_dead_from_the_start_fails_though_the_front_page_is_public(site, check):
+def test_an_already_expired_session_fails_the_run_though_the_start_page_is_public(site, check):
     site.serve("/login", LOGIN_FORM)
     site.page(links=[f"/members/{name}" for name in "abcd"])
     members = html(links=["/dead"])
     for name in "abcd":
         site.serve(
             f"/members/{name}",
-            lambda asked: members if "new" in asked.headers["Cookie"] else redirect("/login"),
+            lambda request: members if "new" in request.headers["Cookie"] else redirect("/login"),
         )
 
     assert "session has ended" in check(site, cookie="session=old").error
@@ -131,19 +133,19 @@ def test_a_session_that_was_dead_from_the_start_fails_though_the_front_page_is_p
     assert (renewed.urls("broken"), renewed.urls("unsure")) == ({site.url("/dead")}, set())
 
 
-def test_a_page_that_shows_only_once_is_no_witness_of_a_dead_session(site, check):
+def test_a_one_time_page_is_not_evidence_of_an_expired_session(site, check):
     site.page(links=[site.serve("/welcome", [html(links=[site.serve("/admin", 403)]), redirect("/")])])
 
     assert check(site, cookie="session=1").status == 0
 
 
-def test_a_login_box_on_the_start_page_is_no_refusal(site, check):
+def test_a_login_box_on_the_start_page_does_not_fail_the_run(site, check):
     site.page(body='<header><input type="password"></header>', links=[site.page("/a")])
 
     assert check(site, auth="me:secret").status == 0
 
 
-def test_a_cookie_that_the_site_renews_replaces_the_given_one(site, check):
+def test_a_cookie_that_the_site_renews_replaces_the_configured_one(site, check):
     front = html(links=[site.page("/a")])
     front.headers = {"Set-Cookie": "session=2"}
     site.serve("/", front)
@@ -153,7 +155,7 @@ def test_a_cookie_that_the_site_renews_replaces_the_given_one(site, check):
     assert site.seen[-1].headers["Cookie"] == "theme=dark; session=2"
 
 
-def test_without_allow_private_no_request_reaches_loopback_but_for_the_site(site, elsewhere, check):
+def test_without_allow_private_offsite_loopback_addresses_are_not_requested(site, elsewhere, check):
     hosts = (
         "127.0.0.1",
         "localhost",
@@ -177,7 +179,7 @@ def test_without_allow_private_no_request_reaches_loopback_but_for_the_site(site
 @pytest.mark.parametrize(
     "host", ["10.0.0.1", "192.168.1.1", "169.254.0.1", "100.64.0.1", "0.0.0.0", "[fe80::1]", "[fd00::1]"]
 )
-def test_private_ranges(host):
+def test_private_address_ranges_are_detected(host):
     assert is_private_address(host)
 
 
@@ -199,17 +201,17 @@ def test_proxies_from_the_environment_are_used(site, web, check, tmp_path):
     proxy.serve("http://gone.example.org/only-the-proxy-knows")
     proxy.serve(secure.name, tunnel)
     site.page(links=["http://gone.example.org/only-the-proxy-knows", secure.serve("/")])
-    through = f"http://me:secret@{proxy.name}"
+    proxy_url = f"http://me:secret@{proxy.name}"
 
-    env = {"http_proxy": through, "https_proxy": through, "no_proxy": "site.test"}
+    env = {"http_proxy": proxy_url, "https_proxy": proxy_url, "no_proxy": "site.test"}
     report = check(site, env=env, ca_file=web.ca_file(tmp_path))
 
     assert len(report.urls("ok")) == 3
-    assert [seen.headers["Proxy-Authorization"] for seen in proxy.seen] == [basic("me:secret")] * 2
+    assert [seen.headers["Proxy-Authorization"] for seen in proxy.seen] == [basic_auth("me:secret")] * 2
     assert "Proxy-Authorization" not in secure.seen[0].headers
 
 
-def test_a_dead_proxy_condemns_no_link(site, elsewhere, check):
+def test_an_unreachable_proxy_makes_links_unsure_not_broken(site, elsewhere, check):
     site.page(links=[elsewhere.serve("/")])
 
     report = check(site, env={"http_proxy": f"http://127.0.0.1:{closed_port()}", "no_proxy": "site.test"})

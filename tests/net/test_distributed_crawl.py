@@ -1,4 +1,4 @@
-"""One crawl, many workers: what they find, and how they treat the servers."""
+"""A distributed crawl: its results, its limits and its politeness across workers."""
 
 from collections import Counter
 from itertools import pairwise
@@ -8,7 +8,7 @@ import pytest
 from support.running import Terminal
 from support.smtp import mail_server
 from support.web import Reply, closed_port, html, redirect
-from support.workers import Held, reporters
+from support.workers import Held, reporting_runs
 
 ADMIN = "admin@site.test"
 
@@ -18,14 +18,14 @@ def slow(reply, seconds=0.03):
     return reply
 
 
-def alone(site, terminal, **settings):
+def check_in_one_process(site, terminal, **settings):
     (folder := terminal.folder / "alone").mkdir()
     return Terminal(folder).check(site, **settings)
 
 
 @pytest.fixture
-def maze(web, site, elsewhere):
-    """It has something of all that workers must agree on."""
+def mixed_site(web, site, elsewhere):
+    """A site that exercises every kind of state that workers share."""
     twin = web.server("twin.test")
     twin.serve("/robots.txt", Reply(body="User-agent: *\nDisallow: /closed", type="text/plain"))
     twin.page("/open", links=["/closed", "/dead"])
@@ -55,19 +55,21 @@ def maze(web, site, elsewhere):
 
 
 @pytest.mark.both_databases
-def test_three_workers_find_what_one_does_and_ask_for_each_url_once(maze, elsewhere, workers, terminal):
-    settings = {"domains": [maze.twin], "maintainer": ADMIN}
+def test_three_workers_find_what_one_does_and_request_each_url_once(mixed_site, elsewhere, workers, terminal):
+    settings = {"domains": [mixed_site.twin], "maintainer": ADMIN}
     with mail_server() as inbox:
-        runs = workers.check(maze, smtp=f"smtp://127.0.0.1:{inbox.port}", **settings)
-    asked = Counter((server.name, *each[:2]) for server in (maze, elsewhere) for each in server.seen)
-    askers = {each.port for each in maze.seen}
-    [report] = reporters(runs)
-    mine = alone(maze, terminal, **settings)
+        runs = workers.check(mixed_site, smtp=f"smtp://127.0.0.1:{inbox.port}", **settings)
+    requests = Counter((server.name, *each[:2]) for server in (mixed_site, elsewhere) for each in server.seen)
+    client_ports = {each.port for each in mixed_site.seen}
+    [report] = reporting_runs(runs)
+    single = check_in_one_process(mixed_site, terminal, **settings)
 
-    assert report.records == mine.records and len(mine.records) > 150
-    assert report.summary["only_in_sitemap"] == mine.summary["only_in_sitemap"] == [maze.url("/orphan")]
-    assert set(asked.values()) == {1}
-    assert len(askers) > 4  # a worker has two connections
+    assert report.records == single.records and len(single.records) > 150
+    assert (
+        report.summary["only_in_sitemap"] == single.summary["only_in_sitemap"] == [mixed_site.url("/orphan")]
+    )
+    assert set(requests.values()) == {1}
+    assert len(client_ports) > 4  # a worker has two connections
     assert [run.status for run in runs] == [1, 1, 1]
     assert sum("Another worker has written" in run.stdout for run in runs) == 2
     assert inbox.recipients == [ADMIN]
@@ -76,7 +78,7 @@ def test_three_workers_find_what_one_does_and_ask_for_each_url_once(maze, elsewh
     assert all(workers.redis.client.ttl(key) > 0 for key in workers.redis.client.keys("*"))
 
 
-def test_redirects_that_wait_for_each_other_across_workers_end(site, workers):
+def test_redirect_loops_across_workers_do_not_deadlock(site, workers):
     for n in range(12):
         site.serve(f"/{n}", slow(redirect(f"/{(n + 6) % 12}"), 0.2))
     site.page(links=[f"/{n}" for n in range(12)])
@@ -88,8 +90,8 @@ def test_redirects_that_wait_for_each_other_across_workers_end(site, workers):
 
 def test_host_delay_holds_across_workers_and_behind_redirects(web, site, elsewhere, workers):
     elsewhere.otherwise = Reply(delay=0.05)
-    detours = [web.server().serve("/", redirect(elsewhere.url(f"/behind/{n}"))) for n in range(5)]
-    site.page(links=[site.page(f"/{n}", links=[elsewhere.url(f"/{n}"), detours[n]]) for n in range(5)])
+    redirects = [web.server().serve("/", redirect(elsewhere.url(f"/behind/{n}"))) for n in range(5)]
+    site.page(links=[site.page(f"/{n}", links=[elsewhere.url(f"/{n}"), redirects[n]]) for n in range(5)])
 
     report = workers.check(site, host_delay=0.2)[0]
 
@@ -97,7 +99,7 @@ def test_host_delay_holds_across_workers_and_behind_redirects(web, site, elsewhe
     assert min(later.at - earlier.at for earlier, later in pairwise(elsewhere.seen)) >= 0.25
 
 
-def test_a_pause_that_a_server_asks_of_one_worker_holds_for_all(site, elsewhere, workers):
+def test_retry_after_received_by_one_worker_pauses_all(site, elsewhere, workers):
     elsewhere.otherwise = 200
     elsewhere.serve("/first", [Reply(429, headers={"Retry-After": "2"}), 200])
     later = [site.serve(f"/{n}", slow(html(links=[elsewhere.url(f"/{n}")]), 0.7)) for n in range(6)]
@@ -110,7 +112,7 @@ def test_a_pause_that_a_server_asks_of_one_worker_holds_for_all(site, elsewhere,
 def test_max_links_holds_across_workers_and_resume_does_the_rest(site, workers):
     site.page(links=[site.serve(f"/{n}", slow(html(links=["/"]))) for n in range(50)])
 
-    [report] = reporters(workers.check(site, max_links=20))
+    [report] = reporting_runs(workers.check(site, max_links=20))
 
     assert (report.summary["ending"], len(report.urls("ok")), len(site.paths())) == ("max_links", 20, 20)
     assert len(report.urls("pending")) == 31
@@ -144,12 +146,12 @@ def test_the_sites_cookies_reach_every_worker_and_cannot_be_read_in_redis(site, 
     with Held(site, "/39") as last:
         with Held(site, "/"):
             processes = workers.start(site, 3, site_concurrency=2, auth=login)
-        last.wait_until_asked()
-        [news] = workers.redis.client.keys("*:news")
-        told = b"".join(workers.redis.client.lrange(news, 0, -1))
+        last.wait_until_requested()
+        [events_key] = workers.redis.client.keys("*:news")
+        events = b"".join(workers.redis.client.lrange(events_key, 0, -1))
 
     assert len(workers.finish(processes)[0].urls("ok")) == 42
-    assert told.count(b'"cookies"') == 2 and b"=seen" not in told
+    assert events.count(b'"cookies"') == 2 and b"=seen" not in events
 
 
 @pytest.mark.parametrize("cookie", ["ok=1; Path=/{n}/", "ok={n}"])
@@ -164,7 +166,7 @@ def test_cookies_of_one_name_on_several_paths_are_each_shared(site, workers, coo
         site.serve(f"/{n}/", front)
     site.page(links=[f"/{n}/" for n in range(12)])
 
-    [report] = reporters(workers.check(site, 2, site_concurrency=8))
+    [report] = reporting_runs(workers.check(site, 2, site_concurrency=8))
 
     assert report.summary["reasons"] == {"ok": 109}
 
@@ -177,7 +179,7 @@ def test_max_links_counts_the_targets_of_redirects(site, workers):
     assert len(site.paths()) in (50, 51)
 
 
-def test_a_server_that_is_given_up_costs_no_more_delays(site, elsewhere, workers):
+def test_host_delay_is_skipped_for_a_server_that_was_given_up_on(site, elsewhere, workers):
     port, elsewhere.otherwise = closed_port(), Reply(429, headers={"Retry-After": "1000"})
     site.page(
         links=[
@@ -185,7 +187,7 @@ def test_a_server_that_is_given_up_costs_no_more_delays(site, elsewhere, workers
         ]
     )
 
-    [report] = reporters(workers.check(site, retries=1, host_delay=0.3, max_time=60))
+    [report] = reporting_runs(workers.check(site, retries=1, host_delay=0.3, max_time=60))
 
     assert report.summary["complete"] and (len(report.urls("broken")), len(report.urls("unsure"))) == (
         400,
@@ -194,7 +196,7 @@ def test_a_server_that_is_given_up_costs_no_more_delays(site, elsewhere, workers
     assert report.text("LinkTest.log").count("down.test") < 40
 
 
-def test_a_host_that_limited_the_last_run_waits_until_the_site_is_crawled(site, elsewhere, workers):
+def test_a_host_that_rate_limited_the_last_run_waits_until_the_site_is_crawled(site, elsewhere, workers):
     elsewhere.otherwise = Reply(429, headers={"Retry-After": "1000"})
     site.page(links=[elsewhere.url("/"), site.serve("/slow", slow(html(), 0.5))])
     workers.terminal.check(site)

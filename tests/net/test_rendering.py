@@ -1,4 +1,4 @@
-"""Pages that scripts build, read in Chromium."""
+"""Rendering JavaScript pages in Chromium."""
 
 import pytest
 
@@ -12,7 +12,7 @@ def script(source):
     return Reply(body=source, type="text/javascript")
 
 
-def adding(markup):
+def append_html(markup):
     return f"document.body.insertAdjacentHTML('beforeend', `{markup}`);"
 
 
@@ -24,11 +24,11 @@ def app(site):
         "/app.js",
         script(
             "fetch('/data').then(r => r.text()).then(t => {"
-            + adding("${t}<p id=built><a href=#unbuilt>")
+            + append_html("${t}<p id=built><a href=#unbuilt>")
             + "})"
         ),
     )
-    site.page("/plain", f"<h1>An ordinary page</h1><script>{adding('<a href=/dead-too>x</a>')}</script>")
+    site.page("/plain", f"<h1>An ordinary page</h1><script>{append_html('<a href=/dead-too>x</a>')}</script>")
     return site
 
 
@@ -41,11 +41,11 @@ def test_links_and_anchors_that_scripts_add_are_found(app, check, render, dead):
     assert app.methods("/") == ["GET"]
 
 
-def test_an_unrendered_shell_gets_a_hint(app, check):
+def test_an_unrendered_app_shell_gets_a_hint(app, check):
     assert "Set render=auto" in check(app).stdout
 
 
-def test_a_missing_browser_is_one_line(app, check):
+def test_a_missing_browser_gives_a_one_line_error(app, check):
     report = check(app, render="auto", env={"PATH": "/nowhere"})
 
     assert report.stderr.splitlines() == [report.error]
@@ -67,10 +67,10 @@ def test_the_browsers_requests_obey_exclude_and_allow_private(site, elsewhere, c
     assert not elsewhere.seen
 
 
-def test_a_page_that_hangs_the_browser_costs_that_page_only(site, check):
+def test_a_page_that_hangs_the_browser_affects_no_other_page(site, check):
     site.page("/", links=["/hangs"])
     site.page("/hangs", "<script>for (;;);</script>", links=["/after"])
-    site.page("/after", f"<script>{adding('<a href=/dead>x</a>')}</script>")
+    site.page("/after", f"<script>{append_html('<a href=/dead>x</a>')}</script>")
 
     report = check(site, render="always", browser=chromium(), timeout=15)
 
@@ -79,11 +79,11 @@ def test_a_page_that_hangs_the_browser_costs_that_page_only(site, check):
     assert report.urls("broken") == {site.url("/dead")}
 
 
-def test_what_scripts_do_early_late_and_with_cookies_is_seen(site, check):
+def test_script_redirects_late_changes_and_cookies_are_rendered(site, check):
     site.page("/", links=["/leaves", "/late#late", "/cookie", "/latin", "/limited#built"])
     site.page("/leaves", "<script>location.replace('/dead-target')</script><p>Moved")
-    site.page("/late", f"<script>setTimeout(() => {{ {adding('<p id=late>')} }}, 1200)</script>")
-    reader = f"<body><script>{adding('<a href=/dead-${document.cookie}>x</a>')}</script>"
+    site.page("/late", f"<script>setTimeout(() => {{ {append_html('<p id=late>')} }}, 1200)</script>")
+    reader = f"<body><script>{append_html('<a href=/dead-${document.cookie}>x</a>')}</script>"
     site.serve(
         "/cookie", Reply(body=reader, headers={"Set-Cookie": "open=1", "set-cookie": "shut=2; HttpOnly"})
     )

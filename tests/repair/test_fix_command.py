@@ -46,9 +46,9 @@ def fix(terminal):
 
 def test_a_link_is_replaced_only_once_it_is_dead(elsewhere, wayback, source, check_source, fix):
     gone, failing = elsewhere.url("/gone"), elsewhere.serve("/failing", 500)
-    vanished, uncopied = "http://gone.example.org/", elsewhere.url("/uncopied")
+    vanished, not_archived = "http://gone.example.org/", elsewhere.url("/uncopied")
     copies = {url: wayback.capture(url, 2020) for url in (gone, failing, vanished)}
-    check_source({"a.html": links(f"{gone}#part", failing, vanished, uncopied)})
+    check_source({"a.html": links(f"{gone}#part", failing, vanished, not_archived)})
 
     dying, at_once = fix(), fix("--now")
 
@@ -61,10 +61,10 @@ def test_a_link_is_replaced_only_once_it_is_dead(elsewhere, wayback, source, che
     dead = fix("--write", env=on_day(10))
 
     assert (source / "a.html").read_text() == links(
-        f"{copies[gone]}#part", copies[failing], copies[vanished], uncopied
+        f"{copies[gone]}#part", copies[failing], copies[vanished], not_archived
     )
     assert (
-        f"Not mended: {uncopied}\n  Not found (404): the report has no archive copy of it.\n  In a.html:4"
+        f"Not mended: {not_archived}\n  Not found (404): the report has no archive copy of it.\n  In a.html:4"
         in dead.stderr
     )
     assert f"{gone},{copies[gone]},archive,replace," in report.text("replacements.csv")
@@ -82,7 +82,7 @@ def test_a_pin_set_since_the_check_is_obeyed(terminal, elsewhere, wayback, check
     assert [copy in diff for copy in copies] == [False, True]
 
 
-def test_a_link_that_has_come_back_stays_and_a_copy_set_since_is_used(
+def test_a_recovered_link_is_kept_and_a_copy_set_since_the_check_is_used(
     terminal, elsewhere, wayback, check_source, fix
 ):
     back, gone = elsewhere.url("/back"), elsewhere.url("/gone")
@@ -132,7 +132,7 @@ def test_the_diff_applies_keeps_every_other_byte_and_a_second_run_changes_nothin
     assert (again.stdout, contents(source)) == ("", expected) and "Not mended" not in again.stderr
 
 
-def test_links_lead_no_write_out_of_the_folder_and_scripts_come_from_no_archive(
+def test_symlinks_out_of_the_folder_are_not_written_and_scripts_get_no_archive_copy(
     terminal, elsewhere, wayback, source, check_source, fix
 ):
     gone = elsewhere.url("/gone")
@@ -148,7 +148,7 @@ def test_links_lead_no_write_out_of_the_folder_and_scripts_come_from_no_archive(
     assert contents(terminal.folder / "outside") == {"a.html": links(gone).encode()}
 
 
-def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, source, check_source, fix):
+def test_a_moved_link_is_replaced_only_by_the_same_page_in_the_same_domain(web, source, check_source, fix):
     old, twin, other = web.server("old.test"), web.server("www.old.test"), web.server("other.test")
     sessions = (f"/paper?session={number}" for number in range(99))
     old.otherwise = lambda request: ARTICLE if request.path.startswith("/paper?") else 404
@@ -192,8 +192,8 @@ def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, sourc
 
     done = fix("--write")
 
-    mended = {old.url("/a#mine"): old.url("/v2/a#mine"), old.url("/old#mine"): old.url("/new#top")}
-    assert (source / "a.html").read_text() == links(*(mended.get(href, href) for href in hrefs))
+    fixed = {old.url("/a#mine"): old.url("/v2/a#mine"), old.url("/old#mine"): old.url("/new#top")}
+    assert (source / "a.html").read_text() == links(*(fixed.get(href, href) for href in hrefs))
     assert "GET" in old.methods("/v2/a")
     assert (
         f"it has moved to another domain.\n  In a.html:18\n  New address: {other.url('/abroad')}"
@@ -202,7 +202,7 @@ def test_a_move_is_followed_only_to_the_page_itself_within_its_domain(web, sourc
     assert done.stderr.count("Not mended") == len(hrefs) - 3
 
 
-def test_a_site_checks_findings_mend_its_sources(site, terminal, source, fix):
+def test_the_report_of_a_site_check_fixes_its_source_files(site, terminal, source, fix):
     site.serve("/docs/new.html", ARTICLE)
     site.serve("/docs/old.html", redirect("/docs/new.html", 301))
     site.page(links=["/docs/", "/docs/neww.html"])
@@ -221,7 +221,7 @@ def test_a_site_checks_findings_mend_its_sources(site, terminal, source, fix):
     assert f"  In post.md:3\n  Did you mean: {site.url('/docs/new.html')}" in done.stderr
 
 
-def test_a_site_with_no_sources_gets_a_table(site, elsewhere, terminal):
+def test_a_site_without_source_files_gets_a_csv_of_replacements(site, elsewhere, terminal):
     moved = elsewhere.serve("/a", redirect(elsewhere.serve("/v2/a", ARTICLE), 301))
     site.page(links=[moved, elsewhere.serve("/b", redirect(elsewhere.serve("/", ARTICLE), 301))])
     report = terminal.check(site)
@@ -238,7 +238,7 @@ def test_a_site_with_no_sources_gets_a_table(site, elsewhere, terminal):
     assert done.status == 0
 
 
-def test_bad_input_is_named(terminal, check_source, fix):
+def test_invalid_input_gives_clear_errors(terminal, check_source, fix):
     assert "is that a report folder?" in fix().error
     report = check_source({"a.md": "[a](b)"})
     assert "there is no folder" in fix(folder="missing").error

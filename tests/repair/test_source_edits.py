@@ -1,4 +1,4 @@
-"""Where a link's target is changed in a source text, and where it is not."""
+"""Replacing link targets in HTML, Markdown and reStructuredText sources."""
 
 from pathlib import Path
 from urllib.parse import unquote
@@ -21,8 +21,8 @@ from linkspider.repair.sources import SourceFile
 OLD, NEW = "http://old.test/a", "http://new.test/b"
 
 
-def mended(ending, text, old=OLD, new=NEW):
-    source = SourceFile(Path(f"a.{ending}"), f"a.{ending}", text)
+def replace_link(extension, text, old=OLD, new=NEW):
+    source = SourceFile(Path(f"a.{extension}"), f"a.{extension}", text)
     matcher = FindingMatcher([Finding(old, Outcome("http-404"), False, "dead", new, None, [], {})], None)
     matches = matcher.find_matches(source, targets := source.targets())
     return replace_hrefs(
@@ -89,15 +89,17 @@ CASES = {
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize(("ending", "case"), [(ending, case) for ending in CASES for case in CASES[ending]])
-def test_only_link_targets_change(ending, case, line_end):
+@pytest.mark.parametrize(
+    ("extension", "case"), [(extension, case) for extension in CASES for case in CASES[extension]]
+)
+def test_only_link_targets_change(extension, case, line_end):
     text = case.replace("¤", OLD).replace("\n", line_end)
 
-    assert mended(ending, text.replace("§", OLD)) == text.replace("§", NEW)
+    assert replace_link(extension, text.replace("§", OLD)) == text.replace("§", NEW)
 
 
 @pytest.mark.parametrize(
-    ("ending", "text", "old", "expected"),
+    ("extension", "text", "old", "expected"),
     [
         ("html", '<a href="{}?a=1&amp;b=2">', "?a=1&b=2", '<a href="{}?a=1&amp;b=2">'),
         ("html", '<a href="{}?a=1&copy=2">', "?a=1&copy=2", '<a href="{}?a=1&amp;copy=2">'),
@@ -109,16 +111,18 @@ def test_only_link_targets_change(ending, case, line_end):
         ("rst", "`a <{}_(b)>`_", "_(b)", "`a <{}_(b)>`_"),
     ],
 )
-def test_escapes_are_read_and_written(ending, text, old, expected):
-    assert mended(ending, text.replace("{}", OLD), OLD + old, NEW + old) == expected.replace("{}", NEW)
+def test_escapes_are_read_and_written(extension, text, old, expected):
+    assert replace_link(extension, text.replace("{}", OLD), OLD + old, NEW + old) == expected.replace(
+        "{}", NEW
+    )
 
 
-def hrefs_in(ending, text):
-    """By parsers that know nothing of ours."""
-    if ending == "rst":
+def parse_hrefs(extension, text):
+    """Return the link targets that an independent parser finds in the text."""
+    if extension == "rst":
         tree = publish_doctree(text, settings_overrides={"halt_level": 2, "report_level": 5})
         return [node["refuri"] for node in tree.findall(nodes.reference)]
-    html = MarkdownIt().render(text) if ending == "md" else text
+    html = MarkdownIt().render(text) if extension == "md" else text
     return [node.attributes["href"] for node in LexborHTMLParser(html).css("a")]
 
 
@@ -133,11 +137,11 @@ def hrefs_in(ending, text):
         ]
     ),
 )
-def test_any_new_url_is_read_back_as_itself(pieces, place):
-    ending, form = place
+def test_any_new_url_round_trips_through_an_independent_parser(pieces, place):
+    extension, form = place
     new = f"{NEW}?q={''.join(pieces)}"
 
-    [href] = hrefs_in(ending, mended(ending, form.replace("§", OLD), new=new))
+    [href] = parse_hrefs(extension, replace_link(extension, form.replace("§", OLD), new=new))
 
     assert unquote(href) == unquote(new)
 
@@ -151,16 +155,16 @@ def test_any_new_url_is_read_back_as_itself(pieces, place):
     ),
     st.sampled_from(list(CASES)),
 )
-def test_in_any_text_nothing_but_the_url_changes(pieces, ending):
+def test_in_any_text_nothing_but_the_url_changes(pieces, extension):
     text = "".join(pieces)
 
-    result = mended(ending, text)
+    result = replace_link(extension, text)
 
     assert result is None or result.replace(NEW, OLD) == text
 
 
 @pytest.mark.parametrize(
-    ("url", "destination", "leap"),
+    ("url", "destination", "risk"),
     [
         ("http://example.org/a", "https://www.example.org/a", ""),
         ("https://example.co.uk/a", "https://docs.example.co.uk/a", ""),
@@ -170,12 +174,12 @@ def test_in_any_text_nothing_but_the_url_changes(pieces, ending):
         ("https://example.org/a", "http://example.org/a", "from https to http"),
     ],
 )
-def test_what_counts_as_one_domain(url, destination, leap):
-    assert move_risk(url, destination) == leap
+def test_a_move_to_another_domain_or_to_http_is_risky(url, destination, risk):
+    assert move_risk(url, destination) == risk
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "doubt"),
+    ("old", "new", "problem"),
     [
         ("/archives/1234", "/oak-trees/", ""),
         ("/docs/v1/guide/setup.html", "/docs/installation/", ""),
@@ -185,5 +189,5 @@ def test_what_counts_as_one_domain(url, destination, leap):
         ("/articles/limes", "/blog/", "to the front page of its section"),
     ],
 )
-def test_what_a_moves_urls_alone_tell(old, new, doubt):
-    assert describe_suspicious_move(f"http://a.test{old}", f"http://a.test{new}", None) == doubt
+def test_suspicious_moves_are_detected_from_their_urls(old, new, problem):
+    assert describe_suspicious_move(f"http://a.test{old}", f"http://a.test{new}", None) == problem

@@ -9,7 +9,7 @@ from support.files import links, write
 from support.web import closed_port
 
 
-def cases_in(report):
+def junit_results(report):
     suite = ElementTree.parse(report.folder / "junit.xml").find("testsuite")
     cases = {case.get("name"): next((child.tag for child in case), "passed") for case in suite}
     counts = [list(cases.values()).count(result) for result in ("failure", "error", "skipped")]
@@ -27,7 +27,7 @@ def test_junit_has_a_case_for_each_link_and_is_well_formed(site, elsewhere, chec
         links=["/dead", closed, "mailto:a@b"],
     )
 
-    assert cases_in(check(site)) == {
+    assert junit_results(check(site)) == {
         site.url(): "passed",
         site.url("/dead"): "failure",
         closed: "skipped",
@@ -36,14 +36,14 @@ def test_junit_has_a_case_for_each_link_and_is_well_formed(site, elsewhere, chec
 
 
 def test_junit_of_a_check_that_failed_has_an_error(check):
-    assert "error" in cases_in(check(f"http://site.test:{closed_port()}/")).values()
+    assert "error" in junit_results(check(f"http://site.test:{closed_port()}/")).values()
 
 
-def test_fail_on_dead_waits_for_offsite_links_but_not_for_the_sites_own(site, elsewhere, check):
+def test_fail_on_dead_tolerates_dying_offsite_links_but_not_onsite_ones(site, elsewhere, check):
     gone = elsewhere.url("/gone")
     site.page(links=[gone])
     dying = check(site, fail_on="dead")
-    assert (dying.status, cases_in(dying)[gone], dying.summary["failing"]) == (0, "skipped", 0)
+    assert (dying.status, junit_results(dying)[gone], dying.summary["failing"]) == (0, "skipped", 0)
     assert "none of them fails" in dying.stdout
 
     site.page(links=[gone, "/#lost"])
@@ -53,7 +53,7 @@ def test_fail_on_dead_waits_for_offsite_links_but_not_for_the_sites_own(site, el
     assert check(site, fail_on="dead", day=10).status == 1
 
 
-def test_fail_on_new_lets_known_faults_pass_but_not_a_lost_database(terminal):
+def test_fail_on_new_passes_known_broken_links_but_fails_without_an_earlier_run(terminal):
     def check(*hrefs):
         write(terminal.folder, {"site/index.html": links(*hrefs)})
         return terminal.check("site", fail_on="new")
@@ -65,7 +65,7 @@ def test_fail_on_new_lets_known_faults_pass_but_not_a_lost_database(terminal):
     assert "expected 'any', 'dead' or 'new'" in terminal.check("site", fail_on="old").error
 
 
-def test_github_gets_annotations_and_a_summary_in_which_text_stays_text(terminal):
+def test_github_annotations_and_step_summary_are_written_and_escaped(terminal):
     hostile = "http://a b/&#10;::stop-commands::x ##[error]&#10;&#10;# <b>*50%*"
     write(terminal.folder, {"public/a,b.html": links("old"), "summary.md": "Earlier step"})
     summary = terminal.folder / "summary.md"
@@ -86,14 +86,14 @@ def test_github_gets_annotations_and_a_summary_in_which_text_stays_text(terminal
         "warning file=public/a%2Cb.html,line=1,title=Not found (404)",
     ]
     assert "*50%25*" in commands[1] and "##[" not in report.stdout and "::" not in plain.stdout
-    shown = LexborHTMLParser(MarkdownIt().render(summary.read_text("utf-8")))
-    assert shown.css_first("p").text() == "Earlier step"
-    assert [cell.text() for cell in shown.css("td:last-child code")] == [
+    rendered = LexborHTMLParser(MarkdownIt().render(summary.read_text("utf-8")))
+    assert rendered.css_first("p").text() == "Earlier step"
+    assert [cell.text() for cell in rendered.css("td:last-child code")] == [
         "a,b.html:2, 3",
         "a,b.html:4",
         "a,b.html:1",
     ]
-    assert not shown.css("h1, em, code b")
+    assert not rendered.css("h1, em, code b")
 
 
 def test_a_site_check_is_annotated_with_its_pages(site, check):

@@ -13,14 +13,14 @@ FILLER = '<p style="height:3000px">Read more</p>'
 def crawl(module_web, module_terminal):
     site, elsewhere = module_web.server("site.test"), module_web.server()
     site.page("/new/page")
-    spots = (
+    occurrences = (
         f'{FILLER}<p>On roses, mid-May: <a id="text" href="/dead-text">Read more</a></p>'
         f'{FILLER}<a id="card" href="/dead-card"><h3>Tulips</h3><p>A card</p></a>'
         f'{FILLER}<p>Our plan</p><img id="image" src="/dead-image.png" alt="Plan">{FILLER}'
     )
     hostile = '<a href="http://a b/</script><img src=x onerror=alert(1)>">&lt;/script>&lt;img src=x></a>'
     links = [
-        site.page("/long", spots, title="Long", links=["/common"]),
+        site.page("/long", occurrences, title="Long", links=["/common"]),
         site.page("/own", hostile, head='<meta name="contact" content="own@site.test">', links=["/common"]),
         *(elsewhere.url("/" + "x" * 300), elsewhere.serve("/closed", 403)),
         site.serve("/page", redirect("/new/page", 301)),
@@ -31,13 +31,13 @@ def crawl(module_web, module_terminal):
 
 @pytest.fixture
 def opened(browser):
-    faults, pages = [], []
+    errors, pages = [], []
 
     def open_report(report, **options):
         page = browser.new_context(**options).new_page()
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.endswith("index.html") or faults.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", errors.append)
+        page.on("request", lambda request: request.url.endswith("index.html") or errors.append(request.url))
         page.goto((report.folder / "index.html").as_uri())
         pages.append(page)
         return page
@@ -45,10 +45,10 @@ def opened(browser):
     yield open_report
     for page in pages:
         page.context.close()
-    assert faults == []
+    assert errors == []
 
 
-def test_the_top_gives_the_counts_and_the_worst_link_comes_first(crawl, opened):
+def test_the_header_gives_the_counts_and_the_worst_link_comes_first(crawl, opened):
     site, report = crawl
     page = opened(report)
 
@@ -82,7 +82,7 @@ def test_views_search_and_filters_work_by_keyboard(crawl, opened):
 
 
 @pytest.mark.parametrize("kind", ["text", "card", "image"])
-def test_the_link_to_a_page_scrolls_to_the_spot(crawl, opened, kind):
+def test_the_link_to_a_page_scrolls_to_the_broken_link(crawl, opened, kind):
     page = opened(crawl[1])
 
     with page.context.expect_page() as new_tab:
@@ -91,7 +91,7 @@ def test_the_link_to_a_page_scrolls_to_the_spot(crawl, opened, kind):
     expect(new_tab.value.locator(f"#{kind}")).to_be_in_viewport(timeout=20_000)
 
 
-def test_it_fits_a_phone_and_follows_dark_mode(crawl, opened):
+def test_the_report_fits_a_phone_and_follows_dark_mode(crawl, opened):
     page = opened(crawl[1], viewport={"width": 320, "height": 700}, color_scheme="dark")
 
     for view in ("Link", "Page", "Maintainer"):
@@ -104,7 +104,7 @@ def test_without_scripts_the_findings_are_still_listed(crawl, opened):
     expect(opened(crawl[1], java_script_enabled=False).locator("#broken article")).to_have_count(6)
 
 
-def test_ten_thousand_findings_and_a_footer_are_drawn_a_screenful_at_a_time(site, check, opened):
+def test_ten_thousand_findings_and_a_footer_link_are_rendered_incrementally(site, check, opened):
     for n in range(250):
         site.page(f"/{n}", links=["/footer", *(f"#missing-{n}-{m}" for m in range(40))])
     site.page(links=[f"/{n}" for n in range(250)])

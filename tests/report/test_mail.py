@@ -1,8 +1,8 @@
-"""Who is mailed what, and how it gets there."""
+"""The recipients and contents of mails, and their delivery over SMTP."""
 
 import pytest
 
-from support.running import text_of
+from support.running import mail_body
 from support.smtp import accepting, mail_server
 from support.web import closed_port, server_context
 
@@ -40,7 +40,7 @@ def test_each_maintainer_gets_one_mail_about_their_own_pages(site, check):
     assert inbox.recipients == sorted(report.mails) == sorted(address for *_, address in pages.values())
     for [recipient], mail in inbox.received:
         assert mail["Reply-To"] == ADMIN
-        for body in (text_of(mail), text_of(mail, "html")):
+        for body in (mail_body(mail), mail_body(mail, "html")):
             assert "/dead-for-all" in body
             assert "there is nothing at this address" in body
             for n, (path, (*_, address)) in enumerate(pages.items()):
@@ -55,11 +55,11 @@ def test_a_footer_link_of_a_large_site_goes_to_the_administrator_alone(site, che
     report = check(site, maintainer=ADMIN)
 
     assert list(report.mails) == [ADMIN]
-    assert text_of(report.mails[ADMIN]).count(site.url("/dead")) == 1
+    assert mail_body(report.mails[ADMIN]).count(site.url("/dead")) == 1
     assert {row["maintainer"] for row in report.rows} == {ADMIN}
 
 
-def test_nothing_broken_no_mail_and_the_last_runs_mails_go(two_maintainers, check):
+def test_a_clean_run_writes_no_mail_and_deletes_only_the_last_runs_mails(two_maintainers, check):
     own_file = check(two_maintainers, maintainer=ADMIN).folder / "mail/kept.eml"
     own_file.write_text("To: me@site.test\n\nMine")
     two_maintainers.serve("/dead", 403)
@@ -67,7 +67,7 @@ def test_nothing_broken_no_mail_and_the_last_runs_mails_go(two_maintainers, chec
     assert list(check(two_maintainers, maintainer=ADMIN).mails) == ["me@site.test"]
 
 
-def test_a_long_list_is_attached_whole(site, check):
+def test_a_long_list_is_attached_in_full(site, check):
     site.page(links=[f"http://bad host/{n}" for n in range(1100)])
 
     [attachment] = check(site, maintainer=ADMIN).mails[ADMIN].iter_attachments()
@@ -77,7 +77,7 @@ def test_a_long_list_is_attached_whole(site, check):
 
 @pytest.mark.filterwarnings("ignore")  # aiosmtpd does not know that its own smtps is encrypted
 @pytest.mark.parametrize("scheme", ["smtp+starttls", "smtps"])
-def test_encryption_and_login(two_maintainers, web, terminal, scheme):
+def test_smtp_verifies_the_certificate_and_logs_in(two_maintainers, web, terminal, scheme):
     context = server_context(web.authority.issue_cert("mail.test"))
     starttls = {"tls_context": context, "require_starttls": True}
     tls = {"ssl_context": context, "auth_require_tls": False} if scheme == "smtps" else starttls
@@ -96,7 +96,7 @@ def test_encryption_and_login(two_maintainers, web, terminal, scheme):
     assert inbox.recipients == ["link@site.test", "meta@site.test"]
 
 
-def test_a_dead_server_and_a_refused_recipient_lose_nothing(two_maintainers, terminal):
+def test_undelivered_mails_are_kept_and_sent_once_later(two_maintainers, terminal):
     report = terminal.check(two_maintainers, maintainer=ADMIN, smtp=f"smtp://127.0.0.1:{closed_port()}")
     assert (report.status, len(report.mails)) == (1, 3)
     assert "`linkspider mail out` sends what is left" in report.stdout

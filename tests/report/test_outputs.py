@@ -1,4 +1,4 @@
-"""The files of a report, the terminal, and the two helpers that read the logs."""
+"""The report files, the terminal output, and the `tree` and `recheck` commands that read the logs."""
 
 import os
 import pty
@@ -11,7 +11,7 @@ import pytest
 from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.report.folder import require_writable, staging_folder
 from linkspider.report.wording.reasons import describe_outcome
-from support.running import PROJECT, text_of
+from support.running import PROJECT, mail_body
 from support.web import Reply, redirect
 
 
@@ -21,7 +21,7 @@ def write_logs(terminal, checked, failed=(), to_check=()):
         (terminal.folder / f"out/LinkTest.{name}.LOG").write_text("".join(f"@ {line}\n" for line in lines))
 
 
-def test_the_logs_and_the_summary(site, check):
+def test_the_logs_and_the_summary_have_their_documented_format(site, check):
     site.page(links=["/a;b", "/dead", "mailto:a@site.test"])
     site.page("/a;b", links=["/dead"])
 
@@ -41,7 +41,7 @@ def test_the_logs_and_the_summary(site, check):
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
-def test_text_from_pages_stays_text(site, check):
+def test_text_from_pages_is_escaped_in_every_output(site, check):
     texts = ["=HYPERLINK(1)", "@SUM(1)", "a;=1+1", "&lt;img src=x&gt;"]
     body = "".join(f'<a href="/dead{n}">{text}</a>' for n, text in enumerate(texts))
     forged = '<a href="http://a b/&#27;[2J&#10;@ http://forged.test/;http;;x">x</a>'
@@ -56,11 +56,11 @@ def test_text_from_pages_stays_text(site, check):
     assert "<img src=x>" not in report.text("index.html")
     for mail in report.mails.values():
         assert "victim" not in str(mail.items())
-        assert "&lt;img src=x&gt;" in text_of(mail, "html")
+        assert "&lt;img src=x&gt;" in mail_body(mail, "html")
 
 
 @pytest.mark.parametrize("reason", list(Reason))
-def test_every_reason_has_its_words_and_its_line_in_the_docs(reason):
+def test_every_reason_has_a_description_and_is_documented(reason):
     wording = describe_outcome(Outcome(reason))
 
     assert wording.cause.endswith(".") and wording.advice.endswith(".")
@@ -69,23 +69,23 @@ def test_every_reason_has_its_words_and_its_line_in_the_docs(reason):
 
 def test_progress_is_live_on_a_terminal_and_plain_elsewhere(site, elsewhere, terminal):
     site.page(links=["/dead", elsewhere.serve("/slow", Reply(delay=3))])
-    ours, theirs = pty.openpty()
-    live = terminal.start_check(site, popen={"stdout": theirs, "stderr": theirs}, env={"TERM": "xterm"})
-    os.close(theirs)
-    shown = b""
-    with suppress(OSError), open(ours, "rb", buffering=0) as screen:  # noqa: PTH123
+    controller, tty = pty.openpty()
+    live = terminal.start_check(site, popen={"stdout": tty, "stderr": tty}, env={"TERM": "xterm"})
+    os.close(tty)
+    output = b""
+    with suppress(OSError), open(controller, "rb", buffering=0) as screen:  # noqa: PTH123
         while chunk := screen.read(4096):
-            shown += chunk
+            output += chunk
     terminal.finish(live)
 
     plain = terminal.check(site)
 
     line = "2 done, 1 pending, 1 broken; waiting for elsewhere.test"
-    assert shown.decode().count(line) > 1 and b"\x1b[" in shown
+    assert output.decode().count(line) > 1 and b"\x1b[" in output
     assert line in plain.stderr.splitlines() and "\x1b" not in plain.stderr + plain.stdout
 
 
-def test_tree_numbers_its_lines_and_points_back(terminal):
+def test_tree_numbers_its_lines_and_refers_to_earlier_ones(terminal):
     s = "http://s.test"
     checked = [f"{s}/;http;{s}/a;", f"{s}/a;http;{s}/;", f"{s}/b;http;{s}/|{s}/a;"]
     write_logs(terminal, checked, [f"{s}/a-long-dead-link;http;{s}/b;http-404"], [f"{s}/later;http;{s}/;"])
@@ -117,7 +117,7 @@ def test_tree_copes_with_a_chain_of_thousands(terminal):
     assert lines[-1].split() == ["3000", "(2999)", "http://s.test/2999"]
 
 
-def test_recheck_tests_only_the_failures_and_says_which_are_mended(site, elsewhere, terminal):
+def test_recheck_requests_only_the_broken_links_and_says_which_are_fixed(site, elsewhere, terminal):
     elsewhere.otherwise = redirect(elsewhere.page("/"))
     site.page(links=["/fine", "/mended", "/dead", "/part#mended", "/part#dead", elsewhere.url("/soft")])
     site.page("/fine")
@@ -131,15 +131,15 @@ def test_recheck_tests_only_the_failures_and_says_which_are_mended(site, elsewhe
 
     again = terminal.run("recheck", "out", "--host-delay", 0)
 
-    said = {line[13:].split()[0]: line[:13].strip() for line in again.stdout.splitlines()[:-1]}
-    assert said == {
+    statuses = {line[13:].split()[0]: line[:13].strip() for line in again.stdout.splitlines()[:-1]}
+    assert statuses == {
         **dict.fromkeys([site.url("/mended"), site.url("/part#mended")], "mended"),
         **dict.fromkeys([site.url("/dead"), site.url("/part#dead"), elsewhere.url("/soft")], "still broken"),
     }
     assert (again.status, sorted(site.paths())) == (1, ["/dead", "/mended", "/part"])
 
 
-def test_recheck_keeps_another_sites_login_to_itself(site, terminal):
+def test_recheck_does_not_send_another_sites_credentials(site, terminal):
     write_logs(terminal, [f"{site.url()};http;;"], [f"{site.serve('/a')};http;{site.url()};http-404"])
     (terminal.folder / "linkspider.toml").write_text('url = "https://me:secret@other.test/"\ncookie = "a=1"')
 
@@ -147,7 +147,7 @@ def test_recheck_keeps_another_sites_login_to_itself(site, terminal):
     assert not {"Authorization", "Cookie"} & site.seen[0].headers.keys()
 
 
-def test_runs_that_start_while_others_start_or_report_take_the_folder(tmp_path):
+def test_the_writability_check_passes_while_other_runs_use_the_folder(tmp_path):
     def report(folder):
         with staging_folder(folder) as stage:
             for name in ("index.html", *(f"j{n}" for n in range(30)), "links.jsonl"):

@@ -1,4 +1,4 @@
-"""The store gives the same answers on SQLite and PostgreSQL, also for text that the latter takes badly."""
+"""The store behaves the same on SQLite and PostgreSQL, even with long keys and NUL characters."""
 
 from pathlib import Path
 from random import Random
@@ -26,7 +26,7 @@ CONFIG = Config(url="http://site.test/")
 GONE = Outcome("http-404", 404, "GET")
 NO_COPY = ArchiveLookup(LookupStatus.NONE, NOW, "archive")
 LONG = "http://a.test/" + Random(1).randbytes(4000).hex()  # it cannot be compressed to fit an index
-ODD = [LONG + "a", LONG + "b", "http://a.test/\0", "http://a.test/\x01", "http://a.test/'%s%_\\ü😀"]
+UNUSUAL_URLS = [LONG + "a", LONG + "b", "http://a.test/\0", "http://a.test/\x01", "http://a.test/'%s%_\\ü😀"]
 
 
 @pytest.fixture
@@ -35,36 +35,36 @@ def database(terminal):
         yield opened
 
 
-def run_with(database, urls, now=NOW, ending=FinishReason.FINISHED):
+def store_run(database, urls, now=NOW, ending=FinishReason.FINISHED):
     run_id = runs.create_run(database, CONFIG, now)
-    journal = BatchWriter(database, run_id)
-    journal.add_outcomes((url, GONE) for url in urls)
-    journal.flush()
+    writer = BatchWriter(database, run_id)
+    writer.add_outcomes((url, GONE) for url in urls)
+    writer.flush()
     if ending:
         runs.finish_run(database, run_id, ending, "", [], 1, now)
     return run_id
 
 
-def test_odd_urls_stay_apart_and_come_back_whole(database, terminal):
-    run_id = run_with(database, ODD * 2)
+def test_unusual_urls_stay_distinct_and_round_trip(database, terminal):
+    run_id = store_run(database, UNUSUAL_URLS * 2)
     HistoryStore(database).record_run(run_id, NOW, count_failures=True)
-    for url in ODD:
+    for url in UNUSUAL_URLS:
         pins.save_pin(database, Pin(PinScope.URL, url, HealthState.PERMADEAD, at=NOW))
         snapshots.save_lookup(database, url, NO_COPY)
 
     with terminal.database() as other:
-        assert ResultReader(other, run_id).outcomes() == dict.fromkeys(ODD, GONE)
-        assert HistoryStore(other).load_run_states(run_id) == dict.fromkeys(ODD, HealthState.DYING)
-        assert [HistoryStore(other).get(url).outcome for url in ODD] == [GONE] * len(ODD)
+        assert ResultReader(other, run_id).outcomes() == dict.fromkeys(UNUSUAL_URLS, GONE)
+        assert HistoryStore(other).load_run_states(run_id) == dict.fromkeys(UNUSUAL_URLS, HealthState.DYING)
+        assert [HistoryStore(other).get(url).outcome for url in UNUSUAL_URLS] == [GONE] * len(UNUSUAL_URLS)
         assert HistoryStore(other).get(LONG + "c") is None
-        assert snapshots.load_lookups(other, ODD) == dict.fromkeys(ODD, NO_COPY)
-        assert pins.delete_pin(other, ODD[0]) and not pins.delete_pin(other, ODD[0])
-        assert {pin.target for pin in pins.list_pins(other, CONFIG)} == set(ODD[1:])
+        assert snapshots.load_lookups(other, UNUSUAL_URLS) == dict.fromkeys(UNUSUAL_URLS, NO_COPY)
+        assert pins.delete_pin(other, UNUSUAL_URLS[0]) and not pins.delete_pin(other, UNUSUAL_URLS[0])
+        assert {pin.target for pin in pins.list_pins(other, CONFIG)} == set(UNUSUAL_URLS[1:])
 
 
 def test_urls_are_searched_and_sorted_by_their_bytes(database):
     urls = sorted(f"http://a.test/{path}" for path in ("B", "a", "a-b", "a_b", "ab", "100%25", "Z/1", "~"))
-    HistoryStore(database).record_run(run_with(database, urls), NOW, count_failures=True)
+    HistoryStore(database).record_run(store_run(database, urls), NOW, count_failures=True)
 
     def found(words, after=""):
         return [url[14:] for url in search_links(database, SearchQuery(words), after, 50).urls]
@@ -74,20 +74,22 @@ def test_urls_are_searched_and_sorted_by_their_bytes(database):
     assert (found("A_B"), found("%"), found("\\"), found("'")) == (["a_b"], ["100%25"], [], [])
 
 
-def test_parents_are_found_in_their_block(database):
-    alike = [f"{LONG[:700]}/{n}" for n in range(3000)]
-    urls = sorted([*(f"http://a.test/{letter}{n}" for letter in "aB_" for n in range(900)), *ODD, *alike])
+def test_parents_are_loaded_from_a_report_stored_in_many_blocks(database):
+    similar = [f"{LONG[:700]}/{n}" for n in range(3000)]
+    urls = sorted(
+        [*(f"http://a.test/{letter}{n}" for letter in "aB_" for n in range(900)), *UNUSUAL_URLS, *similar]
+    )
 
     reports.save_report(database, "site", 1, Path("out"), ((url, [f"{url}/parent"]) for url in urls))
 
-    for url in (*urls[::97], *ODD):
+    for url in (*urls[::97], *UNUSUAL_URLS):
         assert reports.load_parents(database, "site", url) == ("site", 1, [f"{url}/parent"])
     assert reports.load_parents(database, "site", "http://b.test/").total == 0
 
 
 def test_a_run_in_progress_is_neither_resumed_nor_pruned_by_another(database, terminal):
     with terminal.database() as first:
-        running = run_with(first, ["http://a.test/"], NOW - 3 * DAY, ending=None)
+        running = store_run(first, ["http://a.test/"], NOW - 3 * DAY, ending=None)
 
         assert runs.reopen_run(database, CONFIG) is None
         prune_old_data(database, CONFIG.site_name, running + 1, NOW)
@@ -99,16 +101,16 @@ def test_a_run_in_progress_is_neither_resumed_nor_pruned_by_another(database, te
     assert runs.reopen_run(database, CONFIG) == running
 
 
-def test_a_transaction_that_fails_leaves_nothing(database):
+def test_a_failed_transaction_is_rolled_back(database):
     with pytest.raises(ZeroDivisionError), database.transaction():
-        run_with(database, ["http://a.test/"])
+        store_run(database, ["http://a.test/"])
         audit.record_change(database, "chief", "pinned", str(1 / 0))
 
     assert runs.find_last_run(database, CONFIG.site_name) is None
 
 
 def test_runs_keep_their_times_and_settings(database):
-    first, second = run_with(database, []), run_with(database, [], NOW + 1, FinishReason.MAX_TIME)
+    first, second = store_run(database, []), store_run(database, [], NOW + 1, FinishReason.MAX_TIME)
     runs.record_broken_count(database, first, 3)
 
     last = runs.find_last_run(database, CONFIG.site_name)
@@ -117,8 +119,8 @@ def test_runs_keep_their_times_and_settings(database):
     assert runs.load_trend(database, last, 5) == [(NOW, 3, True)]
 
 
-def test_what_the_wiki_bot_keeps(database):
-    wiki, run_id = WikiStore(database, "wiki"), run_with(database, [])
+def test_the_wiki_bots_state_round_trips(database):
+    wiki, run_id = WikiStore(database, "wiki"), store_run(database, [])
     edit = wikis.Edit(
         "Æ" * 255, LONG, wikis.EditStatus.EDITED, "sum", ["a\0b"], [["", "old", "new"]], "diff", 2**40
     )
@@ -137,23 +139,23 @@ def test_what_the_wiki_bot_keeps(database):
     assert reviews.find_reviews(database, url=LONG) == [filed] and reviews.count_open_reviews(database) == 1
 
 
-def test_a_new_password_ends_the_logins(database):
-    chief = accounts.Account("chief", "hash", True)
-    accounts.save_account(database, chief)
+def test_a_login_ends_on_expiry_or_a_new_password(database):
+    admin = accounts.Account("chief", "hash", True)
+    accounts.save_account(database, admin)
     accounts.create_login(database, "token", "chief", NOW, 60)
 
-    assert [accounts.find_logged_in_account(database, "token", NOW + n) for n in (59, 61)] == [chief, None]
-    accounts.save_account(database, chief._replace(password_hash="other"))
+    assert [accounts.find_logged_in_account(database, "token", NOW + n) for n in (59, 61)] == [admin, None]
+    accounts.save_account(database, admin._replace(password_hash="other"))
     assert accounts.find_logged_in_account(database, "token", NOW) is None
 
 
-def test_only_an_accepted_mail_counts_as_told(database, tmp_path):
-    told, untold = (notifications.Notification(f"{name}@site.test", LONG, LONG) for name in "ab")
-    written = [notifications.PendingMail("<a>", [told]), notifications.PendingMail("<b>", [untold])]
+def test_only_an_accepted_mail_counts_as_notified(database, tmp_path):
+    notified, not_notified = (notifications.Notification(f"{name}@site.test", LONG, LONG) for name in "ab")
+    written = [notifications.PendingMail("<a>", [notified]), notifications.PendingMail("<b>", [not_notified])]
     notifications.replace_pending_mails(database, "site", tmp_path, written, NOW)
     (tmp_path / "mail").mkdir()
     (tmp_path / "mail/sent.txt").write_text("<a> 1800000000\n")
 
     notifications.record_sent_mails(database, tmp_path)
 
-    assert notifications.load_notified(database, "site") == {told: 1_800_000_000}
+    assert notifications.load_notified(database, "site") == {notified: 1_800_000_000}

@@ -1,4 +1,4 @@
-"""The database over the years: upgrades, and a size that levels off."""
+"""Schema migrations, and the pruning of old runs."""
 
 import json
 import sqlite3
@@ -22,7 +22,7 @@ def query(path, statement, *values):
 
 
 @pytest.mark.parametrize("revision", schema.REVISIONS)
-def test_every_format_is_upgraded_to_the_schema_of_a_new_database(tmp_path, revision):
+def test_every_revision_is_migrated_to_the_current_schema(tmp_path, revision):
     with (
         closing(Database(database_at(tmp_path / "old.db", revision))) as database,
         database.transaction() as connection,
@@ -33,7 +33,7 @@ def test_every_format_is_upgraded_to_the_schema_of_a_new_database(tmp_path, revi
         assert context.get_current_revision() == schema.REVISIONS[-1]
 
 
-def test_a_run_that_was_stopped_in_the_first_format_is_resumed(site, check, tmp_path):
+def test_a_run_stopped_under_the_first_schema_is_resumed(site, check, tmp_path):
     path = database_at(tmp_path / "old.db", "0001")
     settings = json.dumps(Config(url=site.url()).without_secrets())
     query(path, "INSERT INTO runs VALUES (1, ?, ?, 1e9, NULL, 0, NULL, '', '[]')", site.name, settings)
@@ -64,7 +64,7 @@ def test_a_database_from_a_newer_version_is_refused_untouched(site, terminal):
 
 
 @pytest.mark.both_databases
-def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewhere, check, terminal):
+def test_old_runs_are_pruned_without_affecting_other_sites(site, elsewhere, check, terminal):
     for each in (site, elsewhere):
         each.page(links=["/dead"])
     check(elsewhere)
@@ -77,7 +77,7 @@ def test_old_runs_lose_their_pages_and_links_but_other_sites_do_not(site, elsewh
     assert terminal.query("SELECT broken FROM runs") == [(1,)] * 5
 
 
-def test_a_wikis_settings_and_reports_from_before_the_console_are_kept(terminal):
+def test_wiki_settings_and_reviews_survive_the_console_migration(terminal):
     path = database_at(terminal.folder / "old.db", "0004")
     query(path, """INSERT INTO wikis VALUES ('wiki.test/api.php', '{"mode": "talk"}', 0, NULL, NULL)""")
     columns = "site, url, user, filed_at, comment, title, evidence, standing, reviewed_by"

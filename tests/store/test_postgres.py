@@ -1,4 +1,4 @@
-"""What is particular to a database on a server: its login, its absence, and moving into it."""
+"""What is specific to PostgreSQL: credentials, server failures, and copying from SQLite."""
 
 import os
 import signal
@@ -18,13 +18,13 @@ from support.web import closed_port, redirect
 from support.workers import Held
 
 
-def everything_in(terminal):
+def dump_tables(terminal):
     with terminal.database() as database, database.transaction() as connection:
         tables = schema.metadata.tables.items()
         return {name: sorted(map(repr, connection.execute(select(table)))) for name, table in tables}
 
 
-def test_a_copied_history_is_whole_and_goes_on(site, elsewhere, tmp_path, postgres):
+def test_a_copied_history_is_complete_and_later_runs_continue_it(site, elsewhere, tmp_path, postgres):
     site.page(links=[elsewhere.url("/gone"), "/dead?" + "ü" * 2000, "/pinned"])
     before, after = Terminal(tmp_path), Terminal(tmp_path, postgres.new_database())
     before.run("state", site.url("/pinned"), "permalive")
@@ -37,23 +37,23 @@ def test_a_copied_history_is_whole_and_goes_on(site, elsewhere, tmp_path, postgr
         copied = after.run("copy", "reports/linkspider.db")
 
         assert copied.status == 0 and "2 runs" in copied.stdout and PASSWORD not in copied.stdout
-        assert everything_in(after) == everything_in(before)
+        assert dump_tables(after) == dump_tables(before)
         report = after.check(site, **settings)
     assert report[elsewhere.url("/gone")].state == "dead" and report.summary["new"] == []
     assert len(inbox.recipients) == 1 and "/pinned" not in site.paths()
-    assert after.run("state", site.url("/pinned"), "auto").status == 0  # the audit log's numbers go on
+    assert after.run("state", site.url("/pinned"), "auto").status == 0  # the audit log's IDs continue
 
 
-def test_copy_takes_an_old_format_and_never_merges(site, tmp_path, postgres):
+def test_copy_accepts_an_old_schema_and_never_merges(site, tmp_path, postgres):
     terminal, old = Terminal(tmp_path, postgres.new_database()), database_at(tmp_path / "old.db", "0001")
     assert terminal.run("copy", old).status == 0
     terminal.check(site)
-    before = everything_in(terminal)
+    before = dump_tables(terminal)
 
     assert "is not empty" in terminal.run("copy", old).error
     assert "there is no database" in terminal.run("copy", "typo.db").error
     assert "expected a SQLite file, then" in terminal.run("copy", old, "new.db").error
-    assert everything_in(terminal) == before and not list(tmp_path.glob("[tn]*.db"))
+    assert dump_tables(terminal) == before and not list(tmp_path.glob("[tn]*.db"))
 
 
 def test_the_password_is_in_no_output_and_no_row(site, tmp_path, postgres):
@@ -63,17 +63,17 @@ def test_the_password_is_in_no_output_and_no_row(site, tmp_path, postgres):
     report = terminal.check(site)
 
     written = [path.read_text("utf-8") for path in report.folder.iterdir() if path.is_file()]
-    assert PASSWORD not in str([report.stdout, report.stderr, written, everything_in(terminal)])
+    assert PASSWORD not in str([report.stdout, report.stderr, written, dump_tables(terminal)])
     assert report.status == 1 and not list(tmp_path.rglob("*.db"))
 
 
-def test_a_database_that_cannot_be_used_is_named_before_the_crawl(site, check, postgres):
+def test_an_unusable_database_is_reported_before_the_crawl(site, check, postgres):
     good, foreign = postgres.new_database(), postgres.new_database()
     postgres.query(foreign, "CREATE TABLE pupils (name text)")
     causes = {
         good.replace(PASSWORD, f"{PASSWORD}s"): "password authentication failed",
         good.replace(str(postgres.port), str(closed_port())): "Connection refused",
-        postgres.url_of("typo"): 'database "typo" does not exist',
+        postgres.database_url("typo"): 'database "typo" does not exist',
         good.replace(PASSWORD, f"a@{PASSWORD}"): "percent-encoded",
         good.replace("postgresql", "mysql"): "postgresql://",
         f"host=127.0.0.1 password={PASSWORD}": "postgresql://",
@@ -108,19 +108,19 @@ def test_a_driver_is_needed_only_for_its_setting(site, tmp_path, driver, flag, e
     assert f"[{extra}]" in terminal.run("check", site.url(), flag, program=program).error
 
 
-def test_the_console_outlives_a_restart_of_the_server(tmp_path):
+def test_the_console_survives_a_restart_of_the_server(tmp_path):
     with Postgres() as server:
         terminal = Terminal(tmp_path, server.new_database())
         account(terminal, "add", "chief", "--role=admin")
         with serving(terminal) as port:
-            chief = Visitor(port)
-            chief.log_in("chief")
+            admin = Visitor(port)
+            admin.log_in("chief")
             server.stop()
-            meanwhile = chief.get("/audit")
+            meanwhile = admin.get("/audit")
             server.start()
 
             assert meanwhile.status == 503 and PASSWORD not in meanwhile.html
-            assert [chief.get("/audit").status for _ in range(10)] == [200] * 10
+            assert [admin.get("/audit").status for _ in range(10)] == [200] * 10
 
 
 @contextmanager
@@ -141,18 +141,18 @@ def test_a_server_that_freezes_ends_the_run(site, tmp_path):
         terminal = Terminal(tmp_path, f"{url}?connect_timeout=2")
         with Held(site, "/last") as last:
             process = terminal.start_check(site, timeout=100)
-            last.wait_until_asked()
+            last.wait_until_requested()
             [(backend,)] = server.query(
                 url, "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
             )
             with frozen(backend, server.pid):
-                last.let_go()
+                last.release()
                 error = terminal.finish(process).error
 
     assert "db: cannot use" in error and "resume=true" in error
 
 
-def test_the_report_does_not_ask_the_server_once_for_each_page(site, tmp_path):
+def test_the_report_does_not_query_the_database_once_per_page(site, tmp_path):
     pages = [site.page(f"/{n}", body=f"<p id=in{n}>") for n in range(450)]
     moved = site.serve("/moved", redirect("/449"))
     links = [f"{page}#in{n}" for n, page in enumerate(pages)]
@@ -177,12 +177,12 @@ def test_a_freeze_while_a_long_url_is_stored_ends_the_run(site, tmp_path):
         terminal = Terminal(tmp_path, f"{url}?connect_timeout=2")
         with Held(site, f"/last{long}") as last:
             process = terminal.start_check(site, timeout=100)
-            last.wait_until_asked()
+            last.wait_until_requested()
             wait_until(lambda: server.query(url, "SELECT digest FROM long_keys"))
-            ours = "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
-            _, (second,) = server.query(url, f"{ours} ORDER BY backend_start")
+            list_backends = "SELECT pid FROM pg_stat_activity WHERE application_name = 'linkspider'"
+            _, (second,) = server.query(url, f"{list_backends} ORDER BY backend_start")
             with frozen(second, server.pid):
-                last.let_go()
+                last.release()
                 error = terminal.finish(process).error
 
     assert "db: cannot use" in error

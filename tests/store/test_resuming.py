@@ -1,4 +1,4 @@
-"""Nothing lost: stopped runs, shared databases and full disks."""
+"""No data is lost when a run is stopped, a database is shared or a disk is full."""
 
 import resource
 import signal
@@ -14,8 +14,8 @@ PAGES = 40
 
 
 @pytest.fixture
-def tangle(site, elsewhere):
-    """Its page 20 hangs while `site.stuck` is set, and only that page leads on."""
+def chained_site(site, elsewhere):
+    """A chain of pages. Page 20 hangs while `site.stuck` is set, and only it links to the later pages."""
     site.stuck = False
     for n in range(PAGES):
         links = [
@@ -37,7 +37,7 @@ def stored_links(terminal):
     return terminal.query("SELECT url FROM pages WHERE title = 'A page' AND depth = 20")
 
 
-def internal_urls(report, name):
+def logged_urls(report, name):
     lines = report.text(f"LinkTest.{name}.LOG").splitlines()
     return {line[2:].split(";")[0] for line in lines if line.startswith("@ ")}
 
@@ -51,42 +51,42 @@ def assert_resumes_to_the_same_records(site, check):
     assert resumed.records == check(site, db="other.db").records
 
 
-def test_max_links_leaves_the_rest_to_check(tangle, check):
-    report = check(tangle, max_links=25)
+def test_max_links_leaves_the_rest_pending_for_resume(chained_site, check):
+    report = check(chained_site, max_links=25)
 
     assert (report.summary["ending"], report.status) == ("max_links", 1)
     assert "incomplete" in report.stdout
-    assert internal_urls(report, "NEU") == report.urls("pending") != set()
-    assert internal_urls(report, "ERL") == report.urls("ok")
-    assert internal_urls(report, "ERR") == report.urls("broken")
+    assert logged_urls(report, "NEU") == report.urls("pending") != set()
+    assert logged_urls(report, "ERL") == report.urls("ok")
+    assert logged_urls(report, "ERR") == report.urls("broken")
     assert len([url for url in report.urls("ok") | report.urls("broken") if "#" not in url]) == 25
-    assert_resumes_to_the_same_records(tangle, check)
+    assert_resumes_to_the_same_records(chained_site, check)
 
 
-def test_max_time_cuts_off_what_is_in_flight(tangle, check):
-    tangle.stuck = True
+def test_max_time_cancels_requests_in_flight(chained_site, check):
+    chained_site.stuck = True
 
-    report = check(tangle, max_time=5, timeout=100)
+    report = check(chained_site, max_time=5, timeout=100)
 
     assert report.summary["ending"] == "max_time"
-    assert report[tangle.url("/20")].verdict == "pending"
+    assert report[chained_site.url("/20")].verdict == "pending"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.both_databases
-def test_a_stopped_run_is_resumed(tangle, terminal, stop):
-    tangle.stuck = True
-    process = terminal.start_check(tangle, timeout=100)
-    wait_until(lambda: "/20" in tangle.paths() and stored_links(terminal))
+def test_a_stopped_run_is_resumed(chained_site, terminal, stop):
+    chained_site.stuck = True
+    process = terminal.start_check(chained_site, timeout=100)
+    wait_until(lambda: "/20" in chained_site.paths() and stored_links(terminal))
 
     process.send_signal(stop)
     report = terminal.finish(process)
 
     if stop != signal.SIGKILL:
         assert (report.status, report.summary["ending"]) == (2, "interrupted")
-        assert report[tangle.url("/20")].verdict == "pending"
+        assert report[chained_site.url("/20")].verdict == "pending"
         assert "The crawl is incomplete" in report.text("index.html")
-    assert_resumes_to_the_same_records(tangle, terminal.check)
+    assert_resumes_to_the_same_records(chained_site, terminal.check)
 
 
 def test_resume_after_a_finished_run_starts_a_new_one(site, check):
@@ -111,14 +111,14 @@ def test_two_sites_share_a_new_database_at_once(web, terminal):
 
 
 @pytest.mark.parametrize("setting", ["out", "db"])
-def test_a_place_that_cannot_be_written_is_found_before_the_crawl(site, check, tmp_path, setting):
+def test_an_unwritable_path_is_reported_before_the_crawl(site, check, tmp_path, setting):
     (tmp_path / "file").write_text("mine")
 
     assert f"{setting}: " in check(site, **{setting: "file/below"}).error
     assert not site.seen
 
 
-def test_files_of_others_are_never_overwritten(site, check, tmp_path):
+def test_unrelated_files_are_never_overwritten(site, check, tmp_path):
     (tmp_path / "index.html").write_text("my front page")
     with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
         database.execute("CREATE TABLE orders (id)")
@@ -129,7 +129,7 @@ def test_files_of_others_are_never_overwritten(site, check, tmp_path):
 
 
 @pytest.mark.parametrize(("links_per_page", "setting"), [(1, "db"), (150, "out")])
-def test_a_disk_that_fills_leaves_the_last_report_whole(site, check, links_per_page, setting):
+def test_a_full_disk_leaves_the_last_report_intact(site, check, links_per_page, setting):
     site.page(links=["/dead"])
     before = {path: path.read_bytes() for path in check(site).folder.iterdir()}
     # A link on many pages is small in the database and large in the report; a title is the other way round.
@@ -138,10 +138,10 @@ def test_a_disk_that_fills_leaves_the_last_report_whole(site, check, links_per_p
     site.page(links=[site.page(f"/{'p' * 60}{n}", title=title, links=links) for n in range(count)])
 
     # The database's journal grows with each commit, and so with how slowly the machine runs.
-    most = 700_000 if setting == "db" else 1_800_000
+    max_bytes = 700_000 if setting == "db" else 1_800_000
 
     def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, max_bytes))
 
     report = check(site, db="second.db", popen={"preexec_fn": limit_file_size})
 

@@ -1,1 +1,1 @@
-"""Real servers on loopback, and the means to run the commands against them."""
+"""Real servers on loopback, and helpers that run the commands against them."""

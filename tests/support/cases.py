@@ -1,4 +1,4 @@
-"""Links with known verdicts, many of them checked in one crawl."""
+"""Test cases for verdicts. All the cases of a file are checked in one crawl."""
 
 import pytest
 
@@ -25,7 +25,7 @@ class Cases:
         return pytest.mark.parametrize("name", list(self._cases))
 
     def run(self, web, terminal, onsite=False, **settings):
-        """For each case, what was found and what should have been."""
+        """Crawl all cases, and return the actual and the expected (verdict, reason) of each."""
         servers = {name: web.server() for name in self._cases}
         links = {
             name: build(servers[name], web, *variant) for name, (build, variant, _) in self._cases.items()
@@ -36,7 +36,7 @@ class Cases:
             settings["domains"] = [server.name for server in servers.values()]
         report = terminal.check(site, **settings)
         assert report.summary["complete"], report.stderr
-        # A good anchor has no record of its own.
+        # A link to an existing anchor has no record of its own.
         found = {
             name: report[link if link in report else link.partition("#")[0]] for name, link in links.items()
         }

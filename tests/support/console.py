@@ -20,7 +20,7 @@ def account(terminal, *words, password=PASSWORD):
 
 @contextmanager
 def serving(terminal, *flags, env=None):
-    """Gives its port."""
+    """Run the console, and yield its port."""
     process = terminal.start("serve", "--port=0", *flags, env=env, stdin=subprocess.DEVNULL)
     try:
         found = (re.search(r"http://127\.0\.0\.1:(\d+)/", line) for line in process.stdout)
@@ -30,7 +30,7 @@ def serving(terminal, *flags, env=None):
         assert terminal.finish(process).status == 0
 
 
-class Shown(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: dict
     html: str
@@ -52,22 +52,22 @@ class Visitor:
         self.cookies = {}
 
     def get(self, path, **query):
-        return self.ask("GET", f"{path}?{urlencode(query)}" if query else path)
+        return self.request("GET", f"{path}?{urlencode(query)}" if query else path)
 
     def post(self, path, headers=None, **form):
-        """With the token that a page gives it, unless the form has one."""
+        """Submit a form. A CSRF token is fetched and added, unless the form has one."""
         if "csrf" not in form:
             page = self.get("/audit")
             form["csrf"] = (page if page.status == 200 else self.get("/login")).attributes(
                 "[name=csrf]", "value"
             )[0]
-        kind = {"Content-Type": "application/x-www-form-urlencoded"}
-        return self.ask("POST", path, urlencode(form), kind | (headers or {}))
+        content_type = {"Content-Type": "application/x-www-form-urlencoded"}
+        return self.request("POST", path, urlencode(form), content_type | (headers or {}))
 
     def log_in(self, name, password=PASSWORD, **more):
         return self.post("/login", name=name, password=password, **more)
 
-    def ask(self, method, path, body=None, headers=None):
+    def request(self, method, path, body=None, headers=None):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=100)
         cookies = {"Cookie": "; ".join(map("=".join, self.cookies.items()))}
         connection.request(method, path, body, cookies | (headers or {}))
@@ -75,4 +75,4 @@ class Visitor:
             self.cookies |= (
                 each.partition(";")[0].split("=", 1) for each in response.headers.get_all("Set-Cookie", ())
             )
-            return Shown(response.status, dict(response.headers), response.read().decode())
+            return Response(response.status, dict(response.headers), response.read().decode())

@@ -1,4 +1,4 @@
-"""Folders of files, as a test writes them."""
+"""Writes and reads folders of test files."""
 
 import subprocess
 
@@ -16,7 +16,7 @@ def contents(folder):
 
 
 def links(*hrefs):
-    """One on each line."""
+    """Return HTML with one link on each line."""
     return "".join(f'<a href="{href}">link</a>\n' for href in hrefs)
 
 

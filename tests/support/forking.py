@@ -11,23 +11,23 @@ from tempfile import mkstemp
 
 from support.guard import loopback_guard
 
-IS_POSSIBLE = sys.platform == "linux"
+IS_SUPPORTED = sys.platform == "linux"
 _PRELOADED = ("cli.check", "cli.wiki", "net.handler", "pipelines.report", "pipelines.archives")
 _LIBRARIES = ["rich.console", "psycopg", "redis", "sqlalchemy.dialects.postgresql.psycopg"]
 
 
 class Forked:
-    """As much of `subprocess.Popen` as the tests use."""
+    """The subset of `subprocess.Popen` that the tests use."""
 
-    def __init__(self, words, env, cwd):
+    def __init__(self, arguments, env, cwd):
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload([f"linkspider.{name}" for name in _PRELOADED] + _LIBRARIES)
-        self._words, self._files = words, []
+        self._arguments, self._files = arguments, []
         for _ in ("stdout", "stderr"):
             descriptor, name = mkstemp()
             os.close(descriptor)
             self._files.append(Path(name))
-        self._process = context.Process(target=_run, args=(words, env, cwd, self._files))
+        self._process = context.Process(target=_run, args=(arguments, env, cwd, self._files))
         self._process.start()
         self.pid = self._process.pid
 
@@ -48,14 +48,14 @@ class Forked:
     def communicate(self, timeout):
         self._process.join(timeout)
         if self.returncode is None:
-            raise subprocess.TimeoutExpired(self._words, timeout)
+            raise subprocess.TimeoutExpired(self._arguments, timeout)
         texts = [file.read_text("utf-8") for file in self._files]
         for file in self._files:
             file.unlink()
         return texts
 
 
-def _run(words, env, cwd, files):
+def _run(arguments, env, cwd, files):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
@@ -64,5 +64,5 @@ def _run(words, env, cwd, files):
     loopback_guard.install()
     loopback_guard.shift_clock()
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.argv = ["linkspider", *words]
+    sys.argv = ["linkspider", *arguments]
     runpy.run_module("linkspider", run_name="__main__")

@@ -60,14 +60,14 @@ class Wiki:
         self.admin, self.editor = User(self.api, "Admin"), User(self.api, "Editor")
 
     def revisions(self, title):
-        """Newest first."""
-        wanted = {
+        """Return the page's revisions, newest first."""
+        parameters = {
             "prop": "revisions",
             "rvprop": "ids|user|comment|content|timestamp",
             "rvlimit": 50,
             "rvslots": "main",
         }
-        return self.admin.call(action="query", titles=title, **wanted)["query"]["pages"][0].get(
+        return self.admin.call(action="query", titles=title, **parameters)["query"]["pages"][0].get(
             "revisions", []
         )
 
@@ -94,16 +94,16 @@ class Wiki:
 
 @contextmanager
 def mediawiki(folder):
-    how = "install MediaWiki: apt install --no-install-recommends mediawiki php-cli php-sqlite3"
-    php = require((HOME / "api.php").exists() and shutil.which("php"), how)
-    with socket.create_server(("127.0.0.1", 0)) as trial:
-        port = trial.getsockname()[1]
+    install_hint = "install MediaWiki: apt install --no-install-recommends mediawiki php-cli php-sqlite3"
+    php = require((HOME / "api.php").exists() and shutil.which("php"), install_hint)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
     env = os.environ | {"MW_CONFIG_FILE": str(folder / "LocalSettings.php")}
 
     def maintain(script, *words):
         subprocess.run([php, HOME / "maintenance" / script, *words], env=env, check=True, capture_output=True)
 
-    place = (
+    location = (
         "--dbpath",
         folder,
         "--confpath",
@@ -113,7 +113,7 @@ def mediawiki(folder):
         "--scriptpath",
         "",
     )
-    maintain("install.php", "--dbtype", "sqlite", *place, "--pass", PASSWORD, "Test wiki", "Admin")
+    maintain("install.php", "--dbtype", "sqlite", *location, "--pass", PASSWORD, "Test wiki", "Admin")
     with (folder / "LocalSettings.php").open("a") as settings:
         settings.write(_SETTINGS)
     maintain("createAndPromote.php", "Editor", PASSWORD)
@@ -127,7 +127,7 @@ def mediawiki(folder):
     try:
         wait_until(lambda: is_listening(port))
         wiki = Wiki(folder, port)
-        wiki.admin.do("delete", title="Main Page")  # its links lead outside
+        wiki.admin.do("delete", title="Main Page")  # it links to the internet
         yield wiki
     finally:
         server.kill()

@@ -1,4 +1,4 @@
-"""Reads a page's text the way a crawl reads its bytes."""
+"""Parses an HTML string in the same way as a crawl parses a response."""
 
 from linkspider.core.extract.html import RawPage, parse_page
 

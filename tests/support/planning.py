@@ -1,4 +1,4 @@
-"""Plans edits from made-up facts. In a text, U is a link, V another, and A is U's copy."""
+"""Plans edits from made-up facts. In wikitext, U and V stand for two links, and A for U's snapshot."""
 
 import re
 from datetime import UTC, datetime
@@ -29,7 +29,7 @@ _SHORT = {
 }
 
 
-def spelled_out(text):
+def expand_placeholders(text):
     return re.sub(r"(?<![A-Za-z])(A|U|V|MARK)(?![A-Za-z])", lambda found: _SHORT[found[0]], text)
 
 
@@ -45,19 +45,19 @@ def references(text, profile="en"):
     return parse_article(text, dialect(profile), "Bot").references
 
 
-def repaired(text, life="DEAD", copy=True, is_copy=None, profile="en", lacking=(), **options):
-    """`life` is that of every link but V, which is alive."""
+def apply_repairs(text, status="DEAD", copy=True, is_copy=None, profile="en", lacking=(), **options):
+    """Return the repaired wikitext. `status` applies to every link except V, which is always alive."""
     wiki = dialect(profile, lacking)
     planner = EditPlanner(wiki, wiki.profile.options.model_copy(update=options), "Bot", NOW)
     article = parse_article(text, wiki, "Bot")
-    facts = LinkFacts(lambda url: LinkStatus.ALIVE if url == _SHORT["V"] else LinkStatus[life])
+    facts = LinkFacts(lambda url: LinkStatus.ALIVE if url == _SHORT["V"] else LinkStatus[status])
     changes = planner.plan_changes(article, facts)
     while facts.pending_queries:
-        question, _ = facts.pending_queries.popitem()
-        if isinstance(question, SnapshotQuery):
-            found = Snapshot(WAYBACK + question.url, CAPTURED)
-            facts.snapshots[question] = found if copy is True else NoSnapshot[copy]
+        query, _ = facts.pending_queries.popitem()
+        if isinstance(query, SnapshotQuery):
+            found = Snapshot(WAYBACK + query.url, CAPTURED)
+            facts.snapshots[query] = found if copy is True else NoSnapshot[copy]
         else:
-            facts.archive_matches[question] = is_copy
+            facts.archive_matches[query] = is_copy
         changes = planner.plan_changes(article, facts)
     return apply_changes(text, changes)

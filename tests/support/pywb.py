@@ -1,4 +1,4 @@
-"""A real pywb on loopback, over a WARC file that is written here."""
+"""A real pywb on loopback, serving a generated WARC file."""
 
 import shutil
 import socket
@@ -9,11 +9,11 @@ from uuid import uuid4
 from support.running import PROJECT, require, wait_until
 from support.web import is_listening
 
-_HOW = "install pywb: python3 -m venv .venv-pywb && .venv-pywb/bin/pip install pywb 'setuptools<81'"
+_INSTALL_HINT = "install pywb: python3 -m venv .venv-pywb && .venv-pywb/bin/pip install pywb 'setuptools<81'"
 
 
 def _program(name):
-    return require(shutil.which(name, path=PROJECT / ".venv-pywb/bin") or shutil.which(name), _HOW)
+    return require(shutil.which(name, path=PROJECT / ".venv-pywb/bin") or shutil.which(name), _INSTALL_HINT)
 
 
 def _record(url, date, status, body):
@@ -28,12 +28,12 @@ def _record(url, date, status, body):
 
 @contextmanager
 def pywb(terminal, captures):
-    """Takes (URL, date, status, body) for each capture, and gives the URL of the collection."""
+    """Serve captures, each a (URL, date, status, body), and yield the URL of the collection."""
     (terminal.folder / "test.warc").write_bytes(b"".join(_record(*capture) for capture in captures))
     for words in (["init", "c"], ["add", "c", "test.warc"]):
         assert terminal.run(*words, program=[_program("wb-manager")]).status == 0
-    with socket.create_server(("127.0.0.1", 0)) as trial:
-        port = trial.getsockname()[1]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = terminal.start("-b", "127.0.0.1", "-p", port, program=[_program("wayback")], **quiet)
     try:

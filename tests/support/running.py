@@ -21,20 +21,20 @@ from support import forking
 
 PROJECT = Path(__file__).parents[2]
 GUARD = Path(__file__).parent / "guard"
-# Without the bytecode cache, each of the many runs would compile the product anew.
-_OWN_VARIABLES = ("LINKSPIDER_", "SCRAPY", "PG", "GITHUB_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
+# Without the bytecode cache, each of the many runs would compile the package again.
+_CLEARED_VARIABLES = ("LINKSPIDER_", "SCRAPY", "PG", "GITHUB_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
 QUICK = {"host_delay": 0, "retries": 0, "timeout": 10, "archive_delay": 0}
 
 
 class Terminal:
-    """A folder to work in, with none of the real user's settings or proxies."""
+    """Runs commands in a working folder, without the real user's settings or proxies."""
 
     def __init__(self, folder, db=None):
         self.folder = folder
         self.db = parse_database_location(db or folder / "reports/linkspider.db")
         self._violations = folder / "left-loopback.txt"
-        own = {name: value for name, value in os.environ.items() if not _steers_the_crawl(name)}
-        self.env = own | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
+        inherited = {name: value for name, value in os.environ.items() if not _affects_the_crawl(name)}
+        self.env = inherited | {"PYTHONPATH": str(GUARD), "GUARD_LOG": str(self._violations)}
         self.env |= {"LINKSPIDER_DB": db} if db else {}
 
     def database(self):
@@ -46,7 +46,7 @@ class Terminal:
             return result.all() if result.returns_rows else None
 
     def start(self, *words, env=None, program=None, **options):
-        if forking.IS_POSSIBLE and not (program or options):
+        if forking.IS_SUPPORTED and not (program or options):
             return forking.Forked(list(map(str, words)), self.env | (env or {}), self.folder)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder} | options
         command = [*(program or (sys.executable, "-m", "linkspider")), *map(str, words)]
@@ -90,8 +90,8 @@ def date_on(day):
     return time.strftime("%Y-%m-%d", time.gmtime(time.time() + day * 24 * 3600))
 
 
-def _steers_the_crawl(name):
-    return name.lower().endswith("_proxy") or name.startswith(_OWN_VARIABLES)
+def _affects_the_crawl(name):
+    return name.lower().endswith("_proxy") or name.startswith(_CLEARED_VARIABLES)
 
 
 def _as_text(value):
@@ -130,7 +130,7 @@ class Run:
 
     @property
     def error(self):
-        """The one line that says why the job was not done."""
+        """The error message of a failed command. Asserts that there is one such line, and exit status 2."""
         lines = [line for line in self.stderr.splitlines() if line.startswith("linkspider: ")]
         assert (self.status, len(lines)) == (2, 1), self.stdout + self.stderr
         return lines[0]
@@ -149,21 +149,21 @@ class Run:
         return {mail["To"]: mail for mail in parsed}
 
 
-def text_of(mail, kind="plain"):
+def mail_body(mail, kind="plain"):
     return mail.get_body([kind]).get_content()
 
 
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, "timed out waiting for the condition"
         time.sleep(0.02)
 
 
-def require(found, how_to_get_it):
-    """On a user's machine a missing tool skips the test; in CI it fails."""
+def require(found, install_hint):
+    """Return `found`. If the tool is missing, skip the test, or fail it in CI."""
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(install_hint)
     return found
 
 

@@ -40,15 +40,15 @@ class Node:
             *(("GET", f"/{endpoint}?{form}", None) if is_list else ("POST", f"/{endpoint}", form)), headers
         )
         with connection.getresponse() as response:
-            answer = json.load(response)
-        assert answer["status"] == "ok", answer
-        return answer
+            result = json.load(response)
+        assert result["status"] == "ok", result
+        return result
 
     def schedule(self, spider="linkspider", **settings):
         return self.call("schedule.json", spider=spider, **QUICK | settings)["jobid"]
 
     def finish(self, job, site="none"):
-        """Its log stands for what it printed."""
+        """Wait for the job to finish, and return a `Run` whose stdout and stderr are the job's log."""
         wait_until(lambda: job in [each["id"] for each in self.call("listjobs.json")["finished"]], 120)
         [log] = self.terminal.folder.glob(f"logs/linkspider/*/{job}.log")
         text = log.read_text("utf-8")

@@ -18,10 +18,10 @@ PASSWORD = "hunter-of-links"
 
 
 def free_port():
-    """Below the range that the system hands out, so that it stays free while its server is down."""
+    """Return a free port below the ephemeral range, so that it stays free while its server is down."""
     for port in count(21_000 + os.getpid() % 500 * 20):
-        with socket.socket() as trial:
-            if trial.connect_ex(("127.0.0.1", port)):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)):
                 return port
     raise AssertionError
 
@@ -40,7 +40,7 @@ class _Server:
                 self.command(), stdout=log, stderr=log, cwd=self.folder, **self.as_user
             )
         self.pid = self._process.pid
-        wait_until(lambda: self._process.poll() is not None or self.answers())
+        wait_until(lambda: self._process.poll() is not None or self.is_ready())
         assert self._process.poll() is None, (self.folder / "log").read_text()
 
     def stop(self):
@@ -60,7 +60,7 @@ class Postgres(_Server):
     stop_signal = signal.SIGQUIT  # as in a crash
 
     def __init__(self, flags="-F"):
-        """By default it does not wait for the disk."""
+        """Create a cluster. The default flag turns fsync off."""
         self._flags = flags
         found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
         self._programs = (
@@ -69,7 +69,7 @@ class Postgres(_Server):
         super().__init__()
         self._numbers = count()
         (self.folder / "password").write_text(PASSWORD)
-        if os.geteuid() == 0:  # as which it refuses to run
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             self.as_user = {"user": "nobody"}
             shutil.chown(self.folder, "nobody")
         setup = "-D data -U checker --pwfile=password -A password -E UTF8 --locale=C --no-sync"
@@ -88,20 +88,20 @@ class Postgres(_Server):
             "",
         ]
 
-    def answers(self):
+    def is_ready(self):
         try:
-            return self.query(self.url_of("postgres"), "SELECT 1")
+            return self.query(self.database_url("postgres"), "SELECT 1")
         except psycopg.OperationalError:
             return False
 
-    def url_of(self, name):
+    def database_url(self, name):
         return f"postgresql://checker:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
     def new_database(self, options="TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"):
-        """By default it sorts by language, as most do."""
+        """Create a database and return its URL. The default collation is linguistic, as on most servers."""
         name = f"links{next(self._numbers)}"
-        self.query(self.url_of("postgres"), f"CREATE DATABASE {name} {options}")
-        return self.url_of(name)
+        self.query(self.database_url("postgres"), f"CREATE DATABASE {name} {options}")
+        return self.database_url(name)
 
     @staticmethod
     def query(url, statement):
@@ -124,7 +124,7 @@ class Redis(_Server):
             "",
         ]
 
-    def answers(self):
+    def is_ready(self):
         try:
             return self.client.ping()
         except redis.ConnectionError:

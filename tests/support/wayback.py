@@ -1,4 +1,4 @@
-"""A server that answers as the Wayback Machine's CDX, playback and Save Page Now APIs do."""
+"""A mock of the Wayback Machine's CDX, playback and Save Page Now APIs."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from support.web import Reply, html, redirect
 GOOD = html("<h1>Lime trees</h1><p>The council agreed to plant them along the river.</p>", "Lime trees")
 
 
-class OwnPage(Reply):
-    """What the archive itself answers in a capture's place."""
+class ArchivePage(Reply):
+    """A page of the archive's own, served in place of a capture."""
 
 
 def as_json(value):
@@ -22,34 +22,34 @@ class Wayback:
     def __init__(self, server):
         self.server = server
         self.base = server.origin
-        self.index_fault = None  # a reply that takes the place of the index's
+        self.index_override = None  # if set, the reply to every CDX query
         self.save_replies = {}  # by URL: the reply to the POST, then those to the polls
         self.saved = []
         self._captures = {}
-        server.otherwise = self._answer
+        server.otherwise = self._respond
 
     def capture(self, url, timestamp, reply=GOOD, status=200):
-        """Gives the snapshot's URL. `status` is what the index lists."""
+        """Add a snapshot and return its URL. `status` is what the CDX index lists."""
         timestamp = str(timestamp) + "00000101000000"[len(str(timestamp)) :]
         self._captures.setdefault(url, {})[timestamp] = (status, reply)
         return f"{self.base}/web/{timestamp}/{url}"
 
     @property
-    def asked(self):
-        """The URLs that the index was asked for."""
+    def queried_urls(self):
+        """The URLs that were looked up in the CDX index."""
         queries = (path.partition("?")[2] for path in self.server.paths() if path.startswith("/cdx/"))
         return [parse_qs(query)["url"][0] for query in queries]
 
-    def _answer(self, request):
+    def _respond(self, request):
         path, _, query = request.path.partition("?")
         if path == "/cdx/search/cdx":
-            if callable(self.index_fault):
-                return self.index_fault(request)
-            return self.index_fault or self._index(
+            if callable(self.index_override):
+                return self.index_override(request)
+            return self.index_override or self._index(
                 {key: values[0] for key, values in parse_qs(query).items()}
             )
-        if played := re.fullmatch(r"/web/(\d{14})(id_)?/(.+)", request.path):
-            return self._play(*played.groups())
+        if match := re.fullmatch(r"/web/(\d{14})(id_)?/(.+)", request.path):
+            return self._play(*match.groups())
         return self._save(request) if path.startswith("/save") else 404
 
     def _index(self, query):

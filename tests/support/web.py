@@ -1,4 +1,4 @@
-"""Web servers that answer as a test tells them to, and remember what they were asked."""
+"""Web servers that send the responses that a test sets up, and record the requests that they receive."""
 
 import socket
 import ssl
@@ -194,7 +194,7 @@ def server_context(certificate):
 
 
 def closed_port():
-    """One below the range that the system hands out, so that no other test's server can take it."""
+    """Return a closed port below the ephemeral range, so that no other test's server can take it."""
     return next(port for port in range(20_000, 20_100) if not is_listening(port))
 
 

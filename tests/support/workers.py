@@ -1,4 +1,4 @@
-"""Starts workers that share a run, and lets a test decide when they get on."""
+"""Starts the workers of a distributed crawl, and holds responses back to control their timing."""
 
 from threading import Event
 
@@ -11,7 +11,7 @@ class Workers:
         self.started = []
 
     def start(self, site, count=1, **settings):
-        """Returns when they have all joined. The site must keep the run from ending before that."""
+        """Start workers and wait until all have joined. The site must keep the run from ending first."""
         before = self.count()
         env = {"LINKSPIDER_REDIS": self.redis.url}
         new = [self.terminal.start_check(site, env=env, **settings) for _ in range(count)]
@@ -29,31 +29,31 @@ class Workers:
         return runs
 
     def check(self, site, count=3, **settings):
-        """All workers are there before the start page answers."""
+        """Run a whole crawl. The start page is held until all workers have joined."""
         with Held(site, "/"):
             processes = self.start(site, count, **{"site_concurrency": 2} | settings)
         return self.finish(processes)
 
 
 class Held:
-    """A page that answers only once it is let go."""
+    """Holds back the responses for a path until it is released."""
 
     def __init__(self, site, path):
-        self._site, self._path, self._free = site, path, Event()
-        site.holds[path] = self._free
+        self._site, self._path, self._released = site, path, Event()
+        site.holds[path] = self._released
 
-    def wait_until_asked(self, times=1):
+    def wait_until_requested(self, times=1):
         wait_until(lambda: len(self._site.methods(self._path)) >= times)
 
-    def let_go(self):
-        self._free.set()
+    def release(self):
+        self._released.set()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.let_go()
+        self.release()
 
 
-def reporters(runs):
+def reporting_runs(runs):
     return [run for run in runs if "Report: " in run.stdout]

@@ -10,18 +10,18 @@ from support.wayback import as_json
 from support.web import Reply
 
 
-def pages(wiki, text, *titles):
+def write_pages(wiki, text, *titles):
     for title in titles:
         wiki.editor.write(title, text)
     return "|".join(titles)
 
 
-def editors_of(wiki, title):
+def revision_authors(wiki, title):
     return [each["user"] for each in reversed(wiki.revisions(title))]
 
 
 @pytest.mark.both_databases
-def test_an_undone_change_waits_for_a_review_while_other_links_are_repaired(wiki, bot, elsewhere, terminal):
+def test_a_reverted_change_waits_for_a_review_while_other_links_are_repaired(wiki, bot, elsewhere, terminal):
     disputed, (other, other_copy) = elsewhere.url("/disputed"), bot.dead_link("/other")
     copy = bot.archive.capture(disputed, 20150304)
     wiki.editor.write("Undone", f"[{disputed} x]{{{{dead link}}}}")
@@ -43,7 +43,7 @@ def test_an_undone_change_waits_for_a_review_while_other_links_are_repaired(wiki
     assert copy in wiki.text("Undone") and "No reports" in terminal.run("reviews").stdout
 
 
-def test_a_change_undone_by_hand_is_noticed_and_accepting_clears_the_link(wiki, bot, elsewhere, terminal):
+def test_a_manual_revert_is_detected_and_accepting_it_pins_the_link_alive(wiki, bot, elsewhere, terminal):
     link, (other, other_copy) = elsewhere.url("/a"), bot.dead_link("/other")
     wiki.editor.write("By hand", f"{other}\n{link}")
     terminal.run("state", link, "permadead")
@@ -56,12 +56,12 @@ def test_a_change_undone_by_hand_is_noticed_and_accepting_clears_the_link(wiki, 
     last = bot.run("By hand")
 
     assert other_copy in first and "dead link" in tagged and "accepted by Operator" in accepted
-    assert (editors_of(wiki, "By hand"), last[link].state) == (["Editor", BOT, "Editor"], "permalive")
+    assert (revision_authors(wiki, "By hand"), last[link].state) == (["Editor", BOT, "Editor"], "permalive")
 
 
-def test_only_a_person_who_takes_the_change_back_has_objected(wiki, bot, terminal):
+def test_only_a_revert_by_a_person_counts_as_an_objection(wiki, bot, terminal):
     (link, copy), back = bot.dead_link("/a"), bot.gone.url("/back")
-    titles = pages(wiki, f"Words.<ref>{link}</ref>", "Deleted", "Hidden") + "|Revived"
+    titles = write_pages(wiki, f"Words.<ref>{link}</ref>", "Deleted", "Hidden") + "|Revived"
     wiki.editor.write("Revived", back)
     bot.run(titles)
     wiki.admin.write("Deleted", "Words, and none of them need a source at all.")
@@ -74,7 +74,7 @@ def test_only_a_person_who_takes_the_change_back_has_objected(wiki, bot, termina
 
     bot.run(titles)
 
-    assert [editors_of(wiki, title).count(BOT) for title in titles.split("|")] == [2, 1, 3]
+    assert [revision_authors(wiki, title).count(BOT) for title in titles.split("|")] == [2, 1, 3]
     assert copy in wiki.text("Deleted") and terminal.run("reviews").stdout.count(" undid ") == 1
 
 
@@ -90,21 +90,23 @@ def test_a_user_who_has_reported_the_link_gets_no_second_report(wiki, bot, termi
     assert bot.edits == [] and terminal.run("reviews").stdout.count(link) == 1
 
 
-def test_nobodys_edit_is_overwritten(wiki, bot):
+def test_a_concurrent_edit_is_not_overwritten(wiki, bot):
     link, copy = bot.dead_link("/a")
     wiki.editor.write("Busy", f"Old words {link}")
-    theirs = [f"New words {link}"]
-    bot.before_edit = lambda _: theirs and wiki.editor.write("Busy", theirs.pop()) and None
+    concurrent_edits = [f"New words {link}"]
+    bot.before_edit = lambda _: (
+        concurrent_edits and wiki.editor.write("Busy", concurrent_edits.pop()) and None
+    )
 
     bot.run("Busy")
 
     assert wiki.text("Busy").startswith(f"New words {link} {{{{webarchive |url={copy}")
-    assert editors_of(wiki, "Busy") == ["Editor", "Editor", BOT]
+    assert revision_authors(wiki, "Busy") == ["Editor", "Editor", BOT]
 
 
 def test_pages_that_cannot_be_edited_are_reported_and_skipped(wiki, bot):
     (link, copy), (spam, _) = bot.dead_link("/a"), bot.dead_link("/casino")
-    titles = pages(wiki, link, "Protected", "Vanishing", "Writable") + "|Filtered|Garbled"
+    titles = write_pages(wiki, link, "Protected", "Vanishing", "Writable") + "|Filtered|Garbled"
     wiki.editor.write("Filtered", spam)
     wiki.editor.write("Garbled", link + "\n" + "{{a|" * 200)
     wiki.admin.do("protect", title="Protected", protections="edit=sysop")
@@ -129,7 +131,7 @@ def unblocked_afterwards(wiki):
 
 
 def test_a_block_stops_the_run(wiki, bot):
-    titles = pages(wiki, bot.dead_link("/a")[0], "Block 1", "Block 2", "Block 3")
+    titles = write_pages(wiki, bot.dead_link("/a")[0], "Block 1", "Block 2", "Block 3")
     bot.after_edit = lambda _: len(bot.edits) == 1 and wiki.admin.do("block", user=BOT, reason="Too eager")
 
     with unblocked_afterwards(wiki):
@@ -141,18 +143,18 @@ def test_a_block_stops_the_run(wiki, bot):
 
 
 def test_a_lost_login_stops_the_run_and_nothing_is_edited_anonymously(wiki, bot):
-    titles = pages(wiki, bot.dead_link("/a")[0], "Login 1", "Login 2")
+    titles = write_pages(wiki, bot.dead_link("/a")[0], "Login 1", "Login 2")
     bot.after_edit = lambda _: (wiki.folder / "more.php").write_text("$wgEnableBotPasswords = false;")
 
     with wiki.configured(""):
         run = bot.run(titles)
 
     assert "ended the bot's login" in run.error
-    assert [editors_of(wiki, title) for title in titles.split("|")] == [["Editor", BOT], ["Editor"]]
+    assert [revision_authors(wiki, title) for title in titles.split("|")] == [["Editor", BOT], ["Editor"]]
 
 
-def test_it_waits_for_a_lagging_wiki_and_between_edits(wiki, bot):
-    titles, times = pages(wiki, bot.dead_link("/a")[0], "Lag 1", "Lag 2"), []
+def test_the_bot_obeys_maxlag_and_edit_delay(wiki, bot):
+    titles, times = write_pages(wiki, bot.dead_link("/a")[0], "Lag 1", "Lag 2"), []
     lagging = Reply(
         body=as_json({"error": {"code": "maxlag"}}).body,
         headers={"Retry-After": "1"},
@@ -168,7 +170,7 @@ def test_it_waits_for_a_lagging_wiki_and_between_edits(wiki, bot):
 
 
 def test_the_switch_is_read_before_each_edit_and_the_settings_before_each_batch(wiki, bot, terminal):
-    titles = pages(wiki, bot.dead_link("/a")[0], "Steer 1", "Steer 2", "Steer 3", "Steer 4")
+    titles = write_pages(wiki, bot.dead_link("/a")[0], "Steer 1", "Steer 2", "Steer 3", "Steer 4")
     steps = {1: ("--set", "mode=talk"), 3: ("--off",)}
     bot.after_edit = lambda _: (
         len(bot.edits) in steps and terminal.run("wiki-settings", bot.api, *steps[len(bot.edits)])
@@ -182,11 +184,11 @@ def test_the_switch_is_read_before_each_edit_and_the_settings_before_each_batch(
 
 
 @pytest.mark.parametrize(("mode", "namespace"), [("both", "Help"), ("talk", "Project")])
-def test_a_killed_pass_goes_on_and_writes_nothing_twice(wiki, bot, mode, namespace):
+def test_a_killed_run_resumes_and_writes_nothing_twice(wiki, bot, mode, namespace):
     titles = [f"{namespace}:{name}" for name in ("A", "B: b", "C", "D", "É")]
-    pages(wiki, bot.dead_link("/a")[0], *titles)
+    write_pages(wiki, bot.dead_link("/a")[0], *titles)
     wiki.editor.write(f"{namespace}:Redirect", f"#REDIRECT [[{titles[0]}]]")
-    # The wiki has the write, and the bot never hears of it.
+    # The wiki saves the edit, but the bot is killed before it gets the response.
     bot.after_edit = lambda call: call["title"].endswith(":D") and bot.process.kill()
     settings = {"namespaces": namespace, "batch_size": 2, "mode": mode}
 
@@ -199,11 +201,11 @@ def test_a_killed_pass_goes_on_and_writes_nothing_twice(wiki, bot, mode, namespa
     assert (killed.status, resumed.status, bot.edits) == (-9, 0, [])
     assert mode == "talk" or len(resumed.summary["edits"]["edited"]) == 5
     assert ":A" not in read and len(resumed[bot.gone.url("/a")].parents) == 5
-    assert [editors_of(wiki, title).count(BOT) for title in titles] == [int(mode == "both")] * 5
-    assert [editors_of(wiki, title.replace(":", " talk:", 1)) for title in titles] == [[BOT]] * 5
+    assert [revision_authors(wiki, title).count(BOT) for title in titles] == [int(mode == "both")] * 5
+    assert [revision_authors(wiki, title.replace(":", " talk:", 1)) for title in titles] == [[BOT]] * 5
 
 
-def test_a_wiki_that_only_its_users_may_read(wiki, bot):
+def test_a_private_wiki_needs_a_login_to_be_read(wiki, bot):
     link, copy = bot.dead_link("/a")
     wiki.editor.write("Private", link)
 
@@ -227,13 +229,13 @@ def test_a_run_that_cannot_start_says_why(bot, settings, message):
     assert message in bot.run(**settings).error
 
 
-def test_an_address_that_is_no_api_says_where_to_find_it(wiki, terminal):
+def test_the_error_for_a_wrong_api_url_says_where_to_find_the_right_one(wiki, terminal):
     assert "Special:Version" in terminal.run("wiki", f"{wiki.origin}/index.php", "--archive=off").error
 
 
 def test_a_running_bot_obeys_a_new_pin(wiki, bot, elsewhere, terminal):
     link = elsewhere.url("/pinned-meanwhile")
-    titles = pages(wiki, f"<ref>{link}</ref>", "Before the pin", "Later than the pin")
+    titles = write_pages(wiki, f"<ref>{link}</ref>", "Before the pin", "Later than the pin")
     terminal.run("state", link, "permadead")
     bot.after_edit = lambda call: terminal.run("state", link, "permalive")
 
@@ -242,7 +244,7 @@ def test_a_running_bot_obeys_a_new_pin(wiki, bot, elsewhere, terminal):
     assert [call["title"] for call in bot.edits] == ["Before the pin"]
 
 
-def test_an_accepted_report_outweighs_an_older_tag_but_not_a_newer_pin(wiki, bot, elsewhere, terminal):
+def test_an_accepted_report_overrides_an_older_tag_but_not_a_newer_pin(wiki, bot, elsewhere, terminal):
     link = elsewhere.serve("/vouched-for")
     copy = bot.archive.capture(link, 20150304)
     wiki.editor.write("Vouched for", f"<ref>[{link} a]{{{{dead link}}}}</ref>")
@@ -258,7 +260,7 @@ def test_an_accepted_report_outweighs_an_older_tag_but_not_a_newer_pin(wiki, bot
     assert copy in wiki.text("Vouched for")
 
 
-def test_a_second_pass_at_the_same_time_is_refused(wiki, bot, terminal):
+def test_a_second_editing_run_at_the_same_time_is_refused(wiki, bot, terminal):
     wiki.editor.write("Twice", f"<ref>[{bot.dead_link('/twice')[0]} A paper]</ref>")
     login = {"LINKSPIDER_WIKI_PASSWORD": BOT_PASSWORD}
     again = ("wiki", bot.api, "--archive=off", "--scan=false")

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from support.bot import Bot
 from support.mediawiki import BOT, BOT_PASSWORD, mediawiki
-from support.running import text_of
+from support.running import mail_body
 from support.wayback import GOOD
 from support.web import Reply, html
 
@@ -36,7 +36,7 @@ def test_a_dry_run_shows_what_applying_does_and_a_second_run_does_nothing(wiki, 
     assert second.startswith(f"* [{lost} Lost]{{{{dead link |date=")
     assert (second.endswith(f" |bot={BOT} |fix-attempted=yes}}}}"), third) == (True, f"* {fine}")
     assert f"\n+{first}\n" in diff and "The wiki has no page No such page" in dry.stdout + page
-    assert cited in text_of(mails["op@wiki.test"])
+    assert cited in mail_body(mails["op@wiki.test"])
     assert [each["user"] for each in wiki.revisions("Limes")] == [BOT, "Editor"] and bot.edits == []
     assert {"assert", "maxlag", "baserevid", "starttimestamp", "nocreate", "bot", "md5"} <= edit.keys()
     assert edit["summary"] == "External links: 1 archived, 1 tagged as dead (linkspider)"
@@ -49,11 +49,11 @@ def test_a_dry_run_shows_what_applying_does_and_a_second_run_does_nothing(wiki, 
 
 def test_only_a_link_that_has_failed_for_nine_days_is_repaired(wiki, bot, web):
     servers = [web.server() for _ in range(4)]
-    gone, parked, walled, flaky = (each.url("/a") for each in servers)
+    gone, parked, blocked, flaky = (each.url("/a") for each in servers)
     servers[1].otherwise = html("<h1>This domain is for sale</h1>")
     servers[2].otherwise = 403
-    copies = [bot.archive.capture(url, 20150304) for url in (gone, parked, walled, flaky)]
-    text = "\n".join([gone, parked, walled, flaky])
+    copies = [bot.archive.capture(url, 20150304) for url in (gone, parked, blocked, flaky)]
+    text = "\n".join([gone, parked, blocked, flaky])
     wiki.editor.write("Dying", text)
 
     for day in (0, 3, 6):
@@ -65,12 +65,12 @@ def test_only_a_link_that_has_failed_for_nine_days_is_repaired(wiki, bot, web):
     assert wiki.text("Dying").split("\n") == [
         f"{gone} {webarchive(copies[0])}",
         f"{parked} {webarchive(copies[1])}",
-        walled,
+        blocked,
         flaky,
     ]
 
 
-def test_the_copy_is_from_the_access_date_or_from_when_the_link_came_in(wiki, bot):
+def test_the_copy_is_from_the_access_date_or_from_when_the_link_was_added(wiki, bot):
     link = bot.gone.url("/a")
     copies = {year: bot.archive.capture(link, f"{year}0304") for year in range(2005, 2020)}
     longer = f"{link}/more is another page. " + "Text. " * 50
@@ -90,22 +90,22 @@ def test_the_copy_is_from_the_access_date_or_from_when_the_link_came_in(wiki, bo
     assert len([call for call in bot.calls if "revids" in call]) <= 4
 
 
-def test_nothing_is_tagged_when_the_archive_cannot_be_asked(wiki, bot):
+def test_nothing_is_tagged_when_the_archive_is_unavailable(wiki, bot):
     link, copy = bot.dead_link("/a")
     wiki.editor.write("Unasked", link)
-    bot.archive.index_fault = 500
+    bot.archive.index_override = 500
 
     failed = bot.run("Unasked").text("edits.diff")
     off = bot.run("Unasked", archive="off")
     assert wiki.text("Unasked") == link
-    bot.archive.index_fault = None
+    bot.archive.index_override = None
     bot.run("Unasked", day=1)
 
     assert "no archive could be asked" in failed and "no archive to ask" in off.stdout
     assert wiki.text("Unasked") == f"{link} {webarchive(copy)}"
 
 
-def test_an_archive_link_is_replaced_only_if_it_is_surely_wrong(wiki, bot, elsewhere):
+def test_an_archive_link_is_replaced_only_if_it_is_certainly_wrong(wiki, bot, elsewhere):
     link, copy = bot.dead_link("/a")
     memento = {"Memento-Datetime": "Wed, 04 Mar 2015 05:06:07 GMT", "Link": f'<{link}>; rel="original"'}
     kept = [
@@ -124,7 +124,7 @@ def test_an_archive_link_is_replaced_only_if_it_is_surely_wrong(wiki, bot, elsew
     assert wiki.text("Copies") == article([*kept, copy, copy])
 
 
-def test_a_subscription_mark_keeps_its_domain_from_being_scanned(wiki, bot, elsewhere, terminal):
+def test_a_subscription_template_keeps_its_domain_from_being_scanned(wiki, bot, elsewhere, terminal):
     marked, other, tagged = (elsewhere.url(path) for path in ("/marked", "/other", "/tagged"))
     copy = bot.archive.capture(tagged, 20150304)
     wiki.editor.write("Paid A", f"{other}\n[{tagged} x]{{{{dead link}}}}")
@@ -139,7 +139,7 @@ def test_a_subscription_mark_keeps_its_domain_from_being_scanned(wiki, bot, else
     assert wiki.text("Paid A") == f"{other}\n[{tagged} x] {webarchive(copy)}"
 
 
-def test_a_tag_beats_the_scan_unless_that_is_switched_off(wiki, bot, elsewhere):
+def test_a_dead_link_tag_overrides_the_scan_unless_tag_override_is_off(wiki, bot, elsewhere):
     link = elsewhere.page("/a")
     copy = bot.archive.capture(link, 20150304)
     for title in ("Believed", "Doubted"):
@@ -167,7 +167,7 @@ def test_live_links_get_a_copy_on_request_and_are_saved_if_they_have_none(wiki, 
     )
 
 
-def test_references_of_one_name_still_agree(wiki, bot):
+def test_references_with_the_same_name_stay_identical(wiki, bot):
     link, copy = bot.dead_link("/a")
     same = f'<ref name="a">[{link} Report]</ref>'
     wiki.editor.write("Named", f'One{same} two{same} three<ref name="a"/>\n<references/>')
@@ -194,7 +194,7 @@ def test_talk_mode_posts_each_link_once(wiki, bot):
     assert BOT not in [each["user"] for each in wiki.revisions("Spoken")]
 
 
-def test_what_a_page_asks_of_bots_is_honoured(wiki, bot):
+def test_bot_control_templates_on_a_page_are_obeyed(wiki, bot):
     link, copy = bot.dead_link("/a")
     pages = {"Both": "", "Barred": "{{bots|deny=LinkBot}}", "Quiet": "{{cbnotalk}}", "Asks": "{{cbtalkonly}}"}
     for title, mark in pages.items():
@@ -241,7 +241,7 @@ def test_the_profile_follows_the_templates_that_the_wiki_has(tmp_path_factory, t
         )
 
 
-def test_template_names_are_written_as_the_wiki_has_them_where_case_matters(wiki, bot):
+def test_template_names_keep_their_case_on_a_case_sensitive_wiki(wiki, bot):
     wiki.editor.write("Case", bot.dead_link("/a")[0])
 
     with wiki.configured("$wgCapitalLinks = false;"):

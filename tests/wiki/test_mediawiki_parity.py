@@ -1,46 +1,46 @@
-"""MediaWiki's own parser says which links a text has."""
+"""Compares the links found in wikitext with those that MediaWiki's own parser finds."""
 # ruff: noqa: E501
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linkspider.wiki.wikitext.external_links import url_from_wikitext
-from support.planning import references, repaired, spelled_out
+from support.planning import apply_repairs, expand_placeholders, references
 
 ENDINGS = [
     *("", ".", ",;:!?", ")", ").", "_(b)", "_(b)).", "]", "[1]", "<b>x</b>", '"', "'", "''x''", "'''", "|x", "}", "{x"),
     *("&amp;b", "&amp;", "&lt;x", "&gt;", "&nbsp;x", "&#160;x", "&#x3C;x", "&copy;", "\u00a0x", "\u3000x", "\u2003x"),
     *("é", "%20x", "#part", "?q=1&r=2", "\tx", "\ufffdx", "。", "<br>x", "<nowiki/>x", "<!-- c --> x", "[[Page]]", "=", "*"),
 ]  # fmt: skip
-PLACES = [
+CONTEXTS = [
     *("@", "(@)", "[@]", "[@ label]", "[@ label", "''@''", "* @ and", ": @", "x@", "é@", "_@", "-@", " @"),
     *("<ref>@</ref><references/>", "<ref name=a>[@ x]</ref>", "<span>@</span>", "<blockquote>@</blockquote>"),
     *("{|\n|@||x\n|}", "{|\n! @ !! x\n|}", "<nowiki>@</nowiki>", "<pre>@</pre>", "<!-- @ -->", "[@\nlabel]"),
 ]  # fmt: skip
-# Where these end depends on the rest of the line, so in some places they are left alone.
-UNCLEAR = tuple(f"http://example.org/{n}/" for n, ending in enumerate(ENDINGS) if {"'", "|"} & set(ending))
+# Where these end depends on the rest of the line, so in some contexts they are skipped.
+AMBIGUOUS = tuple(f"http://example.org/{n}/" for n, ending in enumerate(ENDINGS) if {"'", "|"} & set(ending))
 
 
-def theirs(wiki, text):
+def mediawiki_links(wiki, text):
     return {url_from_wikitext(url) for url in wiki.parse(text)["externallinks"]} - {None}
 
 
-def ours(text):
+def extracted_links(text):
     return {each.url + each.fragment for each in references(text)}
 
 
 def test_urls_end_where_mediawiki_ends_them(wiki):
-    for place in PLACES:
+    for context in CONTEXTS:
         urls = (f"http://example.org/{n}/a{ending}" for n, ending in enumerate(ENDINGS))
-        if "<!--" in place:
+        if "<!--" in context:
             urls = (url for url in urls if "-->" not in url)
         text = "\n\n".join(
-            place.replace("@", url).replace("name=a", f"name=a{n}") for n, url in enumerate(urls)
+            context.replace("@", url).replace("name=a", f"name=a{n}") for n, url in enumerate(urls)
         )
 
-        found, real = ours(text), theirs(wiki, text)
-        assert found <= real, place
-        assert all(url.startswith(UNCLEAR) for url in real - found), place
+        found, real = extracted_links(text), mediawiki_links(wiki, text)
+        assert found <= real, context
+        assert all(url.startswith(AMBIGUOUS) for url in real - found), context
 
 
 def test_urls_start_where_mediawiki_starts_them(wiki):
@@ -50,7 +50,7 @@ def test_urls_start_where_mediawiki_starts_them(wiki):
         " {{cite web |url= http://example.org/9|title=T}} http://bücher.example.org/10"
     )
 
-    assert ours(text) == theirs(wiki, text) and len(ours(text)) == 7
+    assert extracted_links(text) == mediawiki_links(wiki, text) and len(extracted_links(text)) == 7
 
 
 PIECES = [
@@ -64,10 +64,10 @@ PIECES = [
     st.lists(st.sampled_from(PIECES), min_size=3, max_size=9).map("".join), st.sampled_from([True, "NONE"])
 )
 def test_an_edit_adds_archive_links_and_changes_no_other(wiki, text, copy):
-    before = spelled_out(text)
-    after = repaired(before, copy=copy)
+    before = expand_placeholders(text)
+    after = apply_repairs(before, copy=copy)
 
     if after != before:
-        old, new = theirs(wiki, before), theirs(wiki, after)
+        old, new = mediawiki_links(wiki, before), mediawiki_links(wiki, after)
         assert old <= new
         assert {url.split("/", 5)[5] for url in new - old} <= old

@@ -13,12 +13,12 @@ from linkspider.wiki.wikitext.article import parse_article
 from linkspider.wiki.wikitext.dialect import WikiDialect, WikiInstallation
 from linkspider.wiki.wikitext.parser import WikitextParseError
 from linkspider.wiki.wikitext.profile import load_profile
-from support.planning import dialect, references, repaired, spelled_out
+from support.planning import apply_repairs, dialect, expand_placeholders, references
 
 COPY = "|archive-url=A |archive-date=4 March 2015"
 WEBARCHIVE = "{{webarchive |url=A |date=4 March 2015}}"
 TAG = "{{dead link |date=March 2026 |bot=Bot |fix-attempted=yes}}"
-NONE, ALIVE, DE, PLAIN = {"copy": "NONE"}, {"life": "ALIVE"}, {"profile": "de"}, {"profile": "plain"}
+NONE, ALIVE, DE, PLAIN = {"copy": "NONE"}, {"status": "ALIVE"}, {"profile": "de"}, {"profile": "plain"}
 OTHER = "https://web.archive.org/web/20120101000000/http://other.example/"
 
 EDITS = [
@@ -31,7 +31,7 @@ EDITS = [
     ("* [U Report]{{dead link|date=May 2020}}", "* [U Report] WEBARCHIVE", ALIVE),
     ("<ref>[U Report], 2015.</ref>{{dl}} More.", "<ref>[U Report] WEBARCHIVE, 2015.</ref> More."),
     ("See U. And (U)", "See U WEBARCHIVE. And (U WEBARCHIVE)"),
-    ("[U one] and [V two]{{dl|url=U}}", "[U one] WEBARCHIVE and [V two]", {"life": "UNDECIDED"}),
+    ("[U one] and [V two]{{dl|url=U}}", "[U one] WEBARCHIVE and [V two]", {"status": "UNDECIDED"}),
     ("{{Reflist|refs=\n<ref name=a>U</ref>\n}}", "{{Reflist|refs=\n<ref name=a>U WEBARCHIVE</ref>\n}}"),
     ("{|\n|U||x\n|}", "{|\n|U WEBARCHIVE||x\n|}"),
     # Tags
@@ -41,7 +41,7 @@ EDITS = [
     ("[U x]{{dl|date=May 2020}}", "[U x]{{dl|date=May 2020|fix-attempted=yes}}", NONE),
     ("[U Report] {{dead link|date=May 2020}}.", "[U Report].", ALIVE | {"tag_override": False}),
     ("U{{dl}}more", "U more", ALIVE | {"tag_override": False}),
-    ("[U x]{{dl}}", "[U x] WEBARCHIVE", {"life": "PAYWALLED", "tag_override": False}),
+    ("[U x]{{dl}}", "[U x] WEBARCHIVE", {"status": "PAYWALLED", "tag_override": False}),
     ("[U x]{{dl|fix-attempted=no}}", "[U x]{{dl|fix-attempted=yes}}", NONE),
     ("{{dl}} [U x]", "[U x] WEBARCHIVE", ALIVE),
     ("[U x] <small>''{{dl}}''</small>, 2015", "[U x] WEBARCHIVE, 2015", ALIVE),
@@ -54,7 +54,7 @@ EDITS = [
     ("<ref>[U Report]</ref>", "<ref>[U Report] WEBARCHIVE</ref>", {"lacking": ("Cite web",)}),
     ("<ref>[U Report] {{in lang|de}}</ref>", "<ref>[U Report] WEBARCHIVE {{in lang|de}}</ref>"),
     ("<ref>[U ''Report''<!-- x -->]</ref>", "<ref>[U ''Report''<!-- x -->] WEBARCHIVE</ref>"),
-    # Archives that are there already
+    # Existing archive links
     (f"{{{{cite web |url=U |archive-url={OTHER} |archive-date=1 January 2012}}}}", "{{cite web |url=U COPY}}", ALIVE),
     (f"[U x] {{{{webarchive|url={OTHER}}}}}", "[U x] WEBARCHIVE", ALIVE),
     ("{{cite web |url=U |archive-url=https://web.archive.org/web/*/U}}", "{{cite web |url=U COPY}}", ALIVE),
@@ -132,9 +132,9 @@ UNTOUCHED = [
     ("{{cite web |url=U |archive-url=https://web.archive.org/web/20150304050607/https://www.example.org/a/}}",),
     (f"{{{{cite web |url=U |archive-url={OTHER}}}}}", NONE),
     ("{{cite web |url=U|title=T}} [U x]", {"copy": "UNKNOWN"}),
-    ("{{cite web |url=U|title=T}} [U x]", {"life": "UNDECIDED"}),
-    ("{{cite web |url=U|title=T}} [U x]", {"life": "PAYWALLED"}),
-    ("[U x]{{dl}}", {"life": "UNDECIDED", "tag_override": False}),
+    ("{{cite web |url=U|title=T}} [U x]", {"status": "UNDECIDED"}),
+    ("{{cite web |url=U|title=T}} [U x]", {"status": "PAYWALLED"}),
+    ("[U x]{{dl}}", {"status": "UNDECIDED", "tag_override": False}),
     ("[U x]{{permanent dead link}}", NONE),
     ("[U x] {{wayback |url=U |date=*}}",),
     ("[U Bericht]", DE | ALIVE | {"archive_live": True}),
@@ -143,46 +143,48 @@ UNTOUCHED = [
 ]  # fmt: skip
 
 
-def full(text):
-    return spelled_out(text.replace("COPY", COPY).replace("WEBARCHIVE", WEBARCHIVE).replace("TAG", TAG))
+def expand(text):
+    return expand_placeholders(
+        text.replace("COPY", COPY).replace("WEBARCHIVE", WEBARCHIVE).replace("TAG", TAG)
+    )
 
 
 @pytest.mark.parametrize("case", EDITS, ids=lambda case: case[0][:50])
-def test_edit(case):
+def test_the_expected_edit_is_made_and_is_idempotent(case):
     before, after, facts = (*case, {})[:3]
 
-    assert repaired(full(before), **facts) == full(after)
-    assert repaired(full(after), **facts) == full(after)
+    assert apply_repairs(expand(before), **facts) == expand(after)
+    assert apply_repairs(expand(after), **facts) == expand(after)
 
 
 @pytest.mark.parametrize("case", UNTOUCHED, ids=lambda case: case[0][:50])
-def test_no_edit(case):
+def test_text_is_left_unchanged(case):
     text, facts = (*case, {})[:2]
 
-    assert repaired(full(text), **facts) == full(text)
+    assert apply_repairs(expand(text), **facts) == expand(text)
 
 
-def test_what_is_gathered_about_a_reference():
+def test_the_properties_of_a_reference_are_parsed():
     text = (
         "<ref>{{cite news |url=U#x |title=<i>T</i> |accessdate=May 9, 2015 COPY |url-access=limited}}</ref>"
         "<ref>[V Two]{{subscription required}}</ref><ref>[A Three]</ref><ref>[V Four]</ref>"
     )
 
-    cited, marked, alone, plain = references(full(text))
+    cited, marked, alone, plain = references(expand(text))
 
     assert (cited.url, str(cited.access_date), str(cited.archive_link.archive_date)) == (
-        full("U"),
+        expand("U"),
         "2015-05-09",
         "2015-03-04",
     )
     assert (cited.is_treated_as_dead, cited.is_tagged, cited.is_paywalled) == (True, False, True)
     assert (cited.label, marked.label) == ("T", "Two")
     assert (marked.is_paywalled, marked.is_convertible, plain.is_convertible) == (True, False, True)
-    assert (alone.url, alone.archive_link.url) == (full("U"), full("A"))
+    assert (alone.url, alone.archive_link.url) == (expand("U"), expand("A"))
 
 
 @pytest.mark.parametrize(
-    ("text", "is_barred"),
+    ("text", "is_excluded"),
     [
         *(
             (text, True)
@@ -203,8 +205,8 @@ def test_what_is_gathered_about_a_reference():
         ),
     ],
 )
-def test_bots_and_nobots(text, is_barred):
-    assert parse_article(text, dialect("plain"), "Bot").excludes_bot == is_barred
+def test_bots_and_nobots_templates_decide_whether_the_bot_is_excluded(text, is_excluded):
+    assert parse_article(text, dialect("plain"), "Bot").excludes_bot == is_excluded
 
 
 def test_a_redirect_to_the_preferred_template_is_not_deprecated():
@@ -228,7 +230,7 @@ def test_a_page_of_unclosed_brackets_is_refused():
         ('extends = "fr"', "extends: expected one of plain, en, de"),
     ],
 )
-def test_a_wrong_profile_names_file_key_and_cause(tmp_path, text, message):
+def test_the_error_for_an_invalid_profile_names_file_key_and_cause(tmp_path, text, message):
     (tmp_path / "own.toml").write_text(text)
 
     with pytest.raises(SettingsError, match=re.escape(f"own.toml: {message}")):
@@ -241,10 +243,10 @@ PIECES = [
     *("<ref>", "</ref>", "<ref name=a>", " ", " ", "\n", "\n* ", ".", ")", "''", "{{", "}}", "[", "]", "|", "{{x}}"),
 ]  # fmt: skip
 KEPT = ["<!-- U§ -->", "<nowiki>[U §]</nowiki>", "{{box|[U §]}}", " §é\u00a0 ", "[[Page|§]]"]
-texts = st.lists(st.sampled_from(PIECES + KEPT), max_size=14).map("".join).map(spelled_out)
+texts = st.lists(st.sampled_from(PIECES + KEPT), max_size=14).map("".join).map(expand_placeholders)
 situations = st.fixed_dictionaries(
     {
-        "life": st.sampled_from(["DEAD", "DEAD", "ALIVE", "UNDECIDED"]),
+        "status": st.sampled_from(["DEAD", "DEAD", "ALIVE", "UNDECIDED"]),
         "copy": st.sampled_from([True, True, "NONE", "UNKNOWN"]),
         "profile": st.sampled_from(["en", "en", "de", "plain"]),
         "tag_override": st.booleans(),
@@ -254,13 +256,13 @@ situations = st.fixed_dictionaries(
 
 @settings(max_examples=1500)
 @given(texts, situations)
-def test_an_edit_settles_keeps_all_other_text_and_is_never_cosmetic(text, facts):
-    once = repaired(text, **facts)
+def test_an_edit_is_idempotent_keeps_all_other_text_and_is_never_cosmetic(text, facts):
+    once = apply_repairs(text, **facts)
 
-    assert repaired(once, **facts) == once
+    assert apply_repairs(once, **facts) == once
     assert once == text or "".join(once.split()) != "".join(text.split())
     assert [each.url for each in references(once, facts["profile"])] == [
         each.url for each in references(text, facts["profile"])
     ]
-    kept = "|".join(re.escape(spelled_out(each).strip(" ")) for each in KEPT)
+    kept = "|".join(re.escape(expand_placeholders(each).strip(" ")) for each in KEPT)
     assert re.findall(kept, once) == re.findall(kept, text)

@@ -1,4 +1,4 @@
-"""Keeps a process on loopback, and stands in for DNS. It runs in the tests and in all that they start."""
+"""Blocks connections outside loopback and stubs DNS, in the tests and in every process that they start."""
 
 import ipaddress
 import json
@@ -26,7 +26,7 @@ def _refuse(what):
 
 
 def _getaddrinfo(host, port, *arguments, **options):
-    """Names under .test and example.org are loopback, unless they start with "gone"."""
+    """Resolve names under .test and example.org to loopback. Names that start with "gone" do not resolve."""
     if host is None or _address(host):
         return _real_getaddrinfo(host, port, *arguments, **options)
     name = host.rstrip(".")
