@@ -3,6 +3,7 @@
 import pytest
 
 from support.running import date_on, on_day
+from support.waiting import reply_when
 from support.web import Reply, html
 
 GONE = [f"http://gone{n}.example.org/" for n in range(6)]
@@ -63,7 +64,8 @@ def test_a_parked_domain_is_rechecked_by_its_body_without_deep(site, elsewhere, 
 @pytest.mark.both_databases
 def test_links_skipped_by_a_rate_limit_are_checked_first_in_the_next_run(site, elsewhere, check):
     links = [elsewhere.url(f"/{n}") for n in range(6)]
-    site.page(links=[*links[:4], site.serve("/later", Reply(body=html(links=links[4:]).body, delay=0.5))])
+    # The last two are found a request later, so they go first only if the host waits for the site's crawl.
+    site.page(links=[*links[:4], site.page("/later", links=links[4:])])
     elsewhere.otherwise = lambda _: (
         200 if len(elsewhere.seen) <= 2 else Reply(429, headers={"Retry-After": "3600"})
     )
@@ -142,9 +144,8 @@ def test_new_dead_domains_are_not_an_outage_when_the_healthy_links_are_not_due(s
 
 
 def test_an_outage_is_detected_in_a_resumed_run(site, elsewhere, check):
-    site.page(
-        links=[elsewhere.serve("/fine"), site.serve("/later", Reply(body=html(links=GONE).body, delay=0.5))]
-    )
+    later = reply_when(lambda: elsewhere.methods("/fine"), html(links=GONE))
+    site.page(links=[elsewhere.serve("/fine"), site.serve("/later", later)])
     check(site, max_links=3)
 
     assert "network seems to be down" in check(site, resume=True).error

@@ -7,6 +7,7 @@ import pytest
 
 from support.running import Terminal
 from support.smtp import mail_server
+from support.waiting import reply_when
 from support.web import Reply, closed_port, html, redirect
 from support.workers import Held, reporting_runs
 
@@ -102,7 +103,11 @@ def test_host_delay_holds_across_workers_and_behind_redirects(web, site, elsewhe
 def test_retry_after_received_by_one_worker_pauses_all(site, elsewhere, workers):
     elsewhere.otherwise = 200
     elsewhere.serve("/first", [Reply(429, headers={"Retry-After": "2"}), 200])
-    later = [site.serve(f"/{n}", slow(html(links=[elsewhere.url(f"/{n}")]), 0.7)) for n in range(6)]
+    pages = [html(links=[elsewhere.url(f"/{n}")]) for n in range(6)]
+    later = [
+        site.serve(f"/{n}", reply_when(lambda: workers.has_event("paused"), page))
+        for n, page in enumerate(pages)
+    ]
     site.page(links=[elsewhere.url("/first"), *later])
 
     assert workers.check(site)[0].status == 0

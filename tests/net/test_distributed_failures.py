@@ -2,7 +2,6 @@
 
 import pickle
 import signal
-import time
 from collections import Counter
 from threading import Event
 
@@ -117,7 +116,7 @@ def test_a_frozen_worker_loses_its_postgresql_locks(split_site, middle, workers,
     [frozen] = workers.start(split_site, **settings)
     wait_until_first_half_is_stored(workers, middle)
     frozen.send_signal(signal.SIGSTOP)
-    time.sleep(1.5)
+    wait_until(workers.all_leases_have_expired)
     middle.release()
 
     assert_complete(

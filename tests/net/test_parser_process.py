@@ -2,13 +2,12 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
-import pytest
-
 from support.running import require, wait_until
+from support.waiting import process_state, unread_stdin_bytes
 from support.web import html
+from support.workers import Held
 
 
 def child_pids(process):
@@ -20,9 +19,8 @@ def has_exited(pid):
     return not state.exists() or state.read_text().split()[2] == "Z"
 
 
-@pytest.fixture
-def run_with_parser(site, terminal):
-    """A running crawl and its parser's PID. The site is a chain that grows until `chain_ends` is set."""
+def start_crawl(site, terminal):
+    """Return a running crawl and its parser's PID. The site is a chain that grows until `chain_ends`."""
     require(
         Path("/proc/self/task").exists() and len(os.sched_getaffinity(0)) > 1, "needs Linux and two cores"
     )
@@ -40,8 +38,8 @@ def run_with_parser(site, terminal):
     return process, child_pids(process)[0]
 
 
-def test_no_page_is_lost_when_the_parser_dies(run_with_parser, site, terminal):
-    process, parser = run_with_parser
+def test_no_page_is_lost_when_the_parser_dies(site, terminal):
+    process, parser = start_crawl(site, terminal)
 
     os.kill(parser, signal.SIGKILL)
     wait_until(lambda: len(site.seen) > 40)
@@ -51,8 +49,8 @@ def test_no_page_is_lost_when_the_parser_dies(run_with_parser, site, terminal):
     assert report.summary["complete"] and len(report.urls("broken")) == len(site.paths()) - 1
 
 
-def test_the_parser_exits_when_the_crawl_is_killed(run_with_parser, terminal):
-    process, parser = run_with_parser
+def test_the_parser_exits_when_the_crawl_is_killed(site, terminal):
+    process, parser = start_crawl(site, terminal)
 
     process.kill()
     terminal.finish(process)
@@ -60,10 +58,14 @@ def test_the_parser_exits_when_the_crawl_is_killed(run_with_parser, terminal):
     wait_until(lambda: has_exited(parser))
 
 
-def test_ctrl_c_ends_the_run_while_the_parser_hangs(run_with_parser, terminal):
-    process, parser = run_with_parser
-    os.kill(parser, signal.SIGSTOP)
-    time.sleep(0.3)
+def test_ctrl_c_ends_the_run_while_the_parser_hangs(site, terminal):
+    with Held(site, "/35") as page:
+        process, parser = start_crawl(site, terminal)
+        page.wait_until_requested()
+        wait_until(lambda: process_state(parser) == "S")  # it has started up, and waits for a page
+        os.kill(parser, signal.SIGSTOP)
+        wait_until(lambda: process_state(parser) == "T")
+    wait_until(lambda: unread_stdin_bytes(parser))
 
     process.send_signal(signal.SIGINT)
 

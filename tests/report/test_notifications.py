@@ -1,13 +1,13 @@
 """When a finding is mailed, over several runs."""
 
 import shutil
-import time
 
 import pytest
 
 from linkspider.report.folder import lock_folder
 from support.running import mail_body, wait_until
 from support.smtp import mail_server
+from support.waiting import count_database_lock_waiters, is_waiting_for_flock
 from support.web import html
 from support.workers import Held
 
@@ -121,7 +121,7 @@ def test_runs_that_wait_for_the_report_lock_keep_their_findings(site, terminal):
         for number in range(3):
             runs.append(terminal.start_check(site, out=f"out{number}"))
             wait_until(lambda: site.methods("/dead").count("GET") == len(runs))
-            time.sleep(0.5)
+            wait_until(lambda: count_database_lock_waiters(terminal, runs) == len(runs))
 
     assert [terminal.finish(run).status for run in runs] == [1, 1, 1]
 
@@ -131,7 +131,7 @@ def test_runs_with_different_databases_wait_for_the_report_folder_lock(site, ter
     with lock_folder(terminal.folder / "out"):
         runs = [terminal.start_check(site, db=f"{number}.db") for number in range(2)]
         wait_until(lambda: site.methods("/dead").count("GET") == 2)
-        time.sleep(1)
+        wait_until(lambda: all(is_waiting_for_flock(run) or run.poll() is not None for run in runs))
         assert not list((terminal.folder / "out").iterdir())
 
     assert [terminal.finish(run).urls("broken") for run in runs] == [{site.url("/dead")}] * 2

@@ -11,8 +11,9 @@ import pytest
 from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.report.folder import require_writable, staging_folder
 from linkspider.report.wording.reasons import describe_outcome
-from support.running import PROJECT, mail_body
-from support.web import Reply, redirect
+from support.running import PROJECT, mail_body, wait_until
+from support.web import redirect
+from support.workers import Held
 
 
 def write_logs(terminal, checked, failed=(), to_check=()):
@@ -68,21 +69,29 @@ def test_every_reason_has_a_description_and_is_documented(reason):
 
 
 def test_progress_is_live_on_a_terminal_and_plain_elsewhere(site, elsewhere, terminal):
-    site.page(links=["/dead", elsewhere.serve("/slow", Reply(delay=3))])
+    site.page(links=["/dead", elsewhere.serve("/slow")])
+    line = "2 done, 1 pending, 1 broken; waiting for elsewhere.test"
     controller, tty = pty.openpty()
-    live = terminal.start_check(site, popen={"stdout": tty, "stderr": tty}, env={"TERM": "xterm"})
-    os.close(tty)
-    output = b""
-    with suppress(OSError), open(controller, "rb", buffering=0) as screen:  # noqa: PTH123
-        while chunk := screen.read(4096):
-            output += chunk
+    with Held(elsewhere, "/slow") as slow:
+        live = terminal.start_check(site, popen={"stdout": tty, "stderr": tty}, env={"TERM": "xterm"})
+        os.close(tty)
+        output = b""
+        with suppress(OSError), open(controller, "rb", buffering=0) as screen:  # noqa: PTH123
+            while chunk := screen.read(4096):
+                output += chunk
+                if output.count(line.encode()) > 1:
+                    slow.release()
     terminal.finish(live)
 
-    plain = terminal.check(site)
+    log = terminal.folder / "stderr.txt"
+    with Held(elsewhere, "/slow"), log.open("w") as file:
+        process = terminal.start_check(site, popen={"stderr": file}, timeout=30)
+        wait_until(lambda: line in log.read_text() or process.poll() is not None)
+    stdout, stderr = terminal.finish(process).stdout, log.read_text()
 
-    line = "2 done, 1 pending, 1 broken; waiting for elsewhere.test"
     assert output.decode().count(line) > 1 and b"\x1b[" in output
-    assert line in plain.stderr.splitlines() and "\x1b" not in plain.stderr + plain.stdout
+    assert line in stderr.splitlines() and "\x1b" not in stderr + stdout
+    assert "Traceback" not in stderr
 
 
 def test_tree_numbers_its_lines_and_refers_to_earlier_ones(terminal):

@@ -22,6 +22,18 @@ class Workers:
     def count(self):
         return sum(map(self.redis.client.zcard, self.redis.client.keys("*:workers")))
 
+    def all_leases_have_expired(self):
+        """Return True if no worker's lease is current. Leases end in milliseconds, by Redis's clock."""
+        [key] = self.redis.client.keys("*:workers")
+        seconds, microseconds = self.redis.client.time()
+        return self.redis.client.zcount(key, seconds * 1000 + microseconds // 1000, "+inf") == 0
+
+    def has_event(self, kind):
+        """Return True if a worker has published an event of this kind to the others."""
+        client = self.redis.client
+        events = (event for key in client.keys("*:news") for event in client.lrange(key, 0, -1))
+        return any(f'"{kind}"'.encode() in event for event in events)
+
     def finish(self, processes):
         runs = [self.terminal.finish(each) for each in processes]
         for run in runs:
