@@ -27,7 +27,7 @@ class ArchiveUrl:
 
     service: ArchiveService
     parts: Mapping[str, str]  # the named groups of the URL pattern, plus "host" and "fragment"
-    captured: str | None  # the embedded URL, which may itself be an archive URL
+    embedded_url: str | None  # the embedded URL, which may itself be an archive URL
     original: str | None  # the innermost embedded URL
     time: float | None  # the capture time
     is_exact: bool = True  # False for a shortened timestamp, which stands for whichever capture is nearest
@@ -35,8 +35,8 @@ class ArchiveUrl:
     @property
     def lookup_url(self) -> str | None:
         """The URL that resolves this short link, or None if there is nothing to resolve."""
-        if self.service.lookup and "id" in self.parts and not (self.captured and self.time):
-            return self.service.lookup.url.format_map(self.parts)
+        if self.service.short_link_endpoint and "id" in self.parts and not (self.embedded_url and self.time):
+            return self.service.short_link_endpoint.url.format_map(self.parts)
         return None
 
     def validation_error(self, now: float) -> str | None:
@@ -64,13 +64,13 @@ class ArchiveUrl:
 
         It uses https if the service supports that.
         """
-        if self.captured is None or (self.time is None and "{time}" in self.service.long_form):
+        if self.embedded_url is None or (self.time is None and "{time}" in self.service.long_form):
             return None
         seconds = max(self.time or 0, 0)
         values = {
             **self.parts,
             "time": timestamps.format_timestamp(seconds) if self.is_exact else self.parts["time"],
-            "url": self.captured,
+            "url": self.embedded_url,
             "webcite_id": self.parts.get("id")
             or timestamps.to_base62(int(seconds) * timestamps.MICROSECONDS_PER_SECOND),
         }
@@ -111,7 +111,7 @@ class ArchiveUrlParser:
 
     def resolve(self, short_link: ArchiveUrl, reply: str) -> ArchiveUrl:
         """Complete a short link from `reply`, the body of the response to its `lookup_url`."""
-        endpoint = short_link.service.lookup
+        endpoint = short_link.service.short_link_endpoint
         assert endpoint
         original = _first_match(endpoint.original, reply)
         time = _first_match(endpoint.time, reply)
@@ -120,14 +120,14 @@ class ArchiveUrlParser:
         if expanded and expanded.service == short_link.service:
             return replace(expanded, parts={**expanded.parts, "fragment": short_link.parts["fragment"]})
         dated = replace(short_link, time=short_link.time or timestamps.parse_capture_time(time))
-        return self._with_embedded_url(dated, original or short_link.captured, 0)
+        return self._with_embedded_url(dated, original or short_link.embedded_url, 0)
 
     def _with_embedded_url(self, archived: ArchiveUrl, embedded: str | None, depth: int) -> ArchiveUrl:
         """Return `archived` with `captured` and `original` set, unwrapping nested archive URLs."""
         captured = _normalize_embedded_url(embedded) if embedded else None
         inner = self.parse(captured, depth + 1) if captured and depth < _MAX_NESTING else None
         original = inner.original if inner and inner.original else captured
-        return replace(archived, captured=captured, original=original)
+        return replace(archived, embedded_url=captured, original=original)
 
 
 def is_same_page(one: str, other: str) -> bool:

@@ -130,7 +130,7 @@ class ArchiveClient:
             if snapshot is None and save and self._saver and await self._may_disclose(self._saver.base, url):
                 snapshot = await self._saver.save(url)
         except ArchiveUnavailableError as error:
-            return not_found._replace(result=LookupStatus.COULD_NOT_ASK, detail=str(error))
+            return not_found._replace(result=LookupStatus.UNAVAILABLE, detail=str(error))
         except SaveRejectedError as error:
             return not_found._replace(detail=str(error))
         if snapshot is None:

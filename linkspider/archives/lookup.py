@@ -14,7 +14,7 @@ class LookupStatus(StrEnum):
 
     FOUND = "found"
     NONE = "none"  # the archives have no good snapshot
-    COULD_NOT_ASK = "could-not-ask"  # an archive was unavailable
+    UNAVAILABLE = "could-not-ask"  # an archive was unavailable
     WITHHELD = "withheld"  # the URL is private, so it was not sent to any archive
 
 

@@ -42,7 +42,7 @@ class ArchiveService(NamedTuple):
     url_patterns: tuple[str, ...]
     long_form: str
     status: ServiceStatus = ServiceStatus.LIVE
-    lookup: ShortLinkEndpoint | None = None
+    short_link_endpoint: ShortLinkEndpoint | None = None
 
 
 def _wayback_style_service(
@@ -101,7 +101,7 @@ SERVICES = (
         r"(www\.)?(perma\.cc|perma-archives\.org)",
         ("/warc/{time}/{url}", r"/(?P<id>[0-9A-Za-z]{4}-[0-9A-Za-z]{4})/?(\?.*)?"),
         "https://perma-archives.org/warc/{time}/{url}",
-        lookup=ShortLinkEndpoint(
+        short_link_endpoint=ShortLinkEndpoint(
             "https://api.perma.cc/v1/public/archives/{id}/",
             original=r'"url":\s*("(?:[^"\\]|\\.)+")',
             time=r'^(?:.*"capture_time":\s*"|.*"creation_timestamp":\s*")([^"]+)',
@@ -112,7 +112,7 @@ SERVICES = (
         r"(www\.)?ghostarchive\.org",
         ("/archive/{time}/{url}", r"/archive/(?P<id>[A-Za-z0-9]{4,6})(\?.*)?"),
         "https://ghostarchive.org/archive/{time}/{url}",
-        lookup=ShortLinkEndpoint(
+        short_link_endpoint=ShortLinkEndpoint(
             "https://ghostarchive.org/archive/{id}",
             original=_input_value_pattern('name="term"'),
             time=r"Archived on:?\s*(?:<[^>]*>\s*)*([^<]+)",
@@ -123,7 +123,7 @@ SERVICES = (
         r"archive\.wikiwix\.com",
         ("/cache/{time}/{url}", r"/cache/((index|display)2?\.php)?\?url=(?P<url>(?P<id>.+?))(&title=.*)?"),
         "http://archive.wikiwix.com/cache/{time}/{url}",
-        lookup=ShortLinkEndpoint(
+        short_link_endpoint=ShortLinkEndpoint(
             "http://archive.wikiwix.com/cache/?url={id}&apiresponse=1",
             time=r'"timestamp":\s*"?([^",}]+)',
         ),
@@ -133,7 +133,7 @@ SERVICES = (
         r"(www\.)?freezepage\.com",
         (r"/(?P<id>\d{9,10}[A-Z]{6,12})(\?url={url})?",),
         "http://www.freezepage.com/{id}?url={url}",
-        lookup=ShortLinkEndpoint(
+        short_link_endpoint=ShortLinkEndpoint(
             "http://www.freezepage.com/{id}",
             original=r'<a\b[^>]*\bhref="([^"]+)"[^>]*>[^<]*</a>\s*(?:<[^>]*>\s*)*as of',
             time=r"</a>\s*(?:<[^>]*>\s*)*as of\s*(?:<[^>]*>\s*)*([^<]+)",

@@ -91,7 +91,7 @@ class _ArchiveLookupSpider(UtilitySpider):
         if not client.is_available:
             raise SettingsError("archive: it is off, so there is no archive to ask")
         lookup = await client.look_up(self._query.url, self._query.near)
-        if lookup.result is LookupStatus.COULD_NOT_ASK:
+        if lookup.result is LookupStatus.UNAVAILABLE:
             raise LinkspiderError(f"the archives could not be asked ({lookup.detail})")
         self.status = {LookupStatus.FOUND: 0, LookupStatus.NONE: 1}.get(lookup.result, EXIT_ERROR)
         description = describe_lookup(lookup)

@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
         finding for finding in findings if arguments.csv or (repairer and finding.url in repairer.urls_found)
     ]
     advice = {finding.url: choose_replacement(finding, arguments.now) for finding in findings}
-    moved = [finding for finding in relevant if advice[finding.url].doubt == DESTINATION_UNCHECKED]
+    moved = [finding for finding in relevant if advice[finding.url].review_reason == DESTINATION_UNCHECKED]
     advice |= _check_destinations(moved, config)
     advice = {url: _reject_bad_replacement(proposal, advice) for url, proposal in advice.items()}
     if arguments.csv:
@@ -119,8 +119,8 @@ def _check_destinations(moved: list[Finding], config: Config) -> dict[str, Repai
 def _reject_bad_replacement(advice: RepairAdvice, advice_by_url: Mapping[str, RepairAdvice]) -> RepairAdvice:
     """Reject a replacement that is itself broken or moved, since a second run would replace it again."""
     url = advice.new_url
-    if url and not advice.doubt and urls.parse(url).href.partition("#")[0] in advice_by_url:
-        return advice._replace(doubt="its replacement is a finding of this report too")
+    if url and not advice.review_reason and urls.parse(url).href.partition("#")[0] in advice_by_url:
+        return advice._replace(review_reason="its replacement is a finding of this report too")
     return advice
 
 
@@ -153,7 +153,7 @@ def _repair_files(
         finding
         for finding in findings
         if finding.url in stats.unfixed
-        or not (finding.url in fixed_urls or advice[finding.url].doubt == DESTINATION_UNCHECKED)
+        or not (finding.url in fixed_urls or advice[finding.url].review_reason == DESTINATION_UNCHECKED)
     ]
     for line in unfixed_lines(unfixed, advice, stats):
         logger.info("%s", line)

@@ -24,7 +24,7 @@ _REASONS_NEEDING_BODY = {
     Reason.PARKED,
     Reason.MISSING_ANCHOR,
     Reason.SCRIPTED_ANCHOR,
-    Reason.BOT_WALL,
+    Reason.BOT_PROTECTION,
 }
 _VERDICT_LABELS = {
     Verdict.OK: ("mended", "green"),

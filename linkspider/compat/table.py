@@ -15,6 +15,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         "archives.archive_urls",
         {
             "ArchiveUrl.flaw": "validation_error",
+            "ArchiveUrl.captured": "embedded_url",
             "KnownServices": "ArchiveUrlParser",
             "KnownServices.read": "parse",
             "same_page": "is_same_page",
@@ -50,6 +51,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         {
             "BY_HAND": "MANUAL_SOURCE",
             "Result": "LookupStatus",
+            "Result.COULD_NOT_ASK": "UNAVAILABLE",
             "Lookup": "ArchiveLookup",
             "needs_asking": "needs_lookup",
         },
@@ -67,6 +69,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Service": "ArchiveService",
             "Service.standing": "status",
             "Service.shapes": "url_patterns",
+            "Service.lookup": "short_link_endpoint",
             "own_service": "custom_service",
         },
     ),
@@ -83,7 +86,10 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     "cli.revisiting": ("cli.recheck", {"config_for": "load_recheck_config"}),
     "cli.state": ("cli.state", {"who_is_it": "get_username"}),
     "commands.job_log": ("commands.crawl", {"begin_job_log": "log:open_log_file", "note": "log:log_info"}),
-    "config.model": ("config.model", {"Config.delay_for": "get_host_delay"}),
+    "config.model": (
+        "config.model",
+        {"Config.delay_for": "get_host_delay", "Config.subject": "display_target"},
+    ),
     "config.servers": (
         "config.server_urls",
         {
@@ -172,7 +178,14 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "crawl.ending": (
         "core.crawl.finish_reasons",
-        {"Ending": "FinishReason", "Stop": "WorkerStop", "Stop.is_own": "is_local", "Failure": "RunFailure"},
+        {
+            "Ending": "FinishReason",
+            "Stop": "WorkerStop",
+            "Stop.is_own": "is_local",
+            "Stop.ending": "finish_reason",
+            "Failure": "RunFailure",
+            "Failure.SITE_WALLED": "SITE_BOT_PROTECTED",
+        },
     ),
     "crawl.folder": ("net.folder.crawl", {}),
     "crawl.frontier": (
@@ -233,7 +246,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Server.refuse_to_wait": "record_denied_pause",
         },
     ),
-    "crawl.site": ("core.crawl.site", {"SiteCrawl.doubt_last_failures": "reset_recent_failures"}),
+    "crawl.site": ("core.crawl.site", {"SiteCrawl.doubt_last_failures": "mark_recent_failures_unchecked"}),
     "crawl.throttle": ("core.crawl.rate_limits", {"Throttle": "AdaptiveThrottle"}),
     "crawl.traffic": (
         "core.crawl.rate_limits",
@@ -348,12 +361,15 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         "net.conversion",
         {"request_for": "build_request", "headers_of": "decode_headers", "answer_of": "parse_response"},
     ),
-    "fetch.parsing": ("net.parser", {"Parser": "PageParser"}),
+    "fetch.parsing": ("net.parser", {"Parser": "PageParser", "Parser.read": "parse"}),
     "fetch.resolver": ("net.resolver", {"addresses_of": "resolve_host"}),
     "fetch.resources": ("net.browser.resources", {"Resources": "ResourceFetcher"}),
     "fetch.scheduler": ("net.scheduler", {}),
     "fetch.tls": ("net.tls", {}),
-    "fetch.visit": ("net.browser.page_load", {"Visit": "PageLoad", "Visit.settle": "wait_until_idle"}),
+    "fetch.visit": (
+        "net.browser.page_load",
+        {"Visit": "PageLoad", "Visit.settle": "wait_until_idle", "Visit.missed_a_script": "is_incomplete"},
+    ),
     "fetch.wiring": (
         "net.spider_protocol",
         {
@@ -504,6 +520,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     "judge.outcome": (
         "core.checks.outcome",
         {
+            "Reason.BOT_WALL": "BOT_PROTECTION",
             "TRAPS": "TRAP_REASONS",
             "LIMITS": "LIMIT_REASONS",
             "PINNED": "PINNED_REASONS",
@@ -546,7 +563,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "within_policy": "make_policy_hook",
         },
     ),
-    "judge.robots": ("core.checks.robots", {"robots_of": "load_robots"}),
+    "judge.robots": ("core.checks.robots", {"robots_of": "make_robots_step"}),
     "judge.scope": (
         "core.checks.scope",
         {"Scope": "SiteScope", "Scope.adopted": "adopted_urls", "Scope.arrive_at": "set_final_start_url"},
@@ -558,6 +575,8 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Answer": "FetchResult",
             "Answer.gist": "page_text",
             "Answer.fault": "error",
+            "Answer.unchanged_since": "cached_validators",
+            "Answer.final": "no_retry",
             "Ask": "Fetch",
             "Ask.after": "delay",
             "Ask.rendering": "response_to_render",
@@ -572,7 +591,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         "core.checks.traps",
         {
             "Source": "Referrer",
-            "Source.leading_to": "descend",
+            "Source.leading_to": "for_child_page",
             "Traps": "TrapDetector",
             "Traps.admit": "detect",
         },
@@ -663,12 +682,13 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "CHECKED": "CHECKED_LOG",
             "FAILED": "FAILED_LOG",
             "LogLine.last": "last_field",
+            "LogLine.method": "scheme",
             "start_url_in": "find_start_url",
         },
     ),
     "render.logs": (
         "report.formats.logs",
-        {"state_log": "render_state_log", "request_log": "render_request_log"},
+        {"STATE_LOGS": "URL_LOGS", "state_log": "render_url_log", "request_log": "render_request_log"},
     ),
     "render.mails": ("report.mail.compose", {"mails_of": "compose_mails"}),
     "render.outputs": ("report.writer", {"publish": "write_report"}),
@@ -737,6 +757,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Finding.of": "from_dict",
             "Kind": "ReplacementKind",
             "Advice": "RepairAdvice",
+            "Advice.doubt": "review_reason",
             "UNREAD": "DESTINATION_UNCHECKED",
             "advise": "choose_replacement",
             "after_reading": "apply_move_check",
@@ -767,7 +788,10 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Mending.edits": "iter_edits",
         },
     ),
-    "repair.sources": ("repair.sources", {"Sources": "SourceFolder", "sources_in": "find_sources"}),
+    "repair.sources": (
+        "repair.sources",
+        {"SourceFile.targets": "find_targets", "Sources": "SourceFolder", "sources_in": "find_sources"},
+    ),
     "report.assemble": ("report.builder", {"is_shown": "is_reportable", "assemble": "build_report"}),
     "report.failing": ("report.model", {"fails": "fails_check", "failing": "failing_records"}),
     "report.left_out": ("report.coverage", {"left_out_of": "count_left_out"}),
@@ -791,6 +815,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Record.spots": "occurrences",
             "Record.background": "history",
             "Record.may_pass": "is_transient",
+            "Record.is_offsite": "leads_offsite",
             "Past": "RunComparison",
             "Past.faults": "broken_links",
             "Past.told": "notified",
@@ -849,6 +874,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "as_table": "pairs_to_dict",
             "Board": "RedisQueue",
             "Board.start_beating": "start_heartbeat",
+            "Board.instance": "instance_id",
         },
     ),
     "sharing.cookies": (
@@ -876,6 +902,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Reply.news": "events",
             "Reply.tally": "counts",
             "Reply.taken": "claimed",
+            "Reply.ending": "finish_reason",
             "Post": "PendingUpdates",
             "Post.tell": "add_event",
             "Post.send": "flush",
@@ -944,6 +971,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         {
             "IN_CODE": "REASON_IN_CODE",
             "SPLIT": "REASON_MULTILINE",
+            "PLACEHOLDER": "URL_PLACEHOLDER",
             "Syntax": "TargetSyntax",
             "Role": "TargetRole",
             "Role.PART": "SUBRESOURCE",
@@ -1009,7 +1037,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "steering.scrapyd": (
         "console.admin.scrapyd",
-        {"Scrapyd": "ScrapydClient", "Scrapyd.jobs": "list_jobs", "Scrapyd.log": "fetch_log"},
+        {"Scrapyd": "ScrapydNode", "Scrapyd.jobs": "list_jobs", "Scrapyd.log": "fetch_log"},
     ),
     "steering.wikis": (
         "console.admin.wikis",
@@ -1174,6 +1202,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Wanted": "SearchQuery",
             "Wanted.is_start": "is_prefix",
             "Wanted.starts_of_host": "host_prefixes",
+            "Wanted.words": "text",
             "Found": "SearchResults",
             "Found.rest_after": "next_cursor",
             "has_words": "url_contains",
@@ -1240,6 +1269,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Context.read": "parse_article",
             "Context.bars_bot": "excludes_bot",
             "Context.planner": "make_planner",
+            "Context.site": "site_info",
         },
     ),
     "wikibot.diffs": (
@@ -1319,13 +1349,14 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Dialect.role_of": "template_role",
             "Dialect.can_write": "has_templates",
             "Dialect.spelled_for_wiki": "fix_template_case",
+            "Dialect.services": "archive_url_parser",
         },
     ),
     "wikitext.layout": (
         "wiki.wikitext.parser",
         {
             "UnparsableError": "WikitextParseError",
-            "Ref": "RefTag",
+            "Ref": "RefElement",
             "Layout": "ParsedWikitext",
             "Layout.source": "masked_text",
             "layout_of": "parse_wikitext",
@@ -1356,6 +1387,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
             "Life": "LinkStatus",
             "NoCopy": "NoSnapshot",
             "CopyWanted": "SnapshotQuery",
+            "CopyWanted.written": "raw_url",
             "CopyInDoubt": "ArchiveMatchQuery",
             "Facts": "LinkFacts",
             "Facts.life_of": "link_status",

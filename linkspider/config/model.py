@@ -180,7 +180,7 @@ class Config(BaseModel):
         return SiteFolder.from_path(self.url, self.site or self.url, self.base_url)
 
     @property
-    def subject(self) -> str:
+    def display_target(self) -> str:
         """The URL or path that is checked, as it is shown to people."""
         return self.url or self.start_url
 

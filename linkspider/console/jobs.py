@@ -6,7 +6,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from linkspider.console.admin import jobs
-from linkspider.console.admin.scrapyd import ScrapydClient, ScrapydJob
+from linkspider.console.admin.scrapyd import ScrapydJob, ScrapydNode
 from linkspider.console.context import (
     PAGE_SIZE,
     current_username,
@@ -78,12 +78,12 @@ def log() -> ResponseReturnValue:
     )
 
 
-def _get_nodes() -> list[ScrapydClient]:
+def _get_nodes() -> list[ScrapydNode]:
     config = get_console().config
-    return [ScrapydClient(url, config) for url in config.scrapyd]
+    return [ScrapydNode(url, config) for url in config.scrapyd]
 
 
-def _get_node_or_404() -> ScrapydClient:
+def _get_node_or_404() -> ScrapydNode:
     """Return the node that the `node` field names. Only configured nodes are ever contacted."""
     node = next((node for node in _get_nodes() if node.name == get_field("node")), None)
     if node is None:
@@ -91,7 +91,7 @@ def _get_node_or_404() -> ScrapydClient:
     return node
 
 
-def _try_list_jobs(node: ScrapydClient) -> tuple[list[ScrapydJob], str]:
+def _try_list_jobs(node: ScrapydNode) -> tuple[list[ScrapydJob], str]:
     """Return a node's jobs and an error message, which is empty on success."""
     try:
         return node.list_jobs(), ""

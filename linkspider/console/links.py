@@ -67,7 +67,7 @@ def _search_pins(query: SearchQuery) -> dict[str, object]:
         in_settings = [
             pin
             for pin in parse_config_pins(get_console().config.pins)
-            if pin.state is query.state and query.words in pin.target and query.host in pin.target
+            if pin.state is query.state and query.text in pin.target and query.host in pin.target
         ]
     after = offset + PAGE_SIZE if len(stored) > PAGE_SIZE else None
     return {"rows": [], "pins": in_settings + stored[:PAGE_SIZE], "after": after}

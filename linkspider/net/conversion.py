@@ -6,8 +6,8 @@ linkspider's components pass these values to each other in `Request.meta`:
     rendering     a page to open in the browser, in place of a download
     cached_page   the stored page to use if the server answers 304
     kind          what the downloaded body is: "html", "css", "sitemap" or None
-    reader        the function that parses a file of a local folder
-    visit         what the browser saw while it rendered the page
+    parse         the function that parses a file of a local folder
+    page_load     what the browser saw while it rendered the page
 """
 
 from dataclasses import replace
@@ -66,7 +66,7 @@ async def parse_response(response: Response, url: str, parser: PageParser) -> Fe
     """Return the result of the request for `url`, with the body parsed if it is a document."""
     headers = decode_headers(response)
     if response.status == 304 and (cached := response.meta.get("cached_page")):
-        return FetchResult(url, 200, headers, b"", cached.document, unchanged_since=cached.validators)
+        return FetchResult(url, 200, headers, b"", cached.document, cached_validators=cached.validators)
     if "kind" not in response.meta:
         response = _classify_middleware_response(response, headers)
     return FetchResult(url, response.status, headers, response.body, await _parse_document(response, parser))
@@ -98,19 +98,19 @@ async def _parse_document(response: Response, parser: PageParser) -> Document | 
         return None
     if kind == "css":
         return parse_css(response.text, response.url)
-    if "visit" in response.meta:
+    if "page_load" in response.meta:
         return await _parse_rendered_page(response, parser)
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()
     page = RawPage(response.url, response.body, response.encoding, is_xhtml)
-    return await parser.read(page, response.meta.get("reader", parse_page))
+    return await parser.parse(page, response.meta.get("parse", parse_page))
 
 
 async def _parse_rendered_page(response: TextResponse, parser: PageParser) -> Document:
     """Parse a page from the browser. The URLs that its scripts tried to navigate to count as links."""
-    load = response.meta["visit"]
-    document = await parser.read(
+    load = response.meta["page_load"]
+    document = await parser.parse(
         RawPage(response.url, response.body, response.encoding, False, load.encoding)
     )
     navigations = [Link(url, kind="refresh") for url in load.navigations]
     links = PackedLinks.from_links([*document.links, *navigations])
-    return replace(document, links=links, scripted=load.missed_a_script)
+    return replace(document, links=links, scripted=load.is_incomplete)

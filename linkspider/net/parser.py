@@ -32,7 +32,7 @@ class PageParser:
         self._writer: asyncio.StreamWriter | None = None  # set while the subprocess accepts pages
         self._waiting: deque[asyncio.Future[Document | None]] = deque()
 
-    async def read(
+    async def parse(
         self, page: RawPage, reader: Callable[[RawPage, Sequence[str]], Document] = parse_page
     ) -> Document:
         """Parse a page with `reader`, which must be picklable because it may run in the subprocess."""

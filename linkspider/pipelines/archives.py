@@ -88,7 +88,7 @@ class ArchivesPipeline(BasePipeline):
                 target = _single_redirect_target(job.crawl.runner.done[url]) or url
             self.spider.progress.activity = f"asking the archives: {len(queue):,} to go"
             # If the time runs out now, this entry puts the URL last in the next run, so it blocks no others.
-            unfinished = ArchiveLookup(LookupStatus.COULD_NOT_ASK, time.time(), "", detail="the time ran out")
+            unfinished = ArchiveLookup(LookupStatus.UNAVAILABLE, time.time(), "", detail="the time ran out")
             save_lookup(job.database, url, unfinished)
             should_save = is_live[url] and job.config.archive_save
             save_lookup(job.database, url, await client.look_up(target, last_good.get(url), should_save))

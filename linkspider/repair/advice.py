@@ -56,7 +56,7 @@ class RepairAdvice(NamedTuple):
 
     kind: ReplacementKind | None = None
     new_url: str | None = None
-    doubt: str = ""  # why a person must decide, or why there is no new URL
+    review_reason: str = ""  # why a person must decide, or why there is no new URL
 
 
 def is_finding(outcome: Outcome) -> bool:
@@ -73,12 +73,12 @@ def choose_replacement(finding: Finding, trust_gone: bool = False) -> RepairAdvi
     outcome = finding.outcome
     if outcome.reason == Reason.MOVED:
         advice = _assess_move(finding.url, outcome)
-        return advice._replace(doubt=advice.doubt or DESTINATION_UNCHECKED)
+        return advice._replace(review_reason=advice.review_reason or DESTINATION_UNCHECKED)
     if finding.suggestion:
         return RepairAdvice(ReplacementKind.SIMILAR, finding.suggestion, "it has a near match")
     if not finding.archive_url:
         could_have_one = finding.state and not finding.onsite
-        return RepairAdvice(doubt="the report has no archive copy of it" if could_have_one else "")
+        return RepairAdvice(review_reason="the report has no archive copy of it" if could_have_one else "")
     is_gone = _is_definitely_gone(outcome)
     if finding.state in (HealthState.DEAD, HealthState.PERMADEAD) or (trust_gone and is_gone):
         return RepairAdvice(ReplacementKind.ARCHIVE, finding.archive_url)
@@ -89,19 +89,19 @@ def choose_replacement(finding: Finding, trust_gone: bool = False) -> RepairAdvi
 def apply_move_check(finding: Finding, outcome: Outcome) -> RepairAdvice:
     """Return the advice for a moved link, given the `outcome` of following its redirect again."""
     if outcome.reason != Reason.MOVED or not outcome.final_url:
-        return RepairAdvice(doubt=f"when followed again, it gave {outcome.reason}")
+        return RepairAdvice(review_reason=f"when followed again, it gave {outcome.reason}")
     # A destination that varies may contain a session id, which must not be written into a file.
     if outcome.final_url.partition("#")[0] != finding.outcome.final_url:
-        return RepairAdvice(doubt="it does not lead to the same place each time")
+        return RepairAdvice(review_reason="it does not lead to the same place each time")
     return _assess_move(finding.url, outcome)
 
 
 def _assess_move(url: str, outcome: Outcome) -> RepairAdvice:
     destination = outcome.final_url or url
     if outcome.detail:
-        return RepairAdvice(doubt=f"it leads {outcome.detail}")
+        return RepairAdvice(review_reason=f"it leads {outcome.detail}")
     if urls.parse(url).has_credentials() or urls.parse(destination).has_credentials():
-        return RepairAdvice(doubt="it holds a login")
+        return RepairAdvice(review_reason="it holds a login")
     risk = move_risk(url, destination)
     return RepairAdvice(ReplacementKind.MOVED, destination, f"it has moved {risk}" if risk else "")
 

@@ -51,12 +51,12 @@ class FileRepairer:
 
     def _repair_file(self, source: SourceFile, advice: Mapping[str, RepairAdvice]) -> str | None:
         """Return the file's new text, or None if it cannot be changed. Count its links in `stats`."""
-        targets = source.targets()
+        targets = source.find_targets()
         matches = list(self._matcher.find_matches(source, targets))
         hrefs = {}
         for match in matches:
             repair = advice[match.finding.url]
-            if repair.new_url and not repair.doubt and not _find_obstacle(match, repair):
+            if repair.new_url and not repair.review_reason and not _find_obstacle(match, repair):
                 hrefs[match.target] = build_href(match, repair.new_url)
         text = replace_hrefs(source, targets, hrefs) if hrefs else None
 
@@ -68,7 +68,7 @@ class FileRepairer:
                 continue
             repair = advice[url]
             reason = ""
-            if repair.new_url and not repair.doubt:
+            if repair.new_url and not repair.review_reason:
                 reason = _find_obstacle(match, repair) or _UNSAFE_EDIT_MESSAGE
             location = f"{source.name}:{lines.line_number(match.target.start)}"
             self.stats.unfixed.setdefault(url, []).append((location, reason))
@@ -78,7 +78,7 @@ class FileRepairer:
         """Record the findings and snapshots that a file links to. Return True if it links to a finding."""
         if source is None:
             return False
-        targets = source.targets()
+        targets = source.find_targets()
         self.urls_archived |= self._matcher.find_already_archived(targets)
         found = {match.finding.url for match in self._matcher.find_matches(source, targets)}
         self.urls_found |= found
@@ -112,5 +112,5 @@ def replace_hrefs(
             position = target.end
         expected.append((href, target.role))
     text = "".join(pieces) + source.text[position:]
-    found = [(target.href, target.role) for target in replace(source, text=text).targets()]
+    found = [(target.href, target.role) for target in replace(source, text=text).find_targets()]
     return text if found == expected else None

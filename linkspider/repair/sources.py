@@ -32,7 +32,7 @@ class SourceFile:
     name: str  # relative to the folder
     text: str  # with its BOM and line endings unchanged
 
-    def targets(self) -> list[LinkTarget]:
+    def find_targets(self) -> list[LinkTarget]:
         """Return the file's link targets, with their offsets into `text`."""
         offset = len(_BOM) if self.text.startswith(_BOM) else 0
         found = _SCANNERS[self.path.suffix.lower()](self.text[offset:])

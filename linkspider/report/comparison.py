@@ -59,7 +59,7 @@ def attach_history(database: Database, run: Run, config: Config, records: list[L
             if record.outcome == Outcome(Reason.SUBSCRIPTION) and not pin:
                 record.state = HealthState.SUBSCRIPTION
         archive_while_alive = verdict is Verdict.OK and config.archives_live_links
-        if record.state and record.is_offsite and (verdict is Verdict.BROKEN or archive_while_alive):
+        if record.state and record.leads_offsite and (verdict is Verdict.BROKEN or archive_while_alive):
             record.history = RecordHistory(pin=pin)
             archivable.append(record)
         if verdict in (Verdict.BROKEN, Verdict.UNSURE):

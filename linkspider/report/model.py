@@ -57,7 +57,7 @@ class LinkRecord:
     url: str
     outcome: Outcome
     onsite: bool
-    is_offsite: bool  # it is, or redirects to, a web URL on another server
+    leads_offsite: bool  # it is, or redirects to, a web URL on another server
     maintainer: str | None = None
     parents: list[str] = field(default_factory=list)
     occurrences: list[Occurrence] = field(default_factory=list)  # only for links that the report lists
@@ -69,7 +69,9 @@ class LinkRecord:
     @property
     def is_transient(self) -> bool:
         """True if the link is offsite, not dead yet, and failed in a way that is often temporary."""
-        return self.is_offsite and self.state is not HealthState.DEAD and is_transient_outcome(self.outcome)
+        return (
+            self.leads_offsite and self.state is not HealthState.DEAD and is_transient_outcome(self.outcome)
+        )
 
     @property
     def lookup(self) -> ArchiveLookup | None:
@@ -186,7 +188,7 @@ def fails_check(record: LinkRecord, report: Report) -> bool:
     """Return True if this broken link makes the check fail under the setting `fail_on`."""
     match report.config.fail_on:
         case "dead":
-            return not record.is_offsite or record.state in (HealthState.DEAD, HealthState.PERMADEAD)
+            return not record.leads_offsite or record.state in (HealthState.DEAD, HealthState.PERMADEAD)
         case "new":
             # In a first run every broken link counts. Otherwise a CI job that does not keep its database
             # could never fail.

@@ -50,7 +50,7 @@ def add_suggestions(
     missing = (
         record
         for record in records
-        if record.outcome.reason in reasons and record.onsite and not record.is_offsite
+        if record.outcome.reason in reasons and record.onsite and not record.leads_offsite
     )
     ranked = Report.sort_by_impact(missing)[:_MAX_SUGGESTIONS]
     _suggest_urls([record for record in ranked if record.outcome.reason in _NOT_FOUND_REASONS], outcomes)

@@ -12,7 +12,7 @@ from linkspider.report.formats.csv import write_broken_csv
 from linkspider.report.formats.html import render_html
 from linkspider.report.formats.jsonl import render_jsonl, serialize_record
 from linkspider.report.formats.junit import render_junit
-from linkspider.report.formats.logs import STATE_LOGS, render_request_log, render_state_log
+from linkspider.report.formats.logs import URL_LOGS, render_request_log, render_url_log
 from linkspider.report.formats.repairs import write_replacements_csv
 from linkspider.report.formats.summary import render_summary_json
 from linkspider.report.formats.wiki_diff import render_edits_diff
@@ -33,7 +33,7 @@ def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Pa
         "summary.json": [render_summary_json(report)],
         "junit.xml": render_junit(report),
         "LinkTest.log": render_request_log(requests),
-        **{name: render_state_log(report, name) for name in STATE_LOGS},
+        **{name: render_url_log(report, name) for name in URL_LOGS},
     }
     if report.config.api:
         contents["edits.diff"] = render_edits_diff(report)

@@ -45,9 +45,9 @@ def search_pins(database: Database, search: SearchQuery, offset: int, limit: int
     """Return one page of the stored pins that match a search, which must name a state."""
     query = _SELECT_PINS.where(pins.c.state == search.state)
     target = pins.c.target
-    if search.words:
-        host = urls.get_host(search.words) if urls.is_web_url(search.words) else ""
-        query = query.where(url_contains(database, target, search.words) | (target == host))
+    if search.text:
+        host = urls.get_host(search.text) if urls.is_web_url(search.text) else ""
+        query = query.where(url_contains(database, target, search.text) | (target == host))
     if search.host:
         on_host = (target.startswith(prefix, autoescape=True) for prefix in search.host_prefixes)
         query = query.where(or_(target == search.host, *on_host))

@@ -20,13 +20,13 @@ _FOLDER_URL_PATTERN = "https://____________.folder.invalid/%"
 class SearchQuery(NamedTuple):
     """The filters of a link search. An empty field matches everything."""
 
-    words: str = ""  # a URL prefix if it starts with a scheme, otherwise any part of the URL
+    text: str = ""  # a URL prefix if it starts with a scheme, otherwise any part of the URL
     host: str = ""
     state: HealthState | None = None
 
     @property
     def is_prefix(self) -> bool:
-        return self.words.startswith(("http://", "https://"))
+        return self.text.startswith(("http://", "https://"))
 
     @property
     def host_prefixes(self) -> list[str]:
@@ -75,7 +75,7 @@ def url_contains(database: Database, url: ColumnElement[str], words: str) -> Col
 
 def _url_prefixes(search: SearchQuery) -> list[str]:
     """Return the prefixes of the URL ranges that the search has to read, in sorted order."""
-    typed = search.words if search.is_prefix else ""
+    typed = search.text if search.is_prefix else ""
     if not search.host:
         return [typed]
     return [
@@ -90,8 +90,8 @@ def _build_conditions(
 ) -> tuple[list[ColumnElement[bool]], list[ColumnElement[bool]]]:
     """Return the conditions that an index can answer, and those that must be tested on each URL."""
     indexed, scanned = [], []
-    if search.words and not search.is_prefix:
-        scanned.append(url_contains(database, history.c.url, search.words))
+    if search.text and not search.is_prefix:
+        scanned.append(url_contains(database, history.c.url, search.text))
     if search.state is HealthState.ALIVE:
         scanned.append(history.c.state == search.state)
     elif search.state:

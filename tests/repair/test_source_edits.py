@@ -24,7 +24,7 @@ OLD, NEW = "http://old.test/a", "http://new.test/b"
 def replace_link(extension, text, old=OLD, new=NEW):
     source = SourceFile(Path(f"a.{extension}"), f"a.{extension}", text)
     matcher = FindingMatcher([Finding(old, Outcome("http-404"), False, "dead", new, None, [], {})], None)
-    matches = matcher.find_matches(source, targets := source.targets())
+    matches = matcher.find_matches(source, targets := source.find_targets())
     return replace_hrefs(
         source,
         targets,

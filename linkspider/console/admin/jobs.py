@@ -6,7 +6,7 @@ import time
 
 from linkspider.config.loader import validate_settings
 from linkspider.config.model import SECRET_KEYS
-from linkspider.console.admin.scrapyd import ScrapydClient
+from linkspider.console.admin.scrapyd import ScrapydNode
 from linkspider.core import urls
 from linkspider.errors import SettingsError
 from linkspider.store.audit import record_change
@@ -20,7 +20,7 @@ _CONTROL_CHARACTER = re.compile(r"[\0-\x08\n-\x1f]")
 
 
 def start_job(
-    database: Database, who: str, node: ScrapydClient, spider: str, address: str, settings_text: str
+    database: Database, who: str, node: ScrapydNode, spider: str, address: str, settings_text: str
 ) -> str:
     """Validate a job's settings, schedule it on the node, and return its id.
 
@@ -51,7 +51,7 @@ def start_job(
     return job_id
 
 
-def cancel_job(database: Database, who: str, node: ScrapydClient, job_id: str) -> str | None:
+def cancel_job(database: Database, who: str, node: ScrapydNode, job_id: str) -> str | None:
     """Cancel a job and return the state that it was in, or None if it had already ended."""
     if state := node.cancel(job_id):
         record_change(database, who, "cancelled the job", job_id, f"on {node.name}")

@@ -30,7 +30,7 @@ class ScrapydJob(NamedTuple):
     ended: str
 
 
-class ScrapydClient:
+class ScrapydNode:
     """The jobs of our project on one Scrapyd server. `name` is its URL without the login."""
 
     def __init__(self, url: ServerUrl, config: Config) -> None:

@@ -21,7 +21,7 @@ from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.redirects import RedirectChain, RedirectHook, follow_redirects
 from linkspider.core.checks.responses import classify_failure, fetch_with_retries
-from linkspider.core.checks.robots import load_robots
+from linkspider.core.checks.robots import make_robots_step
 from linkspider.core.checks.soft404 import says_for_sale, says_not_found
 from linkspider.core.checks.soft404_probe import probe_soft_404
 from linkspider.core.checks.steps import AwaitCheck, Fetch, FetchResult, ReadMode, Steps
@@ -111,7 +111,7 @@ def _skip_outcome(url: str, policy: CrawlPolicy) -> Steps[Outcome | None]:
     """Return the outcome of a URL that must not be requested, or None if it may be."""
     if policy.scope.is_onsite(url):
         # This step stores the rules in the policy, where skip_reason reads them.
-        yield load_robots(urls.get_origin(url), policy)
+        yield make_robots_step(urls.get_origin(url), policy)
     reason = policy.skip_reason(url)
     return Outcome(reason) if reason else None
 
@@ -164,8 +164,10 @@ def _evaluate_chain(chain: RedirectChain, policy: CrawlPolicy, probe: bool = Tru
     if response and _should_read_destination(url, response, policy):
         response = yield from fetch_with_retries(Fetch(destination, read=ReadMode.PAGE), policy, retries=0)
         failure = classify_failure(response)
-        if failure and failure[0] == Reason.BOT_WALL:
-            return CheckResult(outcome._replace(reason=Reason.BOT_WALL, detail=failure[1], method="GET"))
+        if failure and failure[0] == Reason.BOT_PROTECTION:
+            return CheckResult(
+                outcome._replace(reason=Reason.BOT_PROTECTION, detail=failure[1], method="GET")
+            )
     page = response.page if response and response.is_success else None
     if page and logins.is_login_page(destination, page.page_text):
         outcome = outcome._replace(asks_login=True)
@@ -244,8 +246,8 @@ def _cacheable_validators(
     """
     is_logged_in = policy.config.logged_in or bool(policy.config.host_headers)
     validators = parse_validators(response.headers, is_logged_in)
-    if response.unchanged_since or not validators:
-        return response.unchanged_since
+    if response.cached_validators or not validators:
+        return response.cached_validators
     is_ordinary = response.status == 200 and response.document and response.document.kind != "sitemap"
     if (
         not is_ordinary

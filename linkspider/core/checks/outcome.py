@@ -51,7 +51,7 @@ class Reason(StrEnum):
     PERMADEAD = "permadead"
 
     # Verdict.UNSURE
-    BOT_WALL = "bot-wall"
+    BOT_PROTECTION = "bot-wall"
     RATE_LIMITED = "rate-limited"
     LOGIN_REQUIRED = "login-required"
     FORBIDDEN = "forbidden"
@@ -113,7 +113,13 @@ _REASONS_BY_VERDICT = {
         *(Reason.SOFT_404, Reason.PARKED, Reason.MISSING_ANCHOR, Reason.PERMADEAD),
     },
     Verdict.UNSURE: {
-        *(Reason.BOT_WALL, Reason.RATE_LIMITED, Reason.LOGIN_REQUIRED, Reason.FORBIDDEN, Reason.INTERSTITIAL),
+        *(
+            Reason.BOT_PROTECTION,
+            Reason.RATE_LIMITED,
+            Reason.LOGIN_REQUIRED,
+            Reason.FORBIDDEN,
+            Reason.INTERSTITIAL,
+        ),
         *(Reason.UNKNOWN_NAME, Reason.TLS_UNKNOWN_ISSUER, Reason.TLS_UNSUPPORTED, Reason.BAD_RESPONSE),
         *(Reason.PROXY_FAILURE, Reason.LOCAL_FAILURE, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT),
         *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR, Reason.SUBSCRIPTION, Reason.NETWORK_DOWN),

@@ -36,7 +36,7 @@ def classify_failure(response: FetchResult) -> tuple[str, str] | None:
     if response.error:
         return response.error, response.detail
     if vendor := detect_bot_protection(response):
-        return Reason.BOT_WALL, vendor
+        return Reason.BOT_PROTECTION, vendor
     if _is_rate_limit(response):
         return Reason.RATE_LIMITED, ""
     if response.status in REDIRECT_STATUSES:
@@ -56,7 +56,7 @@ def fetch_with_retries(fetch: Fetch, policy: CrawlPolicy, retries: int) -> Steps
     retries_done = 0
     while True:
         response: FetchResult = yield fetch
-        if response.final or response.is_success or detect_bot_protection(response):
+        if response.no_retry or response.is_success or detect_bot_protection(response):
             return response
         max_retries = min(retries, 1) if response.error in _TIMEOUT_ERRORS else retries
         if _is_rate_limit(response):

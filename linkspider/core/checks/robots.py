@@ -22,7 +22,7 @@ class RobotsFile:
     unreadable: bool = False  # a server or network error, as opposed to a missing file
 
 
-def load_robots(origin: str, policy: CrawlPolicy) -> RunOnce:
+def make_robots_step(origin: str, policy: CrawlPolicy) -> RunOnce:
     """Return a step that loads an origin's rules into `policy.robots`, once per run.
 
     Yielding the step gives back a `RobotsFile`.

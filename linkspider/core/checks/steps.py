@@ -59,9 +59,9 @@ class FetchResult:
     document: Document | None = None  # the parsed body
     error: str | None = None  # a reason code, such as Reason.TIMEOUT
     detail: str = ""  # more about the error
-    final: bool = False  # do not retry: the crawl has given up on this server
+    no_retry: bool = False  # do not retry: the crawl has given up on this server
     # Set if the server responded with 304. `document` then comes from an earlier run.
-    unchanged_since: CacheValidators | None = None
+    cached_validators: CacheValidators | None = None
 
     @property
     def page(self) -> Document | None:
@@ -70,7 +70,7 @@ class FetchResult:
         An unchanged page gives None: its text was not stored, and nothing in it was suspicious when it was
         read.
         """
-        if self.document and self.document.kind == "html" and not self.unchanged_since:
+        if self.document and self.document.kind == "html" and not self.cached_validators:
             return self.document
         return None
 

@@ -33,7 +33,7 @@ class Referrer(NamedTuple):
     fingerprint: int = 0  # a checksum of its body, or 0 if there is none
     copies: int = 0  # how many pages in a row led to it with the same body and a shorter path
 
-    def descend(self, url: str, document: Document) -> "Referrer":
+    def for_child_page(self, url: str, document: Document) -> "Referrer":
         """Return the referrer for the links of `document`, which this page links to as `url`."""
         has_same_body = self.fingerprint != 0 and document.fingerprint == self.fingerprint
         is_copy = has_same_body and url.count("/") > self.url.count("/")

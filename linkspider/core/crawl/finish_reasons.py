@@ -17,7 +17,7 @@ class FinishReason(StrEnum):
 class WorkerStop(NamedTuple):
     """Why one of several workers stops crawling."""
 
-    ending: FinishReason | None = None  # None if the run had already ended
+    finish_reason: FinishReason | None = None  # None if the run had already ended
     message: str = ""
     is_local: bool = False  # the cause affects only this worker, so the others can continue
 
@@ -30,6 +30,6 @@ class RunFailure(StrEnum):
     NOT_A_PAGE = "not-a-page"
     SITE_DOWN = "site-down"
     SITE_REFUSES = "site-refuses"
-    SITE_WALLED = "site-walled"
+    SITE_BOT_PROTECTED = "site-walled"
     SESSION_ENDED = "session-ended"
     NETWORK_DOWN = "network-down"

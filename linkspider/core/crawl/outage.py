@@ -53,9 +53,9 @@ class OutageDetector:
         start_url = self._policy.scope.start_urls[-1]
         if outcome.reason in CONNECT_ERRORS and server_has_responded:
             return RunFailure.SITE_DOWN
-        if outcome.reason == Reason.BOT_WALL:
+        if outcome.reason == Reason.BOT_PROTECTION:
             refetched = yield from self._refetch(start_url)
-            return RunFailure.SITE_WALLED if refetched.reason == Reason.BOT_WALL else None
+            return RunFailure.SITE_BOT_PROTECTED if refetched.reason == Reason.BOT_PROTECTION else None
         if self._policy.config.logged_in and (
             outcome.reason in ACCESS_DENIED_REASONS or _is_unexpected_login(outcome)
         ):

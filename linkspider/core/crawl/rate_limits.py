@@ -54,7 +54,7 @@ class ServerState:
         elif result.error in CONNECT_ERRORS and fetch.delay and not (self.has_responded or self.onsite):
             self.unreachable.add(fetch.url)
             if len(self.unreachable) >= _MAX_UNREACHABLE_URLS:
-                self.give_up_result = FetchResult("", error=result.error, detail=result.detail, final=True)
+                self.give_up_result = FetchResult("", error=result.error, detail=result.detail, no_retry=True)
 
     def record_denied_pause(self) -> None:
         """Count a pause that would have exceeded `max_wait`.
@@ -63,7 +63,7 @@ class ServerState:
         """
         self.denied_pauses += 1
         if not self.onsite or self.denied_pauses >= _MAX_DENIED_PAUSES:
-            self.give_up_result = FetchResult("", error=Reason.RATE_LIMITED, final=True)
+            self.give_up_result = FetchResult("", error=Reason.RATE_LIMITED, no_retry=True)
 
 
 class AdaptiveThrottle:

@@ -10,7 +10,7 @@ from linkspider.core.checks.conditional import CacheValidators
 from linkspider.core.checks.link_check import CheckResult, check_link, check_start_url
 from linkspider.core.checks.outcome import PINNED_REASONS, TRAP_REASONS, Outcome, Reason, Verdict
 from linkspider.core.checks.policy import CrawlPolicy
-from linkspider.core.checks.robots import RobotsFile, load_robots
+from linkspider.core.checks.robots import RobotsFile, make_robots_step
 from linkspider.core.checks.steps import Steps
 from linkspider.core.checks.traps import Referrer, TrapDetector
 from linkspider.core.crawl.finish_reasons import RunFailure
@@ -134,9 +134,9 @@ class SiteCrawl(HistoryAwareCrawl):
         failure = yield from self._outage_detector.diagnose(url, outcome, has_responded)
         if failure:
             self._fail(failure, url, outcome)
-            self.reset_recent_failures()
+            self.mark_recent_failures_unchecked()
 
-    def reset_recent_failures(self) -> None:
+    def mark_recent_failures_unchecked(self) -> None:
         """Record the latest failed pages as not checked, since an outage of the site may have caused them."""
         for url in self._outage_detector.recent_failures:
             self.record(url, Outcome(Reason.NOT_CHECKED))
@@ -158,8 +158,8 @@ class SiteCrawl(HistoryAwareCrawl):
         left_site = outcome.final_url is not None and not self._scope.is_onsite(outcome.final_url)
         if left_site and outcome.reason != Reason.LOGIN_REQUIRED:
             return RunFailure.LEFT_DOMAINS
-        if outcome.reason == Reason.BOT_WALL:
-            return RunFailure.SITE_WALLED
+        if outcome.reason == Reason.BOT_PROTECTION:
+            return RunFailure.SITE_BOT_PROTECTED
         if self.policy.config.logged_in and (outcome.reason == Reason.LOGIN_REQUIRED or outcome.asks_login):
             return RunFailure.SESSION_ENDED
         final_url = outcome.final_url or self.policy.config.start_url
@@ -200,7 +200,7 @@ class SiteCrawl(HistoryAwareCrawl):
         if document.kind == "sitemap":
             entries = [link for link in document.links if self._wants_sitemap_entry(link, url)]
             document = replace(document, links=PackedLinks.from_links(entries))
-        source = parent.descend(url, document)
+        source = parent.for_child_page(url, document)
         self._results.pages.append(CrawledPage(url, document, source.depth, followed, validators))
         if followed:
             self._schedule_links(document.links.targets, source)
@@ -247,7 +247,7 @@ class SiteCrawl(HistoryAwareCrawl):
 
     def _read_robots(self, origin: str) -> Steps[None]:
         """Load an origin's robots.txt, then schedule its sitemaps and the links that waited for it."""
-        robots: RobotsFile = yield load_robots(origin, self.policy)
+        robots: RobotsFile = yield make_robots_step(origin, self.policy)
         if robots.unreadable and self.runner.rate_limiter.get_server_state(robots.url).has_responded:
             self._unreadable_robots.append(robots.url)
         if robots.sitemaps:

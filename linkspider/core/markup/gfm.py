@@ -16,7 +16,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
 from linkspider.core import urls
-from linkspider.core.markup.targets import PLACEHOLDER, LinkTarget, TargetRole, TargetSyntax
+from linkspider.core.markup.targets import URL_PLACEHOLDER, LinkTarget, TargetRole, TargetSyntax
 
 _InlineRule = Callable[[StateInline, bool], bool]
 _TRAILING_SCHEME = re.compile(r"(?<![a-z])https?\Z", re.IGNORECASE)
@@ -148,7 +148,7 @@ def _bare_url_rule(state: StateInline, silent: bool) -> bool:
     state.pending = state.pending[: -len(scheme[0])]
     state.pos = start + len(written)
     # An example such as "http://host:port" is not meant as a link, so it stays text.
-    if not urls.is_valid(href) or PLACEHOLDER.match(state.src, rest.end()):
+    if not urls.is_valid(href) or URL_PLACEHOLDER.match(state.src, rest.end()):
         state.pending += href
         return True
     state.push("link_open", "a", 1).attrs = {"href": state.md.normalizeLink(href)}

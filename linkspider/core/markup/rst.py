@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from linkspider.core.markup.targets import (
-    PLACEHOLDER,
+    URL_PLACEHOLDER,
     LineIndex,
     LinkTarget,
     TargetRole,
@@ -203,7 +203,7 @@ class _RstScanner:
                 first, last = (found.start("text") + position for position in embedded.span(1))
                 target = self._make_target(first, last, TargetRole.LINK)
                 yield target._replace(uneditable_reason=uneditable_reason)
-            elif found["bare"] and not PLACEHOLDER.match(self._text, found.end()):
+            elif found["bare"] and not URL_PLACEHOLDER.match(self._text, found.end()):
                 written = found["bare"].rstrip(".,;:!?'()[]-")
                 href = written.replace("\\", "")
                 yield LinkTarget(

@@ -30,7 +30,7 @@ REASON_MULTILINE = "it is split over several lines"
 _LINE_END = re.compile(r"\r\n?|\n")
 # This matches a placeholder after a bare URL. "https://example.org/users/<name>" is a pattern and not a link,
 # whereas "https://example.org/<br>" is a link followed by a tag.
-PLACEHOLDER = re.compile(r"<(?![/!]|(br|sup|sub|span|small|img|a)\b)")
+URL_PLACEHOLDER = re.compile(r"<(?![/!]|(br|sup|sub|span|small|img|a)\b)")
 
 
 def find_template_spans(text: str) -> Iterator[tuple[int, int]]:

@@ -59,7 +59,7 @@ class PageLoad:
         self, page: FetchResult, fetch: Callable[[BrowserRequest], Awaitable[Response | None]], timeout: float
     ) -> None:
         self.navigations: list[str] = []  # the URLs that the page tried to navigate to
-        self.missed_a_script = False  # a script or its data did not load, so the page may be incomplete
+        self.is_incomplete = False  # a script or its data did not load, so the page may be incomplete
         self.encoding = "utf-8"  # the encoding of the query strings in the page's links
         self.tab: Page | None = None
         self._page = page
@@ -91,7 +91,7 @@ class PageLoad:
             if self._in_flight or size != previous:
                 quiet_since = time.monotonic()
         if self._in_flight > 0:
-            self.missed_a_script = True
+            self.is_incomplete = True
         self.encoding = resolve_encoding(await tab.evaluate("document.characterSet")) or self.encoding
         await tab.evaluate(_COPY_SHADOW_TREES)
 
@@ -122,7 +122,7 @@ class PageLoad:
         response = await self._fetch(request) if request.resource_type in _FETCHED_RESOURCE_TYPES else None
         has_failed = response is None or response.status in _FAILED_STATUSES
         if has_failed and request.resource_type in _SCRIPT_RESOURCE_TYPES:
-            self.missed_a_script = True
+            self.is_incomplete = True
         if response is None:
             await route.abort()
         else:

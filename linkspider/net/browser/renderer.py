@@ -38,7 +38,7 @@ class BrowserRenderer:
         self._context_ids = count()
 
     async def render(self, request: Request) -> Response:
-        """Render the `FetchResult` in `meta["rendering"]`, and leave its `PageLoad` in `meta["visit"]`.
+        """Render the `FetchResult` in `meta["rendering"]`, and leave its `PageLoad` in `meta["page_load"]`.
 
         Raise FetchError if the page fails to render, and LinkspiderError if the browser does not start.
         """
@@ -54,7 +54,7 @@ class BrowserRenderer:
                 raise FetchError(Reason.RENDER_FAILED, "it crashed or closed the browser's tab") from None
             finally:
                 await _close_context(page_load)
-        request.meta["visit"] = page_load
+        request.meta["page_load"] = page_load
         return response
 
     async def _open(self, request: Request, page_load: PageLoad) -> Response:

@@ -37,7 +37,7 @@ class DistributedCrawl(SiteCrawl):
         self.runner = DistributedCheckRunner(policy, self.check, clock, redis_queue, self._updates)
         self._rate_limiter = DistributedRateLimiter(policy, redis_queue, self._updates)
         self.runner.rate_limiter = self._rate_limiter
-        self._cookies = CookieSynchronizer(policy, self._updates, redis_queue.instance)
+        self._cookies = CookieSynchronizer(policy, self._updates, redis_queue.instance_id)
         self._trap_detector.count_variant = self._count_variant
         self._pending = 0
         self._global_counts = Counter[str]()
@@ -117,8 +117,8 @@ class DistributedCrawl(SiteCrawl):
                 self.runner.spawn(self._check_start(url), url)
             else:
                 self.runner.receive(url, source)
-        if reply.ending:
-            self.finish_reason = FinishReason(reply.ending)
+        if reply.finish_reason:
+            self.finish_reason = FinishReason(reply.finish_reason)
             if self.finish_reason not in (FinishReason.FINISHED, FinishReason.MAX_LINKS):
                 self.halted = True
         if not self.halted:

@@ -48,7 +48,7 @@ class DistributedRateLimiter(RateLimiter[QueuedRequest]):
         elif event.kind == "gave-up":
             error, detail = details[0], details[1]
             self.get_server_state(url).give_up_result = FetchResult(
-                "", error=error, detail=detail, final=True
+                "", error=error, detail=detail, no_retry=True
             )
         else:
             seconds_left = details[0] - event.age

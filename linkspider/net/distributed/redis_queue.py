@@ -64,7 +64,7 @@ class RedisQueue:
     def __init__(self, url: ServerUrl, site: str, lease: float) -> None:
         self.worker = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(3)}"
         # The run's ID in the Redis keys. It is replaced when this worker joins an existing run.
-        self.instance = secrets.token_hex(8)
+        self.instance_id = secrets.token_hex(8)
         self._url = url
         self._lease = lease
         # The 1 is the version of the key layout, so that workers with different layouts never share keys.
@@ -113,7 +113,7 @@ class RedisQueue:
             time.sleep(self._lease / _HEARTBEATS_PER_LEASE)
 
     def _run_script(self, client: redis.Redis, operation: str, arguments: dict[str, object]) -> Any:
-        common = {"instance": self.instance, "lease": to_milliseconds(self._lease)}
+        common = {"instance": self.instance_id, "lease": to_milliseconds(self._lease)}
         return self._script(
             args=[self._key_prefix, operation, self.worker, orjson.dumps(arguments | common)], client=client
         )

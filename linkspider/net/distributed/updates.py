@@ -21,7 +21,7 @@ class Event(NamedTuple):
 class SyncReply(NamedTuple):
     """The state of the run, and the new work, that Redis returns for a sync."""
 
-    ending: str  # a `FinishReason` value, or empty while the crawl continues
+    finish_reason: str  # a `FinishReason` value, or empty while the crawl continues
     pending: int  # URLs that are queued, or claimed by any worker
     claimed: list[str]  # the queue entries that this worker is to check
     events: list[Event]  # from the other workers

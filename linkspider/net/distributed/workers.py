@@ -54,7 +54,7 @@ def join_or_open_run(redis_queue: RedisQueue, config: Config) -> JoinResult:
         if role != "early":
             break
         time.sleep(_JOIN_RETRY_INTERVAL)
-    redis_queue.instance = instance
+    redis_queue.instance_id = instance
     run = pairs_to_dict(fields)
     if role == "unlike":
         run_settings = parse_redis_json(run["settings"])
@@ -154,7 +154,7 @@ class WorkerGroup:
     def _store_remaining(self, commit: Callable[[], None]) -> WorkerStop | None:
         """Commit and acknowledge the remaining results. Return a stop cause if the commit fails."""
         if self._crawl.finish_reason is FinishReason.FAILED:
-            self._crawl.reset_recent_failures()
+            self._crawl.mark_recent_failures_unchecked()
         try:
             commit()
             self._database.unlock_run(self._run_id)
@@ -168,7 +168,7 @@ class WorkerGroup:
         """Tell Redis that this worker has stopped, and set `report` or `result` unless it must wait."""
         role, fields = self._redis.call(
             "finish",
-            ending=stop.ending or "",
+            ending=stop.finish_reason or "",
             message=stop.message,
             is_leaving=stop.is_local,
             leases=self._leases,

@@ -61,11 +61,11 @@ class FileServer:
         name, path = parts[-1].lower(), self._reader.full_path(parts)
         url = self._folder.to_public_url(request.url)
         if name.endswith(HTML_EXTENSIONS):
-            request.meta["reader"] = parse_html_file
+            request.meta["parse"] = parse_html_file
             return HtmlResponse(url, 200, headers, self._read(path))
         if name.endswith((".css", *MARKDOWN_EXTENSIONS)):
             is_css = name.endswith(".css")
-            request.meta["reader"] = parse_css_file if is_css else partial(parse_markdown_file, self._folder)
+            request.meta["parse"] = parse_css_file if is_css else partial(parse_markdown_file, self._folder)
             return TextResponse(url, 200, headers, self._read(path), encoding="utf-8")
         return Response(url, 200, headers)
 

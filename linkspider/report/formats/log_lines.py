@@ -22,14 +22,14 @@ class LogLine(NamedTuple):
     """One URL's machine-readable line. `str()` formats it, with delimiters escaped by a backslash."""
 
     url: str
-    method: str  # http or https
+    scheme: str  # http or https
     parents: Sequence[str]
     last_field: str  # the maintainer of a checked URL, the reason code of a failed one
 
     def __str__(self) -> str:
         is_plain = not _needs_escaping("".join(self.parents))
         parents = "|".join(self.parents if is_plain else map(_escape, self.parents))
-        return f"{_LINE_PREFIX}{_escape(self.url)};{self.method};{parents};{_escape(self.last_field)}"
+        return f"{_LINE_PREFIX}{_escape(self.url)};{self.scheme};{parents};{_escape(self.last_field)}"
 
 
 def parse_line(line: str) -> LogLine | None:

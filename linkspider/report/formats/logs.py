@@ -13,7 +13,7 @@ from linkspider.report.wording.overview import format_iso_time
 from linkspider.report.wording.reasons import describe_outcome
 
 # Each log has a title, and lists the URLs with certain verdicts.
-STATE_LOGS = {
+URL_LOGS = {
     PENDING_LOG: ("URLs still to check", (Verdict.PENDING,)),
     CHECKED_LOG: ("URLs checked with success", (Verdict.OK,)),
     FAILED_LOG: ("URLs not reached", (Verdict.BROKEN, Verdict.UNSURE)),
@@ -25,9 +25,9 @@ _HEADER_SETTINGS = (
 _PARENT_SEPARATOR = "\n" + " " * len("Maintainer: ")
 
 
-def render_state_log(report: Report, name: str) -> Iterator[str]:
+def render_url_log(report: Report, name: str) -> Iterator[str]:
     """Yield the log with this file name: a header of comment lines, then one entry for each URL."""
-    title, verdicts = STATE_LOGS[name]
+    title, verdicts = URL_LOGS[name]
     records = [record for record in report.records if record.outcome.verdict in verdicts]
     settings = {"domains": report.servers} | {key: report.run.settings[key] for key in _HEADER_SETTINGS}
     arguments = [
@@ -35,7 +35,7 @@ def render_state_log(report: Report, name: str) -> Iterator[str]:
     ]
     header = (
         f"{name}: {title}",
-        f"Site:     {report.run.site} ({report.config.subject})",
+        f"Site:     {report.run.site} ({report.config.display_target})",
         f"Time:     {format_iso_time(report.run.started_at)}",
         f"Ending:   {report.run.ending}",
         f"Settings: {' '.join(arguments)}",

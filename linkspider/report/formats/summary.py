@@ -19,7 +19,7 @@ def render_summary_json(report: Report) -> str:
         "format_version": FORMAT_VERSION,
         "linkspider_version": __version__,
         "site": run.site,
-        "url": report.config.subject,
+        "url": report.config.display_target,
         "base_url": report.config.base_url if report.config.folder else None,
         "allow_private": report.config.allow_private,
         "servers": report.servers,

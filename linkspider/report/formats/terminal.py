@@ -71,7 +71,9 @@ def superseded_message(report: Report, folder: Path, holds_newer_report: bool) -
 def _next_step_hint(report: Report, folder: Path) -> str:
     quoted = shlex.quote(str(folder))
     if report.config.folder and report.broken:
-        sources = shlex.quote(min(os.path.relpath(report.config.subject), report.config.subject, key=len))
+        sources = shlex.quote(
+            min(os.path.relpath(report.config.display_target), report.config.display_target, key=len)
+        )
         return f"Next: `linkspider fix {sources} --report {quoted}` prints the repairs that are safe to make."
     return (
         f"Next: `linkspider tree {quoted}` shows the structure;"

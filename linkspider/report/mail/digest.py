@@ -59,7 +59,7 @@ def is_mail_deferred(record: LinkRecord, report: Report) -> bool:
     days.
     """
     if (
-        not record.is_offsite
+        not record.leads_offsite
         or not record.history
         or record.state in (HealthState.DEAD, HealthState.PERMADEAD)
     ):

@@ -43,7 +43,7 @@ def failure_message(failure: RunFailure, url: str, outcome: Outcome) -> str:
             )
         case RunFailure.START_PAGE if outcome.reason in PINNED_REASONS:
             return f"the start page {url} is pinned {outcome.reason}, so it is not requested; release the pin"
-        case RunFailure.SITE_WALLED:
+        case RunFailure.SITE_BOT_PROTECTED:
             return (
                 f"the site is behind a bot wall ({outcome.detail}), at {url}."
                 " Have the wall let linkspider through, by its address, user_agent or headers."

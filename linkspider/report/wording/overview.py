@@ -113,12 +113,12 @@ def describe_archives(report: Report) -> str:
     """Summarize the lookups of archive copies by result. Return "" if there were none."""
     lookups = [record.lookup for record in report.records if record.lookup]
     counts = Counter(lookup.result for lookup in lookups)
-    error = next((lookup.detail for lookup in lookups if lookup.result is LookupStatus.COULD_NOT_ASK), "")
+    error = next((lookup.detail for lookup in lookups if lookup.result is LookupStatus.UNAVAILABLE), "")
     labels = {
         LookupStatus.FOUND: "found",
         LookupStatus.NONE: "with none",
         LookupStatus.WITHHELD: "kept from the archives as private",
-        LookupStatus.COULD_NOT_ASK: f"could not be asked ({error})",
+        LookupStatus.UNAVAILABLE: f"could not be asked ({error})",
     }
     listed = ", ".join(f"{counts[result]:,} {label}" for result, label in labels.items() if counts[result])
     return f"Archive copies: {listed}." if listed else ""
@@ -159,7 +159,7 @@ def caveats(report: Report) -> list[str]:
     elif report.complete and len(report.records) == 1 and not (report.config.api or report.config.folder):
         lines.append("The start page has no links, so nothing else was checked.")
     if report.run.ending == FinishReason.MAX_TIME and any(
-        record.is_offsite and not record.lookup for record in report.broken
+        record.leads_offsite and not record.lookup for record in report.broken
     ):
         lines.append("No archive was asked, since max_time was used up; max_links leaves time for that.")
     return lines + report.run.notes

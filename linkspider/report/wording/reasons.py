@@ -117,7 +117,7 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
         "The page exists, but it has no section with the name after the #.",
         "Correct the name after the # (letter case matters), or drop it.",
     ),
-    Reason.BOT_WALL: ("Bot wall", "A bot wall lets only browsers through.", _ADVICE_OPEN_IN_BROWSER),
+    Reason.BOT_PROTECTION: ("Bot wall", "A bot wall lets only browsers through.", _ADVICE_OPEN_IN_BROWSER),
     Reason.RATE_LIMITED: (
         "Rate limit",
         "The server asked for a longer wait than the setting max_wait allows.",

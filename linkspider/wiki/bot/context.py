@@ -36,7 +36,7 @@ class BotContext:
     store: WikiStore
     api: WikiApiClient
     session: WikiSession
-    site: SiteInfo
+    site_info: SiteInfo
     archive_client: ArchiveClient
     profile_name: str
     # The dialect and the options are replaced during a run when the stored settings change.

@@ -96,7 +96,7 @@ class WikiEditor:
 
         The title is None if there can be no talk page, or if it redirects to another kind of page.
         """
-        site, api = self._context.site, self._context.api
+        site, api = self._context.site_info, self._context.api
         default_title = site.talk_title(title, namespace)
         found, missing = await resolve_titles(api, [default_title] if default_title else [])
         talk_title = next(filter(site.is_talk_page, found + missing), None)

@@ -86,7 +86,7 @@ class FactProvider:
         lookup, save = stored.get(key), query.is_live and context.options.archive_save
         if needs_lookup(lookup, context.archive_client.sources(save), time.time()):
             timed_out = ArchiveLookup(
-                LookupStatus.COULD_NOT_ASK, time.time(), "", detail="archive_time ran out"
+                LookupStatus.UNAVAILABLE, time.time(), "", detail="archive_time ran out"
             )
             lookup = (
                 await self._with_time_limit(context.archive_client.look_up(url, target, save)) or timed_out
@@ -114,7 +114,7 @@ class FactProvider:
         added_at: float | None = store.load_link_times(title, query.url)["entered"]
         if added_at is None:
             # Someone may since have changed the link's scheme or added a fragment, so both are ignored.
-            bare_url = query.written.partition("//")[2].partition("#")[0]
+            bare_url = query.raw_url.partition("//")[2].partition("#")[0]
             first = await revisions.find_first_revision(
                 lambda text: any(
                     contains_url(text, f"{scheme}//{bare_url}") for scheme in ("http:", "https:", "")

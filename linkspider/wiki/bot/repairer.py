@@ -56,7 +56,7 @@ class ArticleRepairer:
             return self._skipped_edit(page.title, f"The page cannot be parsed: {error}.")
 
     def _skipped_edit(self, title: str, *notes: str) -> Edit:
-        return Edit(title, self._context.site.page_url(title), EditStatus.SKIPPED, "", list(notes), [])
+        return Edit(title, self._context.site_info.page_url(title), EditStatus.SKIPPED, "", list(notes), [])
 
     async def _repair(self, page: WikiPage, edit: Edit) -> Edit | None:
         article = self._context.parse_article(page.text)

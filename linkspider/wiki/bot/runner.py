@@ -105,7 +105,9 @@ class WikiBot:
         context.options = resolve_bot_options(self._profile, context.config, stored.options)
         profile = apply_stored_citations(self._profile, stored.citations)
         if profile != context.dialect.profile:
-            installation = await context.site.fetch_installation(context.api, profile_template_names(profile))
+            installation = await context.site_info.fetch_installation(
+                context.api, profile_template_names(profile)
+            )
             context.dialect = WikiDialect(profile, installation, context.archive_client.url_parser)
 
     def _record_edit(self, edit: Edit | None) -> None:
@@ -130,7 +132,7 @@ class WikiBot:
             for start in range(0, len(titles), config.batch_size):
                 yield None, titles[start : start + config.batch_size]
             return
-        for namespace in self._context.site.resolve_namespaces(config.namespaces):
+        for namespace in self._context.site_info.resolve_namespaces(config.namespaces):
             if cursor and namespace < cursor.namespace:
                 continue
             last = cursor.title if cursor and namespace == cursor.namespace else ""
@@ -157,7 +159,7 @@ class WikiBot:
             except WikitextParseError as error:
                 notes = [f"The page cannot be parsed: {error}."]
                 skipped = Edit(
-                    page.title, context.site.page_url(page.title), EditStatus.SKIPPED, "", notes, []
+                    page.title, context.site_info.page_url(page.title), EditStatus.SKIPPED, "", notes, []
                 )
                 save_edit(context.database, self._run_id, skipped)
                 continue
@@ -182,7 +184,7 @@ class WikiBot:
         batch.links |= dict.fromkeys(links)
         document = Document("html", PackedLinks.from_links(links.values()), PageText(page.title))
         self._writer.add_pages(
-            [CrawledPage(self._context.site.page_url(page.title), document, 0, followed=True)]
+            [CrawledPage(self._context.site_info.page_url(page.title), document, 0, followed=True)]
         )
 
     def _needs_edit(self, triggers: EditTriggers) -> bool:

@@ -8,7 +8,7 @@ from linkspider.wiki.wikitext.dialect import Marker, TemplateRole, WikiDialect, 
 from linkspider.wiki.wikitext.external_links import WikiExternalLink, find_external_links
 from linkspider.wiki.wikitext.parser import (
     ParsedWikitext,
-    RefTag,
+    RefElement,
     mask_comments_and_tags,
     parse_ref_name,
     parse_wikitext,
@@ -107,12 +107,12 @@ class _ReferenceCollector:
                 found.append(reference)
         return [reference for reference in found if reference.url]
 
-    def _ref_before(self, position: int) -> RefTag | None:
+    def _ref_before(self, position: int) -> RefElement | None:
         """Return the last <ref> element that starts at or before the position."""
         n = bisect_right(self._ref_starts, position)
         return self._parsed.refs[n - 1] if n else None
 
-    def _ref_at(self, position: int) -> RefTag | None:
+    def _ref_at(self, position: int) -> RefElement | None:
         ref = self._ref_before(position)
         return ref if ref and position < ref.span.end else None
 

@@ -80,7 +80,7 @@ class WikiDialect:
     ) -> None:
         self.profile = profile
         self.installation = installation
-        self.services = archive_url_parser
+        self.archive_url_parser = archive_url_parser
         self.date_formatter = DateFormatter(profile.dates)
         self._template_prefixes = {name.lower() for name in installation.template_namespace_names}
         roles = template_roles(profile)

@@ -45,7 +45,7 @@ class WikitextParseError(Exception):
     """The page cannot be parsed safely. The message gives the reason."""
 
 
-class RefTag(NamedTuple):
+class RefElement(NamedTuple):
     """A <ref> element, which MediaWiki shows as a footnote. Those with one name share one footnote."""
 
     span: Span
@@ -61,7 +61,7 @@ class ParsedWikitext:
     masked_text: str  # with comments, HTML tags and opaque elements such as <nowiki> masked
     prose: str = ""  # with templates, wiki links and headings masked too
     calls: list[TemplateCall] = field(default_factory=list)
-    refs: list[RefTag] = field(default_factory=list)
+    refs: list[RefElement] = field(default_factory=list)
     tables: list[Span] = field(default_factory=list)
 
 
@@ -184,7 +184,7 @@ class _NodeWalker:
         content = Span(end - len(str(node.contents)), end)
         if name == "ref":
             self.result.refs.append(
-                RefTag(span, content, parse_ref_name(self.result.masked_text[span.start : content.start]))
+                RefElement(span, content, parse_ref_name(self.result.masked_text[span.start : content.start]))
             )
         elif name == "table":
             self.result.tables.append(span)

@@ -40,7 +40,7 @@ class SnapshotQuery(NamedTuple):
     """A request for the best snapshot of a link."""
 
     url: str
-    written: str  # the URL as written in the wikitext
+    raw_url: str  # the URL as written in the wikitext
     access_date: date | None
     is_live: bool
 
@@ -178,7 +178,7 @@ class EditPlanner:
         if archive_link.url is None:
             return None
         url, is_dead = reference.url, status is LinkStatus.DEAD
-        archived = self._dialect.services.parse(archive_link.url)
+        archived = self._dialect.archive_url_parser.parse(archive_link.url)
         # The archive link can be wrong only if the original URL is written separately. An archive template
         # that stands alone may have a parameter for it, which can differ from the URL that was archived.
         names_original = not reference.is_archive_only or (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from linkspider.wiki.wikitext.parser import ParsedWikitext, RefTag
+from linkspider.wiki.wikitext.parser import ParsedWikitext, RefElement
 from linkspider.wiki.wikitext.profile import CitationTemplate, StatusParameter
 from linkspider.wiki.wikitext.template_calls import Span, TemplateCall, TemplateParameter
 
@@ -41,7 +41,7 @@ class Reference:
     label: str = ""
     label_span: Span | None = None
     call: TemplateCall | None = None  # its citation or archive template
-    ref: RefTag | None = None  # the footnote that contains it
+    ref: RefElement | None = None  # the footnote that contains it
     access_date: date | None = None  # when the author read the linked page, according to the citation
     archive_link: ArchiveLink | None = None
     is_archive_only: bool = False  # it is only a link to an archived copy, and `url` was derived from that

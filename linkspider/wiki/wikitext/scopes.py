@@ -187,7 +187,7 @@ class ReferenceScope:
             return
         attached = {reference.archive_link.url for reference in self.references if reference.archive_link}
         for url in filter(None, map(url_from_wikitext, written_urls)):
-            if archived := self._dialect.services.parse(url):
+            if archived := self._dialect.archive_url_parser.parse(url):
                 # A short archive URL does not show its original, so it could be a copy of any link.
                 may_be_any = archived.original is None and url not in attached
                 for reference in unarchived:

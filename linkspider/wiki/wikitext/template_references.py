@@ -18,7 +18,7 @@ def make_reference(written: str, span: Span, dialect: WikiDialect) -> Reference 
         return None
     url, hash_sign, fragment = target.partition("#")
     reference = Reference(span, url, written, hash_sign + fragment)
-    if archived := dialect.services.parse(target):
+    if archived := dialect.archive_url_parser.parse(target):
         reference.archive_link, reference.is_archive_only = ArchiveLink(target, written), True
         reference.url = archived.original or ""
     return reference
@@ -107,7 +107,7 @@ def parse_archive_template(call: TemplateCall, template: ArchiveTemplate, dialec
     if original and re.fullmatch(r"\d{8}(\d{6})?", timestamp):
         written = f"https://web.archive.org/web/{timestamp}/{original}"
     archive_url = url_from_wikitext(_parameter_url(written))
-    archived = dialect.services.parse(archive_url) if archive_url else None
+    archived = dialect.archive_url_parser.parse(archive_url) if archive_url else None
     embedded_url = archived.original if archived else None
     url = (url_from_wikitext(original) or embedded_url or "").partition("#")[0]
     archive_link = ArchiveLink(
