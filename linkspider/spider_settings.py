@@ -105,7 +105,8 @@ def _differs_from_default(settings: BaseSettings, name: str) -> bool:
 def _require_component(settings: BaseSettings, name: str, required: str, label: str = "") -> None:
     """Set a component to linkspider's class, unless the user has set a subclass of that."""
     if is_set_by_user(settings, name) and settings[name]:
-        if issubclass(load_object(settings[name]), load_object(required)):
+        # Not issubclass: to Scrapy, any class with the methods of a scheduler is a subclass of ours.
+        if load_object(required) in load_object(settings[name]).__mro__:
             return
         logger.warning(
             "%s has no effect on a link check: it must be a subclass of %s.", label or name, required

@@ -136,7 +136,7 @@ class HttpClient:
 
 
 def _given_cookies(request: Request, headers: dict[str, str]) -> str:
-    """Return the request's Cookie header, with the cookies that a user's component put in `Request.cookies`."""
+    """Return the request's Cookie header, plus what a user's component put in `Request.cookies`."""
     given = [headers["Cookie"]] if "Cookie" in headers else []
     if isinstance(request.cookies, dict):
         given += [f"{name!s}={value!s}" for name, value in request.cookies.items()]
@@ -146,7 +146,7 @@ def _given_cookies(request: Request, headers: dict[str, str]) -> str:
 
 
 async def _diagnose_certificate(send: Callable[..., Awaitable[object]], url: str) -> Reason:
-    """Connect again to see whether a certificate from an unknown issuer is also expired or for another name."""
+    """Connect again to see if a certificate from an unknown issuer is also expired or for another name."""
     from linkspider.net.certificates import CertificateReader
 
     reader = CertificateReader()

@@ -95,7 +95,7 @@ class ArchivesPipeline(BasePipeline):
             queue.pop()
 
     def _last_known_good(self, broken: list[str]) -> dict[str, float]:
-        """Return when each link last worked: from the history, or else the date of a page that contains it."""
+        """Return when each link last worked: from the history, or else the date of a page that has it."""
         self.spider.commit()
         history = HistoryStore(self.job.database).load_health(broken)
         seen_good = {url: health.last_good for url, health in history.items() if health.last_good}

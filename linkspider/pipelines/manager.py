@@ -51,7 +51,7 @@ class PipelineManager(ItemPipelineManager):
             pipeline.process_batch(adapter)
 
     async def finish_run(self) -> None:
-        """Let linkspider's pipelines write the report, and then send each of its records out as a `LinkItem`."""
+        """Let linkspider's pipelines write the report, then send out each of its records as a `LinkItem`."""
         spider = self._link_spider
         assert isinstance(spider, RecordingSpider)
         for pipeline in self._own_pipelines:

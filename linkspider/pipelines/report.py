@@ -53,7 +53,7 @@ class ReportPipeline(BasePipeline):
             self.job.close()
 
     def _report(self) -> tuple[FinishReason, str]:
-        """Write the report and send the mails. Return how the run ended, and a message for the other workers."""
+        """Write the report and send the mails. Return how the run ended, and a message for other workers."""
         try:
             # Without the lock, two runs of one site would send the same mails, or prune each other's results.
             with self._database.lock(self._site), lock_folder(self._folder):

@@ -28,7 +28,7 @@ _POLL_INTERVAL = 0.05
 
 
 class WikiSpider(RecordingSpider[BatchScan]):
-    """Runs the wiki bot. The bot reads articles through the wiki's API, and has this spider check their links."""
+    """Runs the wiki bot, which reads articles through the wiki's API and has their links checked here."""
 
     name = "wikibot"
 

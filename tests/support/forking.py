@@ -12,7 +12,14 @@ from tempfile import mkstemp
 from support.guard import loopback_guard
 
 IS_SUPPORTED = sys.platform == "linux"
-_PRELOADED = ("cli.check", "cli.wiki", "net.handler", "pipelines.report", "pipelines.archives")
+_PRELOADED = (
+    "cli.check",
+    "cli.wiki",
+    "net.handler",
+    "pipelines.manager",
+    "pipelines.report",
+    "pipelines.archives",
+)
 _LIBRARIES = ["rich.console", "psycopg", "redis", "sqlalchemy.dialects.postgresql.psycopg"]
 
 

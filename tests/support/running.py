@@ -52,13 +52,13 @@ class Terminal:
         command = [*(program or (sys.executable, "-m", "linkspider")), *map(str, words)]
         return subprocess.Popen(command, env=self.env | (env or {}), encoding="utf-8", **options)
 
-    def finish(self, process, out="out"):
+    def finish(self, process, out="out", tracebacks=0):
         try:
             stdout, stderr = process.communicate(timeout=150)
         finally:
             process.kill()
         assert not self._violations.exists(), self._violations.read_text()
-        assert "Traceback" not in (stderr or ""), stderr
+        assert (stderr or "").count("Traceback") == tracebacks, stderr
         return Run(process.returncode, stdout, stderr, self.folder / out)
 
     def run(self, *words, **options):

@@ -2,6 +2,7 @@
 # ruff: noqa: E501  (a case reads best on one line)
 
 import re
+from itertools import groupby
 
 import pytest
 from hypothesis import given, settings
@@ -254,6 +255,11 @@ situations = st.fixed_dictionaries(
 )
 
 
+def cited_pages(text, profile):
+    """Return the URLs in order. An archive link beside a citation of the same page counts as part of that."""
+    return [url for url, _ in groupby(each.url for each in references(text, profile))]
+
+
 @settings(max_examples=1500)
 @given(texts, situations)
 def test_an_edit_is_idempotent_keeps_all_other_text_and_is_never_cosmetic(text, facts):
@@ -261,8 +267,6 @@ def test_an_edit_is_idempotent_keeps_all_other_text_and_is_never_cosmetic(text, 
 
     assert apply_repairs(once, **facts) == once
     assert once == text or "".join(once.split()) != "".join(text.split())
-    assert [each.url for each in references(once, facts["profile"])] == [
-        each.url for each in references(text, facts["profile"])
-    ]
+    assert cited_pages(once, facts["profile"]) == cited_pages(text, facts["profile"])
     kept = "|".join(re.escape(expand_placeholders(each).strip(" ")) for each in KEPT)
     assert re.findall(kept, once) == re.findall(kept, text)

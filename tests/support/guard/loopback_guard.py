@@ -47,6 +47,7 @@ def _audit(event, arguments):
 
 def install():
     socket.getaddrinfo = _getaddrinfo
+    socket.gethostbyname = lambda host: _getaddrinfo(host, 0, socket.AF_INET)[0][4][0]  # Twisted uses this
     socket.getfqdn = lambda name="": name or "localhost"
     sys.addaudithook(_audit)
 
