@@ -9,12 +9,15 @@ anchors are checked against pages that are read later. So there are two kinds of
 """
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from typing import Any
 
 from itemadapter import ItemAdapter
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.extensions.corestats import CoreStats
 from scrapy.pipelines import ItemPipelineManager
 from scrapy.utils.misc import load_object
 
@@ -56,6 +59,10 @@ class PipelineManager(ItemPipelineManager):
         assert isinstance(spider, RecordingSpider)
         for pipeline in self._own_pipelines:
             await pipeline.finish_run()
+        if spider.job.report and not self._has_item_consumer():
+            # Sending items that nobody receives would add about 4% to a large crawl.
+            spider.crawler.stats.inc_value("item_scraped_count", len(spider.job.report.records))
+            return
         items = enumerate(spider.job.link_items(), 1)
         concurrency = max(1, spider.settings.getint("CONCURRENT_ITEMS"))
         await asyncio.gather(*(self._send_items(items) for _ in range(concurrency)))
@@ -67,6 +74,16 @@ class PipelineManager(ItemPipelineManager):
             self._link_spider.stop(FinishReason.INTERRUPTED)
             await self._link_spider.finish()
         await super().close_spider_async()
+
+    def _has_item_consumer(self) -> bool:
+        """Return True if a pipeline, a feed, a signal handler or the debug log would receive the items."""
+        crawler = self._link_spider.crawler
+        handlers = liveReceivers(getAllReceivers(crawler, signals.item_scraped))
+        return (
+            bool(self.methods["process_item"])
+            or any(not isinstance(getattr(handler, "__self__", None), CoreStats) for handler in handlers)
+            or logging.getLogger("scrapy").isEnabledFor(logging.DEBUG)
+        )
 
     def _on_opened(self) -> None:
         self._was_opened = True

@@ -61,6 +61,18 @@ def test_a_pipeline_from_the_command_line_runs_beside_the_report_and_the_mail(pr
     assert "2 broken links" in run.stdout and inbox.recipients == ["web@site.test"]
 
 
+def test_the_signal_item_scraped_is_sent_for_each_link(project, small_site):
+    project.add("""
+        class Listener(Component):
+            def item_scraped(self, item):
+                print(json.dumps(dict(item)), file=open("signalled.jsonl", "a"))
+    """)
+
+    run = project.crawl(small_site, settings={"EXTENSIONS": {"mine.Listener": 0}})
+
+    assert project.jsonl("signalled.jsonl") == [vars(record) for record in run.records]
+
+
 def test_feeds_have_the_records_of_links_jsonl(project, small_site):
     (project.folder / "replaced.jsonl").write_text("old\n")
     feeds = {"FEEDS": {"from-settings.json": {"format": "json"}}}

@@ -193,7 +193,9 @@ def test_a_users_own_spider_and_pipeline_work_in_a_copy_of_the_project(terminal,
         "        yield from response.follow_all(css='a')\n"
     )
     (package / "pipelines/mine.py").write_text(
-        "class Count:\n    def process_item(self, item):\n        open('count', 'a').write('x')\n        return item\n"
+        "class Count:\n"
+        "    def process_item(self, item):\n"
+        "        open('count', 'a').write('x')\n        return item\n"
     )
     with (package / "settings.py").open("a") as settings:
         settings.write("ITEM_PIPELINES = {'linkspider.pipelines.mine.Count': 300}\nUSER_AGENT = 'mine'\n")

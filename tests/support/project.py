@@ -20,7 +20,7 @@ class Component:
     def from_crawler(cls, crawler):
         component = cls()
         component.crawler = crawler
-        for name in ("spider_opened", "spider_idle", "request_scheduled", "engine_stopped"):
+        for name in ("spider_opened", "spider_idle", "request_scheduled", "item_scraped", "engine_stopped"):
             if hasattr(component, name):
                 crawler.signals.connect(getattr(component, name), getattr(signals, name))
         return component

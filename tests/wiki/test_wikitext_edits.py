@@ -2,7 +2,6 @@
 # ruff: noqa: E501  (a case reads best on one line)
 
 import re
-from itertools import groupby
 
 import pytest
 from hypothesis import given, settings
@@ -255,11 +254,6 @@ situations = st.fixed_dictionaries(
 )
 
 
-def cited_pages(text, profile):
-    """Return the URLs in order. An archive link beside a citation of the same page counts as part of that."""
-    return [url for url, _ in groupby(each.url for each in references(text, profile))]
-
-
 @settings(max_examples=1500)
 @given(texts, situations)
 def test_an_edit_is_idempotent_keeps_all_other_text_and_is_never_cosmetic(text, facts):
@@ -267,6 +261,9 @@ def test_an_edit_is_idempotent_keeps_all_other_text_and_is_never_cosmetic(text, 
 
     assert apply_repairs(once, **facts) == once
     assert once == text or "".join(once.split()) != "".join(text.split())
-    assert cited_pages(once, facts["profile"]) == cited_pages(text, facts["profile"])
+    before, after = references(text, facts["profile"]), references(once, facts["profile"])
+    # An archive link that stood alone joins a citation of the same page, once that has its original URL.
+    collect = set if any(each.is_archive_only for each in before) else list
+    assert collect(each.url for each in after) == collect(each.url for each in before)
     kept = "|".join(re.escape(expand_placeholders(each).strip(" ")) for each in KEPT)
     assert re.findall(kept, once) == re.findall(kept, text)
