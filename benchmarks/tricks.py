@@ -8,7 +8,11 @@ from linkspider.cli import main
 # Each trick, and the attribute whose new value does without it.
 TRICKS: dict[str, tuple[str, str, object]] = {
     "the-second-process": ("linkspider.net.parser", "_BYTES_BEFORE_STARTING", float("inf")),
-    "its-own-downloader": ("linkspider.spider_settings", "DOWNLOADER", "scrapy.core.downloader.Downloader"),
+    "its-own-downloader": (
+        "linkspider.config.spider_settings",
+        "DOWNLOADER",
+        "scrapy.core.downloader.Downloader",
+    ),
     "uvloop": ("linkspider.settings", "ASYNCIO_EVENT_LOOP", None),
     "rare-garbage-collection": ("gc", "set_threshold", lambda *_: None),
 }

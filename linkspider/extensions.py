@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from linkspider.core.crawl.finish_reasons import FinishReason
-from linkspider.signals import response_handled
+from linkspider.net.signals import response_handled
 from linkspider.spiders.recording import RecordingSpider
 
 _LIMITS = ("TIMEOUT", "ITEMCOUNT", "PAGECOUNT", "ERRORCOUNT", "TIMEOUT_NO_ITEM", "PAGECOUNT_NO_ITEM")

@@ -8,12 +8,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers
 
+from linkspider.config.spider_settings import is_set_by_user
 from linkspider.core import urls
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.steps import ReadMode
 from linkspider.net.conversion import is_own_request
 from linkspider.net.spider_protocol import get_spider
-from linkspider.spider_settings import is_set_by_user
 
 _DEFAULT_HEADERS = {
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",

@@ -1,7 +1,7 @@
 """The settings of the Scrapy project. They apply to linkspider's spiders and to your own.
 
 Add your pipelines, middlewares, extensions and feeds here; see docs/scrapy.md. linkspider's spiders add their
-own components to these (`linkspider.spider_settings`), so any other spider gets Scrapy's defaults.
+own components to these (`linkspider.config.spider_settings`), so any other spider gets Scrapy's defaults.
 The options of a link check, such as `url` and `maintainer`, are in `linkspider.config`.
 """
 

@@ -17,11 +17,11 @@ from scrapy.settings import BaseSettings
 from scrapy.spiderloader import get_spider_loader
 
 import linkspider
+from linkspider.config.spider_settings import is_set_by_user
 from linkspider.errors import EXIT_ERROR, InternalError, LinkspiderError
 from linkspider.jobs.launch import quieten_scrapy_log, run_crawler
 from linkspider.log import TerminalHandler, configure_logging, log_error, log_output, open_log_file
 from linkspider.report.wording.overview import format_iso_time
-from linkspider.spider_settings import is_set_by_user
 from linkspider.spiders.recording import RecordingSpider
 
 logger = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.ossignal import install_shutdown_handlers
 from twisted.internet.defer import Deferred
 
+from linkspider.config.spider_settings import is_set_by_user
 from linkspider.core.gc_tuning import tune_gc
 from linkspider.errors import LinkspiderError, SettingsError
-from linkspider.spider_settings import is_set_by_user
 
 logger = logging.getLogger(__name__)
 

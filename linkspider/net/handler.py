@@ -17,8 +17,8 @@ from linkspider.errors import InternalError, LinkspiderError
 from linkspider.net.client import HttpClient
 from linkspider.net.conversion import is_own_request
 from linkspider.net.errors import FetchError, classify_error
+from linkspider.net.signals import crawl_halted
 from linkspider.net.spider_protocol import get_spider
-from linkspider.signals import crawl_halted
 
 if TYPE_CHECKING:
     from linkspider.net.browser.renderer import BrowserRenderer

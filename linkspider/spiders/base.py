@@ -16,6 +16,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from linkspider.config.spider_settings import apply_spider_settings
 from linkspider.core.checks.steps import FetchResult
 from linkspider.core.crawl.base import BaseCrawl
 from linkspider.core.crawl.finish_reasons import FinishReason
@@ -28,9 +29,8 @@ from linkspider.net.downloader import middleware_error
 from linkspider.net.errors import FetchError
 from linkspider.net.parser import PageParser
 from linkspider.net.scheduler import Scheduler
+from linkspider.net.signals import crawl_halted, response_handled
 from linkspider.report.progress import Progress
-from linkspider.signals import crawl_halted, response_handled
-from linkspider.spider_settings import apply_spider_settings
 
 logger = logging.getLogger(__name__)
 

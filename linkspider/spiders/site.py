@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from scrapy.settings import BaseSettings
 
+from linkspider.config.spider_settings import read_scrapy_settings
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.jobs.job import Job
 from linkspider.jobs.site import load_site_config, prepare_site_job
-from linkspider.spider_settings import read_scrapy_settings
 from linkspider.spiders.recording import PIPELINES, RecordingSpider
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from scrapy.settings import BaseSettings
 
+from linkspider.config.spider_settings import read_scrapy_settings
 from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.core.crawl.batch_scan import BatchScan
 from linkspider.errors import LinkspiderError
@@ -14,7 +15,6 @@ from linkspider.jobs.job import Job
 from linkspider.jobs.wiki import prepare_wiki_job, resumable_cursor
 from linkspider.net.api_downloader import ApiDownloader
 from linkspider.report.wording.failures import failure_message
-from linkspider.spider_settings import read_scrapy_settings
 from linkspider.spiders.recording import RecordingSpider
 from linkspider.store.history import HistoryStore
 from linkspider.store.results import ResultReader
