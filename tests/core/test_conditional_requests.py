@@ -1,10 +1,12 @@
 """A repeat run downloads only the pages that have changed, and reports what a full run would."""
 
+import shutil
 from dataclasses import replace
 from zlib import crc32
 
 import pytest
 
+from support.running import PROJECT
 from support.web import Reply, html, redirect
 
 LONG_AGO = "Wed, 04 Mar 2015 05:06:07 GMT"
@@ -75,6 +77,24 @@ def test_links_that_earlier_settings_excluded_are_found(site, check, first):
     assert not check(site, **first).urls("broken")
 
     assert check(site).urls("broken") == {site.url("/dead")}
+
+
+def test_stored_links_are_not_reused_after_the_extractor_changes(site, check, terminal):
+    site.serve("/", with_validator(html(links=["/a"])))
+    site.serve("/a", with_validator(html('<a href="/dead">x</a>')))
+    # `python -m` imports from the working folder first. This copy of the package finds no link on /a.
+    package = shutil.copytree(PROJECT / "linkspider", terminal.folder / "older/linkspider")
+    with (package / "core/extract/html.py").open("a") as source:
+        source.write(
+            "\n_parse_html = parse_html\n"
+            "parse_html = lambda data, *rest: _parse_html(data.replace(b'href=\"/dead\"', b''), *rest)\n"
+        )
+    places = {"db": terminal.folder / "links.db", "out": terminal.folder / "out"}
+    assert not check(site, popen={"cwd": package.parent}, **places).urls("broken")
+
+    run = check(site, **places)
+
+    assert (run.urls("broken"), not_modified_paths(run)) == ({site.url("/dead")}, [])
 
 
 def test_a_304_to_an_unconditional_request_is_unsure(site, check):

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from linkspider.core.checks.outcome import Outcome, Reason
+from linkspider.core.checks.outcome import Outcome, Reason, Verdict, verdict_of
+from linkspider.errors import UnknownReasonError
 from linkspider.report.folder import require_writable, staging_folder
 from linkspider.report.wording.reasons import describe_outcome
 from support.running import PROJECT, mail_body, wait_until
@@ -66,6 +67,17 @@ def test_every_reason_has_a_description_and_is_documented(reason):
 
     assert wording.cause.endswith(".") and wording.advice.endswith(".")
     assert f"`{reason}`" in (PROJECT / "docs/verdicts.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("reason", list(Reason))
+def test_every_reason_has_a_verdict(reason):
+    assert verdict_of(reason) in Verdict
+
+
+@pytest.mark.parametrize("reason", ["teapot", "", "http-", "http-4xx"])
+def test_an_unknown_reason_code_is_an_error(reason):
+    with pytest.raises(UnknownReasonError, match=re.escape(repr(reason))):
+        verdict_of(reason)
 
 
 def test_progress_is_live_on_a_terminal_and_plain_elsewhere(site, elsewhere, terminal):
