@@ -1,1 +1,1 @@
-"""Measures linkspider and its peers in one run. See docs/speed.md."""
+"""Benchmarks of linkspider, alone and against other link checkers. See docs/speed.md."""

@@ -5,12 +5,13 @@ from argparse import ArgumentParser
 from functools import partial
 
 from benchmarks import console, sites, wiki, workers
-from benchmarks.crawls import AGAIN, compare
+from benchmarks.crawls import REPEAT_RUN, compare
 from benchmarks.programs import WITHOUT_A_TRICK
 
 _WORKLOADS = ("docs", "10k", "100k", "polite", "wiki", "console", "tricks", "workers", "per-url", "1m")
 _PEERS = ("lychee", "linkchecker", "linkinator")
-_FLOOR = 60 * 0.1 + 59 * 1.0  # the host of 60 links: each answer, and the second between them
+# The least time that `polite` can take: its largest host has 60 links, with 0.1 s of latency and 1 s between.
+_POLITE_MINIMUM = 60 * 0.1 + 59 * 1.0
 
 parser = ArgumentParser(prog="benchmarks/run")
 parser.add_argument("workloads", nargs="*", help=f"of {', '.join(_WORKLOADS)}; by default all but 1m")
@@ -19,37 +20,39 @@ parser.add_argument("--peers", default=",".join(_PEERS), help="those to run")
 parser.add_argument("--cap", type=float, default=300, help="seconds for LinkChecker and linkinator")
 arguments = parser.parse_args()
 peers = [name for name in arguments.peers.split(",") if name]
-if unknown := {*arguments.workloads} - {*_WORKLOADS} | {*peers} - {*_PEERS}:
+if unknown := (set(arguments.workloads) - set(_WORKLOADS)) | (set(peers) - set(_PEERS)):
     parser.error(f"no such workload or peer: {min(unknown)}")
 if not shutil.which("/usr/bin/time"):
     parser.error("install GNU time: apt install time")
 
-walls: dict[str, float] = {}
+wall_times: dict[str, float] = {}
 for name in arguments.workloads or _WORKLOADS[:-1]:
     print(f"\n## {name}\n", flush=True)
     if name in ("docs", "10k"):
-        build = sites.python_docs if name == "docs" else partial(sites.synthetic, size=10_000, papers=5000)
-        walls[name] = compare(build, ["linkspider", AGAIN, *peers], arguments.rounds, arguments.cap)
+        build = (
+            sites.python_docs if name == "docs" else partial(sites.synthetic, size=10_000, offsite_count=5000)
+        )
+        wall_times[name] = compare(build, ["linkspider", REPEAT_RUN, *peers], arguments.rounds, arguments.cap)
     elif name in ("100k", "1m"):
-        size, papers = (100_000, 50_000) if name == "100k" else (666_667, 333_333)
-        wall = compare(partial(sites.synthetic, size=size, papers=papers), ["linkspider"], 1, 0)
-        if name == "100k" and "10k" in walls:
-            print(f"\n{wall / walls['10k']:.1f} times the time of 10k")
+        size, offsite_count = (100_000, 50_000) if name == "100k" else (666_667, 333_333)
+        wall = compare(partial(sites.synthetic, size=size, offsite_count=offsite_count), ["linkspider"], 1, 0)
+        if name == "100k" and "10k" in wall_times:
+            print(f"\n{wall / wall_times['10k']:.1f} times the time of 10k")
     elif name == "tricks":
-        build = partial(sites.synthetic, size=4000, papers=2000)
+        build = partial(sites.synthetic, size=4000, offsite_count=2000)
         compare(build, ["linkspider", *WITHOUT_A_TRICK], arguments.rounds, 0)
     elif name == "polite":
         wall = compare(sites.slow_web, ["linkspider"], 1, 0)
-        print(f"\n{wall / _FLOOR:.3f} times the floor of {_FLOOR:.0f} s")
+        print(f"\n{wall / _POLITE_MINIMUM:.3f} times the floor of {_POLITE_MINIMUM:.0f} s")
     elif name == "workers":
         workers.print_speedup()
     elif name == "per-url":
         workers.print_cost_per_url()
     elif name == "console":
         print("| Page | Median ms | Longest ms | Longest ÷ 300 ms |\n|---|---|---|---|")
-        for page, usual, longest in console.time_pages():
-            print(f"| {page} | {usual:.0f} | {longest:.0f} | {longest / 300:.2f} |", flush=True)
-    else:
+        for page, median, longest in console.time_pages():
+            print(f"| {page} | {median:.0f} | {longest:.0f} | {longest / 300:.2f} |", flush=True)
+    elif name == "wiki":
         print(
             "| Articles | Batch | Wall s | MB during the pass | MB with the report |\n|---|---|---|---|---|"
         )

@@ -1,4 +1,4 @@
-"""How fast the console's pages answer, over a database that is filled without a crawl."""
+"""Times the console's pages on a large database of generated rows."""
 
 import json
 import re
@@ -24,8 +24,8 @@ from linkspider.wiki.wikitext.profile import load_profile
 _URLS, _HOSTS, _SITES, _RUNS = 1_000_000, 5000, 200, 365
 _ROUNDS = 7
 _PASSWORD = "only for the benchmark"
-_IN_A_FOOTER = "https://host0001.test/archive/papers/0000001.html"
-# Each page, and words that show it to have done its work.
+_FOOTER_LINK = "https://host0001.test/archive/papers/0000001.html"  # every page links to it
+# The path of each page, and a text that the response must contain.
 _PAGES = {
     "Overview": ("/", "Broken links, run by run"),
     "All links": ("/links", "Next page"),
@@ -36,7 +36,7 @@ _PAGES = {
     "Dead": ("/links?state=dead", "Next page"),
     "Alive, with a part that no URL has": ("/links?state=alive&words=nowhere", "Search on"),
     "Pinned": ("/links?state=permalive", "Next page"),
-    "A link on 100,000 pages": (f"/link?url={_IN_A_FOOTER}", "100,000 pages"),
+    "A link on 100,000 pages": (f"/link?url={_FOOTER_LINK}", "100,000 pages"),
     "False positives": ("/reviews", "Decline"),
     "Wiki settings": ("/wiki?site=site000", "Cite web"),
     "Audit log": ("/audit", "Next page"),
@@ -44,22 +44,23 @@ _PAGES = {
 
 
 def time_pages() -> Iterator[tuple[str, float, float]]:
-    """Each page's median and longest milliseconds."""
+    """Yield each page's name, with its median and its longest response time in milliseconds."""
     with TemporaryDirectory() as folder:
-        _fill(path := Path(folder, "history.db"))
+        path = Path(folder, "history.db")
+        _fill_database(path)
         command = ["linkspider", "serve", "--port=0", f"--db={path}"]
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
             try:
                 origin = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in server.stdout)))[0]
-                browser = _logged_in(origin)
-                for name, (page, words) in _PAGES.items():
-                    times = [_milliseconds(browser, origin + page, words) for _ in range(_ROUNDS)]
+                browser = _log_in(origin)
+                for name, (page, expected) in _PAGES.items():
+                    times = [_time_request(browser, origin + page, expected) for _ in range(_ROUNDS)]
                     yield name, median(times), max(times)
             finally:
                 server.terminate()
 
 
-def _logged_in(origin: str) -> OpenerDirector:
+def _log_in(origin: str) -> OpenerDirector:
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
     [token] = re.findall(r'name="csrf" value="(\w+)"', browser.open(f"{origin}/login").read().decode())
     browser.open(
@@ -68,22 +69,23 @@ def _logged_in(origin: str) -> OpenerDirector:
     return browser
 
 
-def _milliseconds(browser: OpenerDirector, url: str, words: str) -> float:
+def _time_request(browser: OpenerDirector, url: str, expected: str) -> float:
+    """Return the response time in milliseconds. Exit if the page lacks the expected text."""
     started = time.perf_counter()
-    if words not in browser.open(url).read().decode():
-        raise SystemExit(f"{url} does not say {words!r}")
+    if expected not in browser.open(url).read().decode():
+        raise SystemExit(f"{url} does not say {expected!r}")
     return 1000 * (time.perf_counter() - started)
 
 
-def _fill(path: Path) -> None:
+def _fill_database(path: Path) -> None:
     urls = sorted(f"https://host{n % _HOSTS:04}.test/archive/papers/{n:07}.html" for n in range(_URLS))
     pages, now = [f"https://site000.test/page/{n}" for n in range(100_000)], time.time()
     with closing(Database(path)) as database:
         add_account(database, "bench", "bench", _PASSWORD, is_admin=True)
         WikiStore(database, "site000").update(profile=load_profile("en").model_dump(mode="json"))
         for site in range(_SITES):
-            own = urls if site == 0 else ()
-            linked = ((url, pages if url == _IN_A_FOOTER else pages[:3]) for url in own)
+            site_urls = urls if site == 0 else ()
+            linked = ((url, pages if url == _FOOTER_LINK else pages[:3]) for url in site_urls)
             save_report(database, f"site{site:03}", (site + 1) * _RUNS, path.parent, linked)
     settings = json.dumps(Config(url="https://site000.test/").without_secrets())
     scans = json.dumps([[now, "ok", "HEAD"]] * 12)

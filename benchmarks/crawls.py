@@ -1,4 +1,4 @@
-"""Runs the programs on a site in turn, and prints the medians."""
+"""Runs several link checkers on one site, and prints a table of their median times and memory use."""
 
 import json
 import shutil
@@ -8,61 +8,70 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import Cost, measure
-from benchmarks.nginx import Served, free_port, serving, take_log
+from benchmarks.nginx import RequestStats, free_port, read_and_clear_log, serving
 from benchmarks.programs import PROGRAMS
 from benchmarks.sites import Site
 
-_SLOW = ("linkchecker", "linkinator")  # these run once, and are cut off
-AGAIN = "linkspider again"  # with the database of the run before it
-Runs = list[tuple[Cost, Served]]
+_SLOW_PROGRAMS = ("linkchecker", "linkinator")  # these run only once, with a time limit
+REPEAT_RUN = "linkspider again"  # reuses the database of the previous run
+Runs = list[tuple[Cost, RequestStats]]
 
 
 def compare(build: Callable[[Path, int], Site], names: Sequence[str], rounds: int, cap: float) -> float:
-    """Gives linkspider's wall time."""
+    """Run each named program `rounds` times on the site that `build` creates, and print the results.
+
+    `cap` is the time limit for the slow programs, in seconds. Return linkspider's median wall time.
+    """
     with TemporaryDirectory() as name:
         folder = Path(name)
         site = build(folder / "site", free_port())
         print(f"{len(site.pages):,} pages and {len(site.offsite):,} offsite URLs\n")
         results: dict[str, Runs] = {each: [] for each in names}
         with serving(site, folder) as log:
-            for n in range(rounds):
-                for program in (each for each in names if not (n and each in _SLOW)):
-                    results[program].append(_run(program, site, folder / "work", log, cap))
-    _print(results)
+            for round_number in range(rounds):
+                for program in names:
+                    if round_number == 0 or program not in _SLOW_PROGRAMS:
+                        results[program].append(_run(program, site, folder / "work", log, cap))
+    _print_table(results)
     return median(cost.wall for cost, _ in results["linkspider"])
 
 
-def _run(program: str, site: Site, work: Path, log: Path, cap: float) -> tuple[Cost, Served]:
-    if program != AGAIN:
+def _run(program: str, site: Site, work: Path, log: Path, cap: float) -> tuple[Cost, RequestStats]:
+    if program != REPEAT_RUN:
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
-    cost = measure(PROGRAMS[program.split()[0]](site, work), work, cap if program in _SLOW else None)
-    served = take_log(log, site)
-    if not _did_the_work(program, site, work, cost, served):
+    cost = measure(PROGRAMS[program.split()[0]](site, work), work, cap if program in _SLOW_PROGRAMS else None)
+    stats = read_and_clear_log(log, site)
+    if not _is_valid_run(program, site, work, cost, stats):
         raise SystemExit(
-            f"{program} did not do the work: {served}\n{(work / 'output.txt').read_text()[-2000:]}"
+            f"{program} did not do the work: {stats}\n{(work / 'output.txt').read_text()[-2000:]}"
         )
-    return cost, served
+    return cost, stats
 
 
-def _did_the_work(program: str, site: Site, work: Path, cost: Cost, served: Served) -> bool:
+def _is_valid_run(program: str, site: Site, work: Path, cost: Cost, stats: RequestStats) -> bool:
+    """Return True if the program requested the site's URLs and reported its known broken links."""
     if cost.was_cut_off:
-        return served.pages > 0
+        return stats.pages > 0
     found = (work / "output.txt").read_text()
-    wanted = [site.dead_page] if program in _SLOW else [site.dead_page, site.lost_anchor]
+    expected = [site.dead_page] if program in _SLOW_PROGRAMS else [site.dead_page, site.missing_anchor]
     if not program.startswith("linkspider"):
-        least = 0.99 - site.nofollow / len(site.offsite)
-        return served.pages >= 0.99 and served.offsite >= least and all(each in found for each in wanted)
+        min_offsite = 0.99 - site.nofollow / len(site.offsite)
+        return (
+            stats.pages >= 0.99 and stats.offsite >= min_offsite and all(each in found for each in expected)
+        )
     if not (summary := work / "report" / "summary.json").exists():
         return False
     found = (work / "report" / "broken.csv").read_text()
-    is_complete = served[:2] == (1, 1) and json.loads(summary.read_text())["complete"]
+    is_complete = stats.is_complete and json.loads(summary.read_text())["complete"]
     return (
-        is_complete and all(each in found for each in wanted) and bool(served.unchanged) == (program == AGAIN)
+        is_complete
+        and all(each in found for each in expected)
+        and bool(stats.unchanged) == (program == REPEAT_RUN)
     )
 
 
-def _print(results: dict[str, Runs]) -> None:
+def _print_table(results: dict[str, Runs]) -> None:
     medians = {
         name: [median(cost[n] for cost, _ in runs) for n in range(3)] for name, runs in results.items()
     }
@@ -71,10 +80,10 @@ def _print(results: dict[str, Runs]) -> None:
     )
     print("|---|---|---|---|---|---|")
     for name, (wall, cpu, megabytes) in medians.items():
-        cost, served = results[name][-1]
+        cost, stats = results[name][-1]
         ratios = ", ".join(f"{a / b:.3g}" for a, b in zip(medians["linkspider"], medians[name], strict=True))
-        asked = f"{served.pages:.0%}, {served.offsite:.0%}" + f"; {served.unchanged:,} × 304" * bool(
-            served.unchanged
-        )
-        label = name + " (cut off)" * cost.was_cut_off
-        print(f"| {label} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} | {ratios} | {asked} |", flush=True)
+        requested = f"{stats.pages:.0%}, {stats.offsite:.0%}"
+        if stats.unchanged:
+            requested += f"; {stats.unchanged:,} × 304"
+        label = f"{name} (cut off)" if cost.was_cut_off else name
+        print(f"| {label} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} | {ratios} | {requested} |", flush=True)

@@ -1,4 +1,4 @@
-"""Time and memory of a command, with all the processes that it starts."""
+"""Measures the time and memory that a command uses, including its child processes."""
 
 import os
 import subprocess
@@ -11,19 +11,24 @@ from typing import NamedTuple
 
 import psutil
 
-_SECONDS_PER_SAMPLE = 0.1
+_SAMPLE_INTERVAL = 0.1
 
 
 class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
-    was_cut_off: bool
+    """The resources that one run of a command used."""
+
+    wall: float  # elapsed seconds
+    cpu: float  # user and system seconds
+    megabytes: float  # peak memory
+    was_cut_off: bool  # it was killed at the time limit
 
 
 def measure(command: Sequence[object], folder: Path, cap: float | None = None) -> Cost:
-    """Memory is the most that its processes held together, with their libraries counted once."""
-    own = {name: value for name, value in os.environ.items() if not _steers(name)}
+    """Run a command in `folder`, with its output in output.txt, and kill it after `cap` seconds.
+
+    The peak memory is that of all its processes together, with shared libraries counted once.
+    """
+    environment = {name: value for name, value in os.environ.items() if not _affects_the_run(name)}
     ended, samples = threading.Event(), [0]
     started = time.monotonic()
     with (folder / "output.txt").open("w") as output:
@@ -31,23 +36,24 @@ def measure(command: Sequence[object], folder: Path, cap: float | None = None) -
             # Linux counts this process's memory towards the peak of its child, but not of a grandchild.
             ["/usr/bin/time", "-qo", "peak.txt", "-f", "%M", *map(str, command)],
             cwd=folder,
-            env=own,
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
         )
 
-    def watch() -> None:
-        while not ended.wait(_SECONDS_PER_SAMPLE):
+    def monitor() -> None:
+        while not ended.wait(_SAMPLE_INTERVAL):
             with suppress(psutil.Error):
-                family = process.children(recursive=True)
-                if len(family) > 1:
-                    first, *others = (each.memory_info() for each in family)
-                    samples.append(first.rss + sum(each.rss - each.shared for each in others))
-                for each in family if cap and time.monotonic() - started > cap else ():
-                    each.kill()
+                children = process.children(recursive=True)
+                if len(children) > 1:
+                    first, *others = (child.memory_info() for child in children)
+                    samples.append(first.rss + sum(child.rss - child.shared for child in others))
+                if cap and time.monotonic() - started > cap:
+                    for child in children:
+                        child.kill()
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=monitor, daemon=True).start()
     _, _, usage = os.wait4(process.pid, 0)
     wall = time.monotonic() - started
     ended.set()
@@ -55,5 +61,6 @@ def measure(command: Sequence[object], folder: Path, cap: float | None = None) -
     return Cost(wall, usage.ru_utime + usage.ru_stime, peak / 1e6, bool(cap and wall > cap))
 
 
-def _steers(name: str) -> bool:
+def _affects_the_run(name: str) -> bool:
+    """Return True for an environment variable that would distort the measurement."""
     return name.lower().endswith("_proxy") or name.startswith(("LINKSPIDER_", "PYTHONDONTWRITE"))

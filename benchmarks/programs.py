@@ -1,4 +1,4 @@
-"""How each program is called. Each is kept to loopback."""
+"""Builds the command line of each link checker. Each one is restricted to loopback addresses."""
 
 import sys
 from collections.abc import Callable
@@ -45,6 +45,7 @@ PROGRAMS: dict[str, Program] = {each.__name__: each for each in (linkspider, lyc
 
 
 def without(trick: str) -> Program:
+    """Return a program that runs linkspider with one of the optimizations in `tricks.py` switched off."""
     return lambda site, folder: [sys.executable, "-P", tricks.__file__, trick, *linkspider(site, folder)[1:]]
 
 

@@ -1,4 +1,4 @@
-"""A dry run of the wiki bot on one core, against a stand-in API that makes up its articles."""
+"""Measures a dry run of the wiki bot on one core, against a fake API that generates its articles."""
 
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,27 +14,29 @@ from benchmarks.measuring import Cost, measure
 
 _PROSE = "The [[council]] agreed to plant ''lime trees'' along the [[River|river]] in {{nowrap|May 2015}}. "
 _FILLER = "They were to give shade to the towpath, which had been bare since the flood of that year. "
-_COPY = "http://web.archive.org/web/20150304050607/"
-_SITE = {"lang": "en", "server": "http://127.0.0.1", "articlepath": "/wiki/$1", "script": "/index.php"}
+_ARCHIVE_PREFIX = "http://web.archive.org/web/20150304050607/"
+_SITE_INFO = {"lang": "en", "server": "http://127.0.0.1", "articlepath": "/wiki/$1", "script": "/index.php"}
 
 
 def article(number: int) -> str:
-    """30 kB and 20 references. Every tenth has an archive link that needs an edit."""
+    """Return 30 kB of wikitext with 20 references. Every tenth article has an archive link to repair."""
     paragraphs = []
     for n in range(20):
         url = f"http://127.1.0.{n + 1}:9/paper/{number}"
-        copy = f" |archive-url={_COPY}{url} |archive-date=4 March 2015" * (n == 1 and number % 10 == 9)
+        copy = ""
+        if n == 1 and number % 10 == 9:
+            copy = f" |archive-url={_ARCHIVE_PREFIX}{url} |archive-date=4 March 2015"
         cited = f"{{{{cite web |url={url} |title=Report {n} |last=Roe |access-date=9 May 2015{copy}}}}}"
         reference = cited if n % 4 else f"[{url} Report {n}], 2015."
         paragraphs.append(f"== Part {n} ==\n{_PROSE * 5}{_FILLER * 10}<ref>{reference}</ref>\n")
     return "\n".join(paragraphs)
 
 
-class _Api(BaseHTTPRequestHandler):
+class _FakeApiHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    size = 0
-    peak = 0  # bytes that the bot has held when it called
+    size = 0  # the number of articles
+    peak = 0  # the bot's peak memory in bytes, sampled while it fetches articles
 
     def do_GET(self) -> None:
         form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
@@ -46,20 +48,20 @@ class _Api(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
-    def _reply(self, call: dict[str, str]) -> dict[str, Any]:
-        if call.get("meta") == "siteinfo":
+    def _reply(self, parameters: dict[str, str]) -> dict[str, Any]:
+        if parameters.get("meta") == "siteinfo":
             namespaces = {str(n): {"id": n, "name": name} for n, name in ((0, ""), (10, "Template"))}
-            return {"query": {"general": _SITE, "namespaces": namespaces}}
-        if call.get("list") == "allpages":
-            start = int(call.get("apcontinue") or call.get("apfrom") or 0)
+            return {"query": {"general": _SITE_INFO, "namespaces": namespaces}}
+        if parameters.get("list") == "allpages":
+            start = int(parameters.get("apcontinue") or parameters.get("apfrom") or 0)
             titles = [{"title": f"{n:07}"} for n in range(start, min(start + 500, self.size))]
             more = {"continue": {"apcontinue": start + 500}} if start + 500 < self.size else {}
             return {"query": {"allpages": titles}, **more}
-        if call["titles"].endswith("99"):
-            _Api.peak = max(
-                _Api.peak, *(each.memory_info().rss for each in Process().children(recursive=True))
+        if parameters["titles"].endswith("99"):
+            _FakeApiHandler.peak = max(
+                _FakeApiHandler.peak, *(each.memory_info().rss for each in Process().children(recursive=True))
             )
-        return {"query": {"pages": list(map(_page, call["titles"].split("|")))}}
+        return {"query": {"pages": list(map(_page, parameters["titles"].split("|")))}}
 
     def log_message(self, *_: object) -> None:
         pass
@@ -71,9 +73,9 @@ def _page(title: str) -> dict[str, Any]:
 
 
 def dry_run(size: int, batch: int) -> tuple[Cost, float]:
-    """Also gives the megabytes that it needed before it came to the report."""
-    _Api.size, _Api.peak = size, 0
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Api) as server, TemporaryDirectory() as name:
+    """Run the bot on `size` articles. Return its cost, and its peak megabytes before it built the report."""
+    _FakeApiHandler.size, _FakeApiHandler.peak = size, 0
+    with ThreadingHTTPServer(("127.0.0.1", 0), _FakeApiHandler) as server, TemporaryDirectory() as name:
         Thread(target=server.serve_forever, daemon=True).start()
         api = f"http://127.0.0.1:{server.server_port}/api.php"
         flags = ("--no-scan", "--archive=off", "--profile=en", "--out=report", f"--batch-size={batch}")
@@ -82,4 +84,4 @@ def dry_run(size: int, batch: int) -> tuple[Cost, float]:
         summary = Path(name, "report", "summary.json")
         if not summary.exists() or len(json.loads(summary.read_text())["edits"]["proposed"]) != size // 10:
             raise SystemExit(f"the bot did not do the work:\n{Path(name, 'output.txt').read_text()[-2000:]}")
-    return cost, _Api.peak / 1e6
+    return cost, _FakeApiHandler.peak / 1e6
