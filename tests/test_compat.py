@@ -34,6 +34,8 @@ def test_every_entry_of_the_table_leads_to_its_new_place_with_a_warning(old):
 
 
 def check_member(cls, old, new):
+    """Assert that the old attribute of the class warns, and reads the new one."""
+
     class Instance:
         pass
 
@@ -43,7 +45,7 @@ def check_member(cls, old, new):
         assert vars(cls)[old].__get__(instance, cls) == "the value"
 
 
-def test_code_written_against_the_first_release_runs_and_is_told_where_it_is_outdated():
+def test_code_written_against_the_first_release_runs_with_warnings_that_point_to_it():
     with pytest.warns(DeprecationWarning, match="is deprecated") as caught:
         from linkspider import urls
         from linkspider.errors import CANNOT_DO_JOB

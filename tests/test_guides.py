@@ -15,7 +15,7 @@ EXAMPLES = re.findall(r"```console\n\$ ([^\n]+)\n(.*?)```", GUIDE, re.S)
 
 @pytest.fixture
 def checkout(terminal, site):
-    """Each Python block of the guide is a file, named in its first line."""
+    """Save each Python block of the guide under the name in its first line, and set up the example site."""
     for code, name in re.findall(r"```python\n(# (\S+\.py)\n.*?)```", GUIDE, re.S):
         (terminal.folder / name).write_text(code.replace("https://example.org", site.origin))
     (terminal.folder / "scrapy.cfg").write_text((PROJECT / "scrapy.cfg").read_text())

@@ -19,10 +19,10 @@ from linkspider.spiders.site import SiteSpider
 
 
 def run(arguments: Namespace) -> int:
-    os.environ["no_proxy"] = "*"
+    os.environ["no_proxy"] = "*"  # a proxy could not reach the demo site on loopback
     # The database is temporary: the site's ports change, so a history would show every link as new.
-    with serve_demo_site() as (url, archive), TemporaryDirectory() as scratch:
-        settings = {"url": url, "site": "demo", "out": arguments.out, "db": Path(scratch, "demo.db")}
+    with serve_demo_site() as (url, archive), TemporaryDirectory() as temp_dir:
+        settings = {"url": url, "site": "demo", "out": arguments.out, "db": Path(temp_dir, "demo.db")}
         mail = {"maintainer": "webmaster@example.org", "mail_domains": "example.org"}
         speed = {"archive": archive, "archive_delay": 0, "host_delay": 0, "retries": 0}
         status = check_site(Config.model_validate(settings | mail | speed))

@@ -48,6 +48,7 @@ def run(arguments: Namespace) -> int:
     # The logs of a folder check have only relative paths, so the folder itself is read from the summary.
     is_folder = not urls.is_web_url(start_url)
     summary = read_summary(arguments.folder) if is_folder else {}
+    # In the log of failed links, the last field is the reason code.
     needs_bodies = any(line.last_field in _REASONS_NEEDING_BODY for line in failed)
     flags = dict(arguments.settings)
     if needs_bodies:
@@ -58,9 +59,9 @@ def run(arguments: Namespace) -> int:
     request_urls = {
         line.url: config.folder.from_display_url(line.url) if config.folder else line.url for line in failed
     }
-    recheck = run_recheck(RecheckCrawl, config, request_urls.values())
+    crawl = run_recheck(RecheckCrawl, config, request_urls.values())
     outcomes = {
-        line.url: _keep_render_failure(recheck.get_outcome(request_urls[line.url]), line, config)
+        line.url: _keep_render_failure(crawl.get_outcome(request_urls[line.url]), line, config)
         for line in failed
     }
     counts = Counter(outcome.verdict for outcome in outcomes.values())

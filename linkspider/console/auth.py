@@ -54,6 +54,7 @@ def _check_access() -> ResponseReturnValue | None:
                 403,
                 "The form has expired, or came from another site. Go back, reload the page and try again.",
             )
+        # Logging in and out, the two views of this blueprint, need no admin account.
         if request.blueprint != blueprint.name and not (g.account and g.account.is_admin):
             abort(403, "Your account may view, but not change anything.")
     return None

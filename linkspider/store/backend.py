@@ -27,7 +27,7 @@ class DatabaseBackend(Protocol):
     driver_error: type[Exception]  # the base class of the driver's exceptions
 
     def configure(self) -> None:
-        """Apply or check the database's settings. Called once it is known to be empty or ours."""
+        """Apply or check the database's settings. Called only if it is empty or a linkspider database."""
 
     def create_backend_tables(self) -> None:
         """Create the tables that only this backend needs."""

@@ -2,6 +2,7 @@
 
 All times are seconds since 1970. A `site` column holds `Config.site_name`. A run is one check of one site.
 The tables with a `run_id` foreign key hold a run's results and are pruned; the others outlast the runs.
+Some names, such as `faults` and `told`, are kept as first released; the comments say what they hold.
 """
 
 from sqlalchemy import (
@@ -39,7 +40,7 @@ runs = Table(
     Column("settings", JSON, nullable=False),  # without the secrets
     Column("started_at", Float, nullable=False),
     Column("finished_at", Float),
-    Column("seconds", Float, nullable=False),  # time spent crawling, summed over its sessions
+    Column("seconds", Float, nullable=False),  # time spent crawling, summed if it was resumed
     Column("ending", Text),  # a FinishReason; NULL while it runs, and if it was killed
     Column("message", Text, nullable=False),  # why it ended early or failed
     Column("notes", JSON, nullable=False),
@@ -177,7 +178,7 @@ snapshots = Table(
     metadata,
     Column("url", Key, primary_key=True),
     Column("result", Text, nullable=False),  # a LookupStatus
-    Column("asked_at", Float, nullable=False),
+    Column("asked_at", Float, nullable=False),  # the time of the lookup
     Column("sources", Text, nullable=False),  # the archives that were queried
     Column("archive_url", Text),
     Column("captured_at", Float),

@@ -53,8 +53,8 @@ class SqliteBackend:
 
     def unlock(self, name: str) -> None:
         lock = self._locks.pop(name)
-        # Nobody waits for a non-blocking lock, so its file is safe to delete. Otherwise every run would leave
-        # one behind.
+        # Nobody waits for a non-blocking lock, so its file is safe to delete. Each run takes such a lock,
+        # and the files would pile up.
         if not lock.blocking:
             with suppress(OSError):
                 Path(lock.lock_file).unlink()

@@ -58,12 +58,11 @@ class BatchWriter:
             return
         with self._database.transaction():
             for statement, rows in self._rows.items():
-                # Sort, because workers that write the same rows in different orders would deadlock.
+                # Sort by key, because workers that write the same rows in different orders would deadlock.
                 self._database.write(statement, sorted(rows, key=itemgetter(1)))
         if self._on_stored:
-            self._on_stored(
-                [url for _, url, reason, *_ in self._rows[_UPSERT_LINKS] if reason not in TRAP_REASONS]
-            )
+            link_rows = self._rows[_UPSERT_LINKS]
+            self._on_stored([url for _, url, reason, *_ in link_rows if reason not in TRAP_REASONS])
         self._rows = {statement: [] for statement in self._rows}
 
 

@@ -66,7 +66,8 @@ def test_dead_means_three_failures_three_days_apart_over_nine_days(scans):
     failures = [scan.at for scan in scans if scan.reason in FAILURES and scan.at > last_good]
     counted = failures[:1]
     for at in failures:
-        counted += [at] * (at - counted[-1] >= 3 * DAY - HOUR)
+        if at - counted[-1] >= 3 * DAY - HOUR:
+            counted.append(at)
     is_dead = len(counted) >= 3 and failures[-1] - failures[0] >= 9 * DAY - HOUR
 
     expected = "dead" if is_dead else "dying" if failures else "alive" if last_good else "unknown"

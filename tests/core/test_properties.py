@@ -31,7 +31,7 @@ behaviours = st.one_of(
     st.tuples(st.just("page"), st.lists(targets, unique=True)),
     st.tuples(st.just("redirect"), targets),
     st.tuples(st.just("status"), st.sampled_from([404, 403, 429, 500])),
-    st.tuples(st.just("fault"), st.sampled_from(["timeout", "connection-reset"])),
+    st.tuples(st.just("error"), st.sampled_from(["timeout", "connection-reset"])),
 )
 
 

@@ -1,4 +1,8 @@
-"""Verdicts for statuses, network errors and redirects, with the default of sending HEAD first."""
+"""Verdicts for statuses, network errors and redirects, with the default of sending HEAD first.
+
+`@case(verdict, reason, *variants)` gives the expected result for the link that the function returns. The
+function is called once for each variant, which is its third argument.
+"""
 
 import time
 from datetime import UTC, datetime
@@ -41,12 +45,12 @@ def transient_failure(server, web, how):
     return server.serve("/page", [reset if how == "reset" else how] * 2 + [200])
 
 
-@case("ok", "ok", "seconds", "date", "unsaid", "503")
+@case("ok", "ok", "seconds", "date", "missing", "503")
 def short_rate_limit(server, web, how):
     def respond(_):
         if time.monotonic() - server.seen[0].at >= 1:
             return 200
-        wait = {"date": formatdate(time.time() + 2, usegmt=True), "unsaid": None}.get(how, "1")
+        wait = {"date": formatdate(time.time() + 2, usegmt=True), "missing": None}.get(how, "1")
         return Reply(503 if how == "503" else 429, headers={"Retry-After": wait})
 
     return server.serve("/page", respond)

@@ -26,6 +26,7 @@ def split_site(site):
 
 @pytest.fixture
 def middle(split_site):
+    """Hold back the response to /middle until the test releases it, so that the crawl stops halfway."""
     with Held(split_site, "/middle") as held:
         yield held
 

@@ -60,9 +60,8 @@ def test_only_recipients_that_the_server_accepted_count_as_notified(site, nightl
 def test_mails_sent_with_the_mail_command_count_as_notified(site, terminal, nightly, inbox, with_database):
     site.page(links=["/dead"])
     terminal.check(site, maintainer=ADMIN, db="own.db", out="first")
-    terminal.run(
-        "mail", "first", "--smtp", f"smtp://127.0.0.1:{inbox.port}", *["--db", "own.db"] * with_database
-    )
+    db_flags = ["--db", "own.db"] if with_database else []
+    terminal.run("mail", "first", "--smtp", f"smtp://127.0.0.1:{inbox.port}", *db_flags)
     assert inbox.recipients == [ADMIN]
     if with_database:
         shutil.rmtree(terminal.folder / "first")
@@ -159,9 +158,10 @@ def test_a_superseded_run_does_not_overwrite_newer_results(site, terminal, night
 
 @pytest.mark.parametrize("narrower", [{"max_depth": 1}, {"cookie": None}, {"pins": '{"/in": "permalive"}'}])
 def test_a_narrower_run_does_not_supersede_a_wider_one(site, terminal, inbox, narrower):
-    site.page(
-        links=[site.serve("/in", lambda request: html(links=["/slow"] * ("Cookie" in request.headers)))]
-    )
+    def members_page(request):
+        return html(links=["/slow"] if "Cookie" in request.headers else [])
+
+    site.page(links=[site.serve("/in", members_page)])
     site.page("/slow", links=["/dead"])
     settings = {"maintainer": ADMIN, "smtp": f"smtp://127.0.0.1:{inbox.port}", "cookie": "a=b"}
     with Held(site, "/slow") as slow:

@@ -18,6 +18,7 @@ from support.workers import Held
 
 
 def write_logs(terminal, checked, failed=(), to_check=()):
+    """Write the three link logs of a report. A line is "URL;scheme;parents;maintainer or reason"."""
     (terminal.folder / "out").mkdir()
     for name, lines in {"ERL": checked, "ERR": failed, "NEU": to_check}.items():
         (terminal.folder / f"out/LinkTest.{name}.LOG").write_text("".join(f"@ {line}\n" for line in lines))
@@ -129,9 +130,8 @@ def test_tree_numbers_its_lines_and_refers_to_earlier_ones(terminal):
 
 
 def test_tree_copes_with_a_chain_of_thousands(terminal):
-    write_logs(
-        terminal, [f"http://s.test/{n};http;{f'http://s.test/{n - 1}' * bool(n)};" for n in range(3000)]
-    )
+    chain = [f"http://s.test/{n};http;http://s.test/{n - 1};" for n in range(1, 3000)]
+    write_logs(terminal, ["http://s.test/0;http;;", *chain])
 
     lines = terminal.run("tree", "out").stdout.splitlines()
 
@@ -140,24 +140,24 @@ def test_tree_copes_with_a_chain_of_thousands(terminal):
 
 def test_recheck_requests_only_the_broken_links_and_says_which_are_fixed(site, elsewhere, terminal):
     elsewhere.otherwise = redirect(elsewhere.page("/"))
-    site.page(links=["/fine", "/mended", "/dead", "/part#mended", "/part#dead", elsewhere.url("/soft")])
+    site.page(links=["/fine", "/fixed", "/dead", "/part#fixed", "/part#dead", elsewhere.url("/soft")])
     site.page("/fine")
     site.page("/part")
     folder = terminal.check(site, db="once.db").folder
     for name in ("links.jsonl", "summary.json", "../once.db"):
         (folder / name).unlink()
-    site.page("/mended", links=["/new"])
-    site.page("/part", '<p id="mended">')
+    site.page("/fixed", links=["/new"])
+    site.page("/part", '<p id="fixed">')
     site.seen.clear()
 
     again = terminal.run("recheck", "out", "--host-delay", 0)
 
     statuses = {line[13:].split()[0]: line[:13].strip() for line in again.stdout.splitlines()[:-1]}
     assert statuses == {
-        **dict.fromkeys([site.url("/mended"), site.url("/part#mended")], "mended"),
+        **dict.fromkeys([site.url("/fixed"), site.url("/part#fixed")], "mended"),
         **dict.fromkeys([site.url("/dead"), site.url("/part#dead"), elsewhere.url("/soft")], "still broken"),
     }
-    assert (again.status, sorted(site.paths())) == (1, ["/dead", "/mended", "/part"])
+    assert (again.status, sorted(site.paths())) == (1, ["/dead", "/fixed", "/part"])
 
 
 def test_recheck_does_not_send_another_sites_credentials(site, terminal):

@@ -13,6 +13,8 @@ class Cases:
         self._cases = {}
 
     def __call__(self, verdict, reason, *variants):
+        """Return a decorator that registers a case with this expected result, once for each variant."""
+
         def register(function):
             for variant in variants or [None]:
                 name = function.__name__ if variant is None else f"{function.__name__}[{str(variant)[:40]}]"

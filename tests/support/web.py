@@ -51,27 +51,27 @@ def reset(request):
 
 
 def raw(data):
-    def answer(request):
+    def respond(request):
         request.wfile.write(data)
         request.close_connection = True
 
-    return answer
+    return respond
 
 
 def endless(chunk, media_type="text/html", pause=0):
-    def answer(request):
+    def respond(request):
         request.wfile.write(f"HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\n\r\n".encode())
         while not request.server.closed.wait(pause):
             request.wfile.write(chunk)
 
-    return answer
+    return respond
 
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def answer(self):
+    def respond(self):
         self.path = self.requestline.split()[1]  # the base class collapses leading slashes
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = Seen(self.command, self.path, dict(self.headers), time.monotonic(), self.client_address[1])
@@ -91,19 +91,22 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
-    do_GET = do_HEAD = do_POST = do_CONNECT = answer
+    do_GET = do_HEAD = do_POST = do_CONNECT = respond
 
     def log_message(self, *_):
         pass
 
 
 class Server:
-    """A reply is a `Reply`, a status, a function of the request, or a list of those to give in turn."""
+    """An HTTP server on loopback that records its requests in `seen`.
+
+    Each path has a reply: a `Reply`, a status, a function of the request, or a list of those, sent in order.
+    """
 
     def __init__(self, host, tls=None, port=0):
         self.seen = []
-        self.otherwise = 404
-        self.holds = {}  # paths that answer only once their event is set
+        self.otherwise = 404  # the reply for every other path
+        self.holds = {}  # paths that respond only once their event is set
         self.closed = Event()
         self._routes = {}
         self._tls = tls

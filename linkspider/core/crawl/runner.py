@@ -38,7 +38,7 @@ class QueuedRequest(NamedTuple):
 
 
 class InFlightRequest(NamedTuple):
-    """A request that was handed to the spider, and holds a slot of its host queue until it is answered."""
+    """A request that was handed to the spider, and holds a slot of its host queue until it completes."""
 
     request: QueuedRequest
     host_queue: HostQueue[QueuedRequest]

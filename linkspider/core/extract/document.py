@@ -54,6 +54,7 @@ class PackedLinks:
 
 
 def _unique_targets(rows: list[tuple[Any, ...]]) -> list[tuple[str, str]]:
+    """Return the distinct (url, kind) pairs of rows that have the fields of `Link`, in order."""
     return list({(row[0], row[3]): None for row in rows})
 
 

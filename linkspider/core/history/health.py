@@ -56,7 +56,7 @@ class LinkHealth(NamedTuple):
     failures: int = 0  # counted failures since the last success
     first_failure: float = 0
     last_counted: float = 0  # the time of the last counted failure
-    needs_body: bool = False  # it returned 200 while it was gone, so its status alone proves nothing
+    needs_body: bool = False  # it was a soft 404 or parked, so a successful HEAD proves nothing
     scans: tuple[ScanRecord, ...] = ()  # the recent ones, oldest first
 
 
@@ -114,7 +114,10 @@ def is_new_scan(health: LinkHealth, scan: ScanRecord, now: float) -> bool:
 
     A resumed run submits its scans again, and a run on another site may have recorded a later scan.
     """
-    return not health.scans or not scan.at <= health.scans[-1].at <= now
+    if not health.scans:
+        return True
+    last_scan_time = health.scans[-1].at
+    return scan.at > last_scan_time or last_scan_time > now
 
 
 def next_scan_time(health: LinkHealth) -> float | None:
@@ -144,7 +147,7 @@ def earliest_dead_time(health: LinkHealth) -> float | None:
 def queue_sort_key(health: LinkHealth) -> float:
     """Return the time of the last scan, so that a host's least recently scanned URLs go first.
 
-    A URL whose last scan was inconclusive, such as a rate-limited one, keeps its position, but only once.
+    An inconclusive last scan, such as a rate-limited one, is ignored unless the one before was too.
     """
     scans = health.scans
     if scans and scans[-1].reason in _INCONCLUSIVE_REASONS:

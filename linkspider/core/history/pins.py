@@ -24,7 +24,7 @@ class Pin(NamedTuple):
     """A state that a person has set, with who set it, when and why."""
 
     reach: PinScope
-    target: str
+    target: str  # a URL, a pattern or a host, as `reach` says
     state: HealthState
     who: str = ""
     at: float | None = None  # None for a pin in the settings

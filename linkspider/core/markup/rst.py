@@ -43,6 +43,7 @@ _SIGNATURE_DIRECTIVES = frozenset(
     | {"property", "data", "decorator", "type", "macro", "member", "var", "struct"}
     | {"describe", "option", "envvar"}
 )
+# A directive that follows other text on its line. Its block is skipped, since it may hold code.
 _MIDLINE_DIRECTIVE = re.compile(r"(?<!\S)\.\. +[\w:-]+::")
 _REFERENCE = re.compile(r"`([^`<>\s]++)`_")
 _REASON_NAME_IN_USE = "another link of the file goes by its name, and must stay"
@@ -91,7 +92,7 @@ class _RstScanner:
         """Scan the block that starts at the current line, whose text begins at column `text_start`."""
         start, indent = self._lines.starts[self._index], len(line[:text_start].expandtabs())
         if named := _NAMED_TARGET.match(line, text_start):
-            end = self._skip_indented(indent, over_blanks=False)
+            end = self._skip_indented(indent, allow_blank_lines=False)
             yield self._make_target(start + named.end(), end, TargetRole.LINK)
         elif directive := _DIRECTIVE.match(line, text_start):
             name = directive[1].lower().rpartition(":")[2]  # without a Sphinx domain such as "py:"
@@ -111,7 +112,7 @@ class _RstScanner:
         if name in ("image", "figure"):
             yield from self._scan_image(argument_start, indent)
         elif name in _SIGNATURE_DIRECTIVES:
-            self._skip_indented(indent, over_blanks=False)
+            self._skip_indented(indent, allow_blank_lines=False)
         elif name in _PROSE_DIRECTIVES:
             yield from self._scan_paragraph(argument_start)
         else:
@@ -119,7 +120,7 @@ class _RstScanner:
 
     def _scan_image(self, start: int, indent: int) -> Iterator[LinkTarget]:
         """Yield the URL of an image or figure directive, and that of its `:target:` option."""
-        end = self._skip_indented(indent, over_blanks=False)
+        end = self._skip_indented(indent, allow_blank_lines=False)
         options = list(re.compile(rf"(?<=\s){_OPTION.pattern}").finditer(self._text, start, end))
         ends = [*(option.start() for option in options), end]
         yield self._make_target(start, ends[0], TargetRole.MEDIA)
@@ -165,18 +166,18 @@ class _RstScanner:
 
     def _skip_to_blank_line(self) -> int:
         """Skip to the next blank line, and return the offset at which the skipped text ends."""
-        return self._skip_indented(-1, over_blanks=False)
+        return self._skip_indented(-1, allow_blank_lines=False)
 
-    def _skip_indented(self, indent: int, over_blanks: bool = True) -> int:
+    def _skip_indented(self, indent: int, allow_blank_lines: bool = True) -> int:
         """Skip the current line and the following ones indented more than `indent`. Return their end offset.
 
-        A blank line ends the block only if `over_blanks` is False.
+        A blank line ends the block only if `allow_blank_lines` is False.
         """
         last = self._index
         for index in range(last + 1, self._line_count + 1):
             self._index = index
             line = self._line(index).expandtabs()
-            if not line.strip() and over_blanks:
+            if not line.strip() and allow_blank_lines:
                 continue
             if not line.strip() or len(line) - len(line.lstrip()) <= indent:
                 break

@@ -53,12 +53,12 @@ def describe_completeness(report: Report) -> str:
         )
     cause = "was interrupted" if was_interrupted else f"stopped at {report.run.ending}"
     if report.config.api:
-        remaining, how = "more", ""
+        remaining, resume_hint = "more", ""
     else:
-        remaining, how = f"{pending:,}", " with resume=true"
+        remaining, resume_hint = f"{pending:,}", " with resume=true"
     return (
         f"The crawl is incomplete: it {cause} after {checked}, with {remaining} still to check."
-        f" Run it again{how} to go on."
+        f" Run it again{resume_hint} to go on."
     )
 
 

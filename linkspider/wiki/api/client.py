@@ -95,12 +95,12 @@ class WikiApiClient:
             )
             if not must_wait and "retry-after" not in response.headers:
                 failures += 1
-            if not (must_wait or (is_temporary and repeatable and failures <= self._config.retries)):
+            may_retry = is_temporary and repeatable and failures <= self._config.retries
+            if not (must_wait or may_retry):
                 raise self._build_error(error, response)
             retry_after = response.headers.get("retry-after", "")
-            delay = (
-                max(1, int(retry_after[:6])) if retry_after.isdecimal() else min(waited + 1, _MAX_RETRY_DELAY)
-            )
+            backoff = min(waited + 1, _MAX_RETRY_DELAY)  # 1, 2, 4, 8, ... seconds
+            delay = max(1, int(retry_after[:6])) if retry_after.isdecimal() else backoff
             waited += delay
             if waited > _MAX_WAIT_FACTOR * self._config.max_wait:
                 raise LinkspiderError(

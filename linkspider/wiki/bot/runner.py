@@ -43,8 +43,8 @@ class _ArticleBatch:
 class WikiBot:
     """Runs a pass over a wiki, or over the articles in the `titles` setting.
 
-    The spider supplies `scan`, which takes a batch's URLs and the `scan` option, checks the URLs, and returns
-    True if it got through all of them.
+    The spider supplies the callback `scan`, which checks a batch's URLs and returns False if `max_links` left
+    some unchecked. Its second argument is the bot option `scan`; if that is False, stored outcomes are used.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class WikiBot:
         self._run_id = run_id
         self._writer = writer
         self._paywall_hosts = context.paywall_hosts
-        self._scan = scan
+        self._check_links = scan
         self._show_progress = show_progress
         self._fact_provider = FactProvider(context)
         self._editor = WikiEditor(context)
@@ -80,7 +80,7 @@ class WikiBot:
             await self._reload_settings()
             batch = await self._read_batch(titles)
             self._show_progress("")
-            is_scanned = await self._scan(list(batch.links), context.options.scan)
+            all_checked = await self._check_links(list(batch.links), context.options.scan)
             to_repair = [
                 title
                 for title in titles
@@ -89,8 +89,9 @@ class WikiBot:
             for n, title in enumerate(to_repair):
                 self._show_progress(f"repairing article {n + 1:,} of {len(to_repair):,}: {title}")
                 self._record_edit(await self._repairer.repair(title))
-                self._save_cursor(namespace if is_scanned else None, title)
-            if not is_scanned:
+                if all_checked:
+                    self._save_cursor(namespace, title)
+            if not all_checked:
                 return False
             self._save_cursor(namespace, titles[-1])
         if not context.config.titles:
@@ -141,6 +142,7 @@ class WikiBot:
                 last = titles[-1]
 
     def _save_cursor(self, namespace: int | None, title: str) -> None:
+        """Store the position from which a later run resumes the pass. Do nothing if `namespace` is None."""
         context = self._context
         if namespace is not None:
             context.store.update(cursor=WikiCursor(self._run_id, pass_kind(context.config), namespace, title))

@@ -44,7 +44,8 @@ def talk_message(
     }
     done = (messages.done_title, messages.done_text, messages.done_end)
     proposed = (messages.proposed_title, messages.proposed_text, messages.proposed_end)
-    title, text, end = (Template(message).substitute(values) for message in (done if revision else proposed))
+    templates = done if revision else proposed
+    title, text, end = (Template(template).substitute(values) for template in templates)
     lines = dict.fromkeys(
         f"* {_describe_change(change, dialect)} {talk_marker(change.url)}" for change in changes
     )

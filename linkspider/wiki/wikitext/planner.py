@@ -245,7 +245,7 @@ def _matches_reference(original: str, reference: Reference) -> bool:
 
     A citation with several links may have the archived copy of any of them.
     """
-    values = (parameter.value for parameter in (reference.call.parameters if reference.call else ()))
+    values = [parameter.value for parameter in reference.call.parameters] if reference.call else []
     return any(is_same_page(original, url) for url in (reference.url, *values))
 
 
