@@ -1007,7 +1007,7 @@ MOVED: dict[str, tuple[str, dict[str, str]]] = {
         "jobs.site",
         {"open_site": "open_site_store", "begin_or_resume": "start_or_resume_run"},
     ),
-    "spiders.preview": ("spiders.preview", {"Trial": "PreviewRequest"}),
+    "spiders.preview": ("spiders.preview", {"Trial": "PreviewInput"}),
     "spiders.recheck": ("spiders.recheck", {"revisit": "run_recheck"}),
     "spiders.recording": ("spiders.recording", {"RecordingSpider.ending": "finish_reason"}),
     "spiders.site": ("spiders.site", {"site_config": "load_site_config"}),

@@ -10,7 +10,7 @@ from linkspider.config.model import SECRET_KEYS
 from linkspider.console.context import get_console, get_database, get_field, run_in_subprocess
 from linkspider.errors import LinkspiderError
 from linkspider.report.formats.wiki_diff import split_change
-from linkspider.spiders.preview import PreviewRequest, preview
+from linkspider.spiders.preview import PreviewInput, preview
 from linkspider.store.runs import find_last_run
 from linkspider.store.wikis import StoredWiki, WikiStore, list_wikis
 from linkspider.wiki.bot.settings import apply_stored_citations
@@ -62,7 +62,7 @@ def build_preview(site: str, profile: Profile | None, options: dict[str, object]
     result = run_in_subprocess(
         preview,
         _build_preview_config(site),
-        PreviewRequest(profile, title, text, bool(get_field("all_dead"))),
+        PreviewInput(profile, title, text, bool(get_field("all_dead"))),
     )
     pieces = [split_change(*piece) for piece in result.edit.pieces] if result.edit else []
     return {"result": result, "pieces": pieces, "mode": profile.options.mode}

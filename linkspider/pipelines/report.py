@@ -43,7 +43,7 @@ class ReportPipeline(BasePipeline):
         group = self.job.group
         try:
             if await self.spider.is_reporter():
-                reason, message = self._report()
+                reason, message = self._report_and_mail()
                 if group:
                     group.publish(self.job.exit_status, message, reason)
             else:
@@ -52,7 +52,7 @@ class ReportPipeline(BasePipeline):
         finally:
             self.job.close()
 
-    def _report(self) -> tuple[FinishReason, str]:
+    def _report_and_mail(self) -> tuple[FinishReason, str]:
         """Write the report and send the mails. Return how the run ended, and a message for other workers."""
         try:
             # Without the lock, two runs of one site would send the same mails, or prune each other's results.
@@ -61,8 +61,8 @@ class ReportPipeline(BasePipeline):
                 record_sent_mails(self._database, self._folder, self._site)
                 report = build_report(self._database, self.job.run_id)
                 if not report.config.api and is_superseded(self._database, report.run):
-                    return self._conclude(report, self._report_superseded_run(report))
-                self._write_report(report)
+                    return self._set_result(report, self._report_superseded_run(report))
+                self._save_report(report)
                 delivery = self._send_mails(report)
         except LinkspiderError as error:
             message = str(error)
@@ -74,9 +74,10 @@ class ReportPipeline(BasePipeline):
             log_error(message)
             return FinishReason.FAILED, message
         print_summary(report, self._folder, delivery)
-        return self._conclude(report, report_location_message(report, self._folder))
+        return self._set_result(report, report_location_message(report, self._folder))
 
-    def _conclude(self, report: Report, message: str) -> tuple[FinishReason, str]:
+    def _set_result(self, report: Report, message: str) -> tuple[FinishReason, str]:
+        """Set the job's report and exit status, the stats and the output for GitHub Actions."""
         write_github_output(report)
         self._set_stats(report)
         self.job.report = report
@@ -115,7 +116,8 @@ class ReportPipeline(BasePipeline):
         finish_run(self._database, job.run_id, reason, message, notes, seconds, time.time())
         prune_old_data(self._database, self._site, job.run_id, time.time())
 
-    def _write_report(self, report: Report) -> None:
+    def _save_report(self, report: Report) -> None:
+        """Write the report folder, and store what the next run will be compared with."""
         database, folder, run_id = self._database, self._folder, self.job.run_id
         has_failed = report.run.ending == FinishReason.FAILED
         if has_failed and not report.page_count and contains_report(folder):

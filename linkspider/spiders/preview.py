@@ -24,7 +24,7 @@ from linkspider.wiki.wikitext.parser import WikitextParseError
 from linkspider.wiki.wikitext.profile import Profile
 
 
-class PreviewRequest(NamedTuple):
+class PreviewInput(NamedTuple):
     """What to preview: an article by its title, or else some wikitext."""
 
     profile: Profile  # with the options and citation templates to try
@@ -41,7 +41,7 @@ class Preview(NamedTuple):
     notes: list[str]
 
 
-def preview(config: Config, request: PreviewRequest) -> Preview:
+def preview(config: Config, request: PreviewInput) -> Preview:
     """Plan the bot's edit for one text. No link is checked, and nothing is written to the wiki."""
     with closing(Database(config.db)) as database:
         spider = run_spider(_PreviewSpider, config=config, database=database, request=request)
@@ -51,7 +51,7 @@ def preview(config: Config, request: PreviewRequest) -> Preview:
 
 
 class _PreviewSpider(UtilitySpider):
-    def __init__(self, config: Config, database: Database, request: PreviewRequest) -> None:
+    def __init__(self, config: Config, database: Database, request: PreviewInput) -> None:
         super().__init__(BaseCrawl(build_policy(config), time.monotonic))
         self.result: Preview | None = None
         self.final_task = self._preview

@@ -98,7 +98,7 @@ def test_an_exception_in_a_middleware_makes_only_that_link_unsure(project, site)
     assert run.urls("broken") == {site.url("/dead")} and run.summary["complete"]
 
 
-def test_a_middleware_may_answer_a_request_or_replace_it(project, site):
+def test_a_middleware_can_return_a_response_or_another_request(project, site):
     site.page(links=["/made-up", "/old", "/loop"])
     site.page("/new", links=["/dead-2"])
     settings = downloader_middleware(
