@@ -16,6 +16,7 @@ from scrapy.settings import Settings, default_settings
 from scrapy.utils.misc import load_object
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
+from linkspider.config.spider_settings import EmbeddedCrawler
 from linkspider.core.checks.outcome import Verdict
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.errors import CheckFailedError, LinkspiderError, SettingsError
@@ -24,6 +25,8 @@ from linkspider.jobs.job import Job
 from linkspider.jobs.launch import load_project_settings, startup_error
 from linkspider.report.wording.overview import describe_completeness
 from linkspider.spiders.site import SiteSpider
+
+logger = logging.getLogger(__name__)
 
 _reactor_lock = threading.Lock()
 
@@ -73,9 +76,10 @@ async def check_async(
 ) -> LinkReport:
     """Do the same as `check`, without blocking the event loop. Cancelling it stops the crawl."""
     interrupted = threading.Event()
-    running = asyncio.create_task(
-        asyncio.to_thread(_run_check, url, settings, scrapy_settings or {}, interrupted)
-    )
+    # Not the loop's default executor: it has few threads, and the caller's DNS lookups need them.
+    pool = ThreadPoolExecutor(1, "linkspider")
+    running = asyncio.wrap_future(pool.submit(_run_check, url, settings, scrapy_settings or {}, interrupted))
+    pool.shutdown(wait=False)
     try:
         return await asyncio.shield(running)
     except asyncio.CancelledError:
@@ -97,15 +101,37 @@ def _run_check(
     # A Path such as "docs.v2" must not be taken for a host name.
     start = url if isinstance(url, str) else str(Path(url).absolute())
     settings = load_project_settings()
-    settings.setdict(dict(scrapy_settings), "cmdline")
-    crawler = Crawler(SiteSpider, settings)
-    job = SiteSpider.prepare_job({**arguments, "url": start, "redis": ""}, crawler.settings)
-    with closing(job), asyncio.Runner(loop_factory=_loop_factory(settings)) as runner:
-        try:
+    try:
+        settings.setdict(dict(scrapy_settings), "cmdline")
+        crawler, loop_factory = EmbeddedCrawler(SiteSpider, settings), _loop_factory(settings)
+        job = SiteSpider.prepare_job({**arguments, "url": start, "redis": ""}, crawler.settings)
+        with closing(job), asyncio.Runner(loop_factory=loop_factory) as runner:
+            runner.get_loop().set_exception_handler(_log_loop_error)
             runner.run(_crawl(crawler, job, interrupted))
-        except Exception as error:
-            raise startup_error(error) from error
-    return _build_result(job)
+    except LinkspiderError:
+        raise
+    except Exception as error:
+        raise startup_error(error) from error
+    result = _build_result(job)
+    if _has_failed_feed(crawler):
+        raise LinkspiderError(
+            f"FEEDS: a feed was not written; check its path and its format. The report is in {result.folder}."
+        )
+    return result
+
+
+def _log_loop_error(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Log an error that no task has handled. asyncio's own logger would print it."""
+    logger.error(context["message"], exc_info=context.get("exception"))
+
+
+def _has_failed_feed(crawler: Crawler) -> bool:
+    """Return True if Scrapy wrote fewer feeds than it should have. It only logs such errors."""
+    store_empty = crawler.settings.getbool("FEED_STORE_EMPTY")
+    feeds = crawler.settings.getdict("FEEDS").values()
+    stats = crawler.stats.get_stats()
+    written = sum(count for key, count in stats.items() if key.startswith("feedexport/success_count/"))
+    return bool(written < sum(1 for feed in feeds if feed.get("store_empty", store_empty)))
 
 
 def _loop_factory(settings: Settings) -> Callable[[], asyncio.AbstractEventLoop]:

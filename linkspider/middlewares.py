@@ -54,8 +54,13 @@ class HeadersMiddleware:
         for name, values in dict.items(self._defaults):
             if values:
                 dict.setdefault(request.headers, name, values.copy())
+        # A user's middleware may have copied the request, with its credentials, and given it another URL.
+        for name, value in request.meta.pop("credentials", {}).items():
+            if request.headers.get(name) == value.encode():
+                del request.headers[name]
         if self._site_headers or self._headers_by_server or "@" in request.url:
-            request.headers.update(self._credential_headers(request.url))
+            request.meta["credentials"] = self._credential_headers(request.url)
+            request.headers.update(request.meta["credentials"])
 
     def _credential_headers(self, url: str) -> dict[str, str]:
         parsed = urls.parse(url)

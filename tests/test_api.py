@@ -86,6 +86,8 @@ def test_failures_are_raised_as_our_exceptions(terminal, site):
             error(db="not-a-database"),
             error(scrapy_settings={{"ITEM_PIPELINES": {{"missing.Pipeline": 1}}}}),
             error(redis="redis://127.0.0.1:1/0"),
+            error(scrapy_settings={{"ITEM_PIPELINES": ["not.a.Dict"]}}),
+            error(scrapy_settings={{"ADDONS": {{"missing.Addon": 1}}}}),
             error(),
             error(),
         ]))
@@ -97,10 +99,80 @@ def test_failures_are_raised_as_our_exceptions(terminal, site):
         "UnavailableError: db: cannot use",
         "SettingsError: .*No module named 'missing'",
         "SettingsError: redis: ",
+        "SettingsError: Scrapy could not start: ",
+        "SettingsError: ADDONS: .*No module named 'missing'",
         "CheckFailedError: cannot read the start page .*http-404",
         "CheckFailedError: cannot read the start page .*The last report stays",
     ]
-    assert [bool(re.match(*pair)) for pair in zip(expected, errors, strict=True)] == [True] * 6, errors
+    assert [bool(re.match(*pair)) for pair in zip(expected, errors, strict=True)] == [True] * 8, errors
+
+
+@pytest.mark.parametrize("feed", [("feed.jsonl", "unknown"), ("a-file/feed.jsonl", "jsonl")])
+def test_a_feed_that_is_not_written_is_an_error(terminal, site, feed):
+    site.page()
+    (terminal.folder / "a-file").touch()
+    path, feed_format = feed
+
+    error, report = run(
+        terminal,
+        f"""
+        settings = {{"FEEDS": {{{path!r}: {{"format": {feed_format!r}}}}}}}
+        working = {{"FEEDS": {{"ok.csv": {{"format": "csv"}}}}}}
+        linkspider.check({site.url()!r}, scrapy_settings=working, **QUICK)
+        try:
+            linkspider.check({site.url()!r}, scrapy_settings=settings, **QUICK)
+        except linkspider.LinkspiderError as error:
+            print(json.dumps(str(error)))
+        """,
+    )
+
+    assert error.startswith("FEEDS: a feed was not written") and report.summary["complete"]
+
+
+def test_a_check_inside_another_spider_leaves_its_logging_alone(terminal, site):
+    site.page(links=["/dead"])
+
+    count, _ = run(
+        terminal,
+        f"""
+        import scrapy.crawler
+        class Host(scrapy.Spider):
+            name = "host"
+            async def start(self):
+                print(len((await linkspider.check_async({site.url()!r}, **QUICK)).broken))
+                self.logger.warning("after the check")
+                yield {{}}
+        settings = {{"LOG_FILE": "host.log", "LOG_LEVEL": "WARNING", "TELNETCONSOLE_ENABLED": False}}
+        process = scrapy.crawler.AsyncCrawlerProcess(settings)
+        process.crawl(Host)
+        process.start()
+        """,
+    )
+
+    log = (terminal.folder / "host.log").read_text()
+    assert count == 1 and "after the check" in log and "INFO" not in log
+
+
+def test_check_async_leaves_the_default_executor_free(terminal, site):
+    site.page()
+    site.holds["/"] = Event()  # set by the request below
+    site.serve("/release", lambda request: site.holds["/"].set() or 200)
+
+    complete, _ = run(
+        terminal,
+        f"""
+        from concurrent.futures import ThreadPoolExecutor
+        from urllib.request import urlopen
+        async def main():
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+            release = asyncio.to_thread(urlopen, {site.url("/release")!r})
+            result, _ = await asyncio.gather(linkspider.check_async({site.url()!r}, **QUICK), release)
+            print(json.dumps(result.complete))
+        asyncio.run(main())
+        """,
+    )
+
+    assert complete
 
 
 def test_a_folder_a_pipeline_and_a_program_with_a_twisted_reactor(terminal):

@@ -77,10 +77,10 @@ class Command(crawl.Command):
     ) -> int:
         assert self.crawler_process
         crawler: Crawler = self.crawler_process.create_crawler(spider_class)
-        job = spider_class.prepare_job(arguments, crawler.settings)
+        prepared = spider_class.prepare_arguments(arguments, crawler.settings)
         # Cancelling a job twice must not cost its report. Scrapyd can send SIGKILL instead.
-        run_crawler(self.crawler_process, crawler, {"job": job}, can_force_stop=not is_scrapyd_job)
-        return job.exit_status
+        run_crawler(self.crawler_process, crawler, prepared, can_force_stop=not is_scrapyd_job)
+        return int(prepared["job"].exit_status)
 
 
 def _log_handlers(settings: BaseSettings, is_scrapyd_job: bool) -> list[logging.Handler]:

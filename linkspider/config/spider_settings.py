@@ -5,11 +5,15 @@ linkspider's components go into Scrapy's `*_BASE` settings. Scrapy merges those 
 """
 
 import logging
+from typing import cast
 
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 from scrapy.utils.misc import load_object
 
 from linkspider.config.scrapy_settings import EQUIVALENTS, UNSUPPORTED, ScrapySettings
+from linkspider.errors import SettingsError
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +26,8 @@ DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "linkspider.net.handler.Dow
 # Redirects, retries and error statuses decide a link's verdict, and Scrapy's middlewares would hide them.
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 DOWNLOADER_MIDDLEWARES_BASE = {
-    "linkspider.middlewares.HeadersMiddleware": 400,
-    "linkspider.middlewares.ConditionalRequestMiddleware": 500,
+    "linkspider.middlewares.HeadersMiddleware": 500,  # where Scrapy sets the User-Agent
+    "linkspider.middlewares.ConditionalRequestMiddleware": 510,
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
 }
 DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
@@ -48,6 +52,13 @@ LOG_LEVEL = "INFO"
 _HIGHEST_PRIORITY = "cmdline"
 
 
+class EmbeddedCrawler(Crawler):
+    """A crawler that leaves logging as it is. Scrapy's would replace the log handler of the process."""
+
+    def _update_root_log_handler(self) -> None:
+        pass
+
+
 def apply_spider_settings(settings: BaseSettings) -> None:
     """Add linkspider's components and defaults to a crawler's settings."""
     defaults = {
@@ -64,11 +75,15 @@ def apply_spider_settings(settings: BaseSettings) -> None:
     }
     settings.setdict(defaults, "default")
     settings.setdict(components, "spider")
-    _require_component(settings, "SCHEDULER", SCHEDULER)
-    _require_component(settings, "DOWNLOADER", DOWNLOADER)
-    _require_component(settings, "ITEM_PROCESSOR", ITEM_PROCESSOR)
-    for scheme, handler in DOWNLOAD_HANDLERS.items():
-        _require_component(settings["DOWNLOAD_HANDLERS"], scheme, handler, f"DOWNLOAD_HANDLERS[{scheme!r}]")
+    given = _with_addons(settings)
+    required = {"SCHEDULER": SCHEDULER, "DOWNLOADER": DOWNLOADER, "ITEM_PROCESSOR": ITEM_PROCESSOR}
+    for name, path in required.items():
+        settings.set(name, _choose_component(given, name, path, name), _HIGHEST_PRIORITY)
+    for scheme, path in DOWNLOAD_HANDLERS.items():
+        handler = _choose_component(
+            given["DOWNLOAD_HANDLERS"], scheme, path, f"DOWNLOAD_HANDLERS[{scheme!r}]"
+        )
+        settings["DOWNLOAD_HANDLERS"].set(scheme, handler, _HIGHEST_PRIORITY)
 
 
 def is_set_by_user(settings: BaseSettings, name: str) -> bool:
@@ -81,6 +96,7 @@ def read_scrapy_settings(settings: BaseSettings) -> ScrapySettings:
 
     Log a warning for each setting that the user has changed but that has no effect.
     """
+    settings = _with_addons(settings)
     for name, advice in UNSUPPORTED.items():
         if _differs_from_default(settings, name):
             logger.warning("%s has no effect on a link check: %s.", name, advice)
@@ -93,6 +109,18 @@ def read_scrapy_settings(settings: BaseSettings) -> ScrapySettings:
     return ScrapySettings(project, command_line)
 
 
+def _with_addons(settings: BaseSettings) -> BaseSettings:
+    """Return the settings as the add-ons will leave them. Scrapy loads those only once the spider exists."""
+    if not settings.getdict("ADDONS"):
+        return settings
+    crawler = EmbeddedCrawler(Spider, cast(Settings, settings))  # it works on a copy
+    try:
+        crawler.addons.load_settings(crawler.settings)
+    except Exception as error:
+        raise SettingsError(f"ADDONS: {type(error).__name__}: {error}") from error
+    return crawler.settings
+
+
 def _differs_from_default(settings: BaseSettings, name: str) -> bool:
     if not is_set_by_user(settings, name):
         return False
@@ -102,13 +130,11 @@ def _differs_from_default(settings: BaseSettings, name: str) -> bool:
     return bool(value != default)
 
 
-def _require_component(settings: BaseSettings, name: str, required: str, label: str = "") -> None:
-    """Set a component to linkspider's class, unless the user has set a subclass of that."""
+def _choose_component(settings: BaseSettings, name: str, required: str, label: str) -> object:
+    """Return the user's class for a component if it is a subclass of linkspider's, and else linkspider's."""
     if is_set_by_user(settings, name) and settings[name]:
         # Not issubclass: to Scrapy, any class with the methods of a scheduler is a subclass of ours.
         if load_object(required) in load_object(settings[name]).__mro__:
-            return
-        logger.warning(
-            "%s has no effect on a link check: it must be a subclass of %s.", label or name, required
-        )
-    settings.set(name, required, _HIGHEST_PRIORITY)
+            return settings[name]
+        logger.warning("%s has no effect on a link check: it must be a subclass of %s.", label, required)
+    return required

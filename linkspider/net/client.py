@@ -47,7 +47,9 @@ class HttpClient:
         is_onsite = self._policy.scope.is_onsite(request.url)
         cookies = self._cookie_store(is_onsite)
         headers = {
-            name.decode(): values[-1].decode() for name, values in dict.items(request.headers) if values
+            name.decode(): (b"; " if name == b"Cookie" else b", ").join(values).decode()
+            for name, values in dict.items(request.headers)
+            if values
         }
         if cookie := cookies.cookie_header(request.url, _given_cookies(request, headers)):
             headers["Cookie"] = cookie

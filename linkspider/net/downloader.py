@@ -11,6 +11,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from linkspider.core.checks.outcome import Reason
+from linkspider.core.urls import get_origin
 from linkspider.errors import LinkspiderError
 from linkspider.net.conversion import is_own_request
 from linkspider.net.errors import FetchError
@@ -59,6 +60,9 @@ class Downloader(downloader.Downloader):
             result = await self.middleware.download_async(self._send, current)
             if isinstance(result, Response):
                 request.meta.update(current.meta)
+                if current is not request and get_origin(current.url) != get_origin(request.url):
+                    # A mirror or a proxy has answered for the site, so relative links lead to the site.
+                    result = result.replace(url=request.url)
                 result.request = request
                 return result
             result.meta.update(request.meta | result.meta)

@@ -66,6 +66,7 @@ class PipelineManager(ItemPipelineManager):
         items = enumerate(spider.job.link_items(), 1)
         concurrency = max(1, spider.settings.getint("CONCURRENT_ITEMS"))
         await asyncio.gather(*(self._send_items(items) for _ in range(concurrency)))
+        self._resume_closing()
 
     async def close_spider_async(self) -> None:
         """Close the pipelines. If another component closed the spider, the run is finished first."""
@@ -84,6 +85,15 @@ class PipelineManager(ItemPipelineManager):
             or any(not isinstance(getattr(handler, "__self__", None), CoreStats) for handler in handlers)
             or logging.getLogger("scrapy").isEnabledFor(logging.DEBUG)
         )
+
+    def _resume_closing(self) -> None:
+        """Let Scrapy go on closing the spider, if it began to while an item was in a pipeline.
+
+        Scrapy waits for the last item, but looks again only when a response has been handled.
+        """
+        slot = self._link_spider.crawler.engine.scraper.slot
+        if slot is not None and slot.closing and not slot.closing.called and slot.is_idle():
+            slot.closing.callback(self._link_spider)
 
     def _on_opened(self) -> None:
         self._was_opened = True

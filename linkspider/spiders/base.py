@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DontCloseSpider, IgnoreRequest
+from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
@@ -261,7 +261,7 @@ class BaseSpider(Spider):
                 await asyncio.sleep(_POLL_INTERVAL)
                 continue
             results = self.crawler.signals.send_catch_log(
-                signals.spider_idle, spider=self, dont_log=DontCloseSpider
+                signals.spider_idle, spider=self, dont_log=(CloseSpider, DontCloseSpider)
             )
             is_kept_open = any(
                 isinstance(getattr(result, "value", None), DontCloseSpider) for _, result in results

@@ -1,5 +1,6 @@
 """The base class of the spiders whose run is stored in the database and ends in a report."""
 
+import inspect
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, cast
@@ -45,6 +46,14 @@ class RecordingSpider(BaseSpider, Generic[C]):
         raise NotImplementedError
 
     @classmethod
+    def prepare_arguments(cls, arguments: Mapping[str, object], settings: BaseSettings) -> dict[str, Any]:
+        """Return the arguments for `__init__`: those that a subclass declares, and a job for the rest."""
+        declared = inspect.signature(cls).parameters
+        rest = {name: value for name, value in arguments.items() if name not in declared}
+        own = {name: value for name, value in arguments.items() if name in declared}
+        return own | {"job": cls.prepare_job(rest, settings)}
+
+    @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
         settings.set("ITEM_PIPELINES_BASE", cls.pipelines, "spider")
@@ -52,7 +61,7 @@ class RecordingSpider(BaseSpider, Generic[C]):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         if not args and "job" not in kwargs:
-            kwargs = {"job": cls.prepare_job(kwargs, crawler.settings)}
+            kwargs = cls.prepare_arguments(kwargs, crawler.settings)
         return super().from_crawler(crawler, *args, **kwargs)
 
     def commit(self) -> None:

@@ -122,6 +122,52 @@ def test_a_middleware_can_return_a_response_or_another_request(project, site):
     assert run[site.url("/old")].verdict == "ok" and run[site.url("/loop")].reason == "middleware-error"
 
 
+def test_a_middleware_can_send_the_requests_to_a_mirror(project, site, elsewhere):
+    elsewhere.page(links=["a"])
+    elsewhere.page("/a", links=["dead"])
+    settings = downloader_middleware(
+        project,
+        f"""
+        class Middleware:
+            def process_request(self, request):
+                if request.url.startswith({site.url()!r}):
+                    return request.replace(url=request.url.replace({site.url()!r}, {elsewhere.url()!r}))
+        """,
+    )
+
+    run = project.crawl(site, settings=settings, auth="ann:secret", cookie="id=1", allow_private=True)
+
+    assert (run.urls("ok"), run.urls("broken")) == ({site.url(), site.url("/a")}, {site.url("/dead")})
+    assert not {"Authorization", "Cookie"} & {name for seen in elsewhere.seen for name in seen.headers}
+
+
+def test_a_middleware_before_ours_sets_the_user_agent_and_a_header_keeps_all_its_values(project, site):
+    site.page()
+    project.add("""
+        class Middleware:
+            def process_request(self, request):
+                request.headers.setdefault("User-Agent", "mine")
+                request.headers.setlist("X-Mine", ["1", "2"])
+    """)
+
+    project.crawl(site, settings={"DOWNLOADER_MIDDLEWARES": {"mine.Middleware": 400}})
+
+    assert {(seen.headers["User-Agent"], seen.headers["X-Mine"]) for seen in site.seen} == {("mine", "1, 2")}
+
+
+def test_close_spider_from_an_idle_handler_is_no_error(project, site):
+    site.page(links=["/dead"])
+    project.add("""
+        class Extension(Component):
+            def spider_idle(self):
+                raise CloseSpider("enough")
+    """)
+
+    run = project.crawl(site, settings={"EXTENSIONS": {"mine.Extension": 0}})
+
+    assert (run.status, run.urls("broken")) == (0, {site.url("/dead")})
+
+
 def test_scrapys_own_middlewares_do_not_hide_redirects_or_errors(project, site):
     site.page(links=[site.serve("/moved", redirect("/", 301)), site.serve("/down", 500), "/dead"])
     settings = {

@@ -159,6 +159,26 @@ def test_ctrl_c_still_writes_a_whole_feed(project, site):
     assert json.loads(project.text("feed.json")) == [vars(record) for record in run.records]
 
 
+@pytest.mark.parametrize("close", ["engine.close_spider_async(reason='enough')", "stop_async()"])
+def test_closing_the_spider_while_an_item_is_in_a_pipeline_still_writes_a_whole_feed(
+    project, small_site, close
+):
+    project.add(f"""
+        class Close(Component):
+            closing = None
+
+            async def process_item(self, item):
+                self.closing = self.closing or asyncio.create_task(self.crawler.{close})
+                while not self.crawler.engine.scraper.slot.closing:
+                    await asyncio.sleep(0.01)
+                return item
+    """)
+
+    run = project.crawl(small_site, "-O", "feed.jsonl", settings={"ITEM_PIPELINES": {"mine.Close": 1}})
+
+    assert run.status == 0 and project.jsonl("feed.jsonl") == [vars(record) for record in run.records]
+
+
 def test_a_second_ctrl_c_gives_up_on_a_pipeline_that_hangs(project, small_site):
     project.add("""
         class Hang:

@@ -214,3 +214,39 @@ def test_a_users_own_spider_and_pipeline_work_in_a_copy_of_the_project(terminal,
 
     assert len(feed()) == len(report.records) == len((terminal.folder / "count").read_text()) - 2
     assert site.seen[0].headers["User-Agent"] == site.seen[-3].headers["User-Agent"] == "mine"
+
+
+def test_settings_from_an_addon_work_or_give_a_warning(project, site):
+    site.page()
+    project.add("""
+        class Addon:
+            def update_settings(self, settings):
+                settings.set("USER_AGENT", "addon", "addon")
+                settings.set("HTTPCACHE_ENABLED", True, "addon")
+                settings.set("SCHEDULER", "scrapy.core.scheduler.Scheduler", "addon")
+    """)
+
+    run = project.crawl(site, settings={"ADDONS": {"mine.Addon": 1}})
+
+    assert {request.headers["User-Agent"] for request in site.seen} == {"addon"}
+    assert "HTTPCACHE_ENABLED has no effect" in run.stderr and "SCHEDULER has no effect" in run.stderr
+
+
+def test_a_subclass_of_the_spider_can_have_its_own_argument(project, site):
+    site.page(links=["/dead"])
+    project.add("""
+        from linkspider.spiders import site
+
+        class Tagged(site.SiteSpider):
+            name = "tagged"
+
+            def __init__(self, job, tag=None):
+                super().__init__(job)
+                self.tag = tag
+    """)
+
+    run = project.crawl(
+        site, "-O", "%(tag)s.jsonl", spider="tagged", settings={"SPIDER_MODULES": ["mine"]}, tag="a"
+    )
+
+    assert run.urls("broken") == {site.url("/dead")} and len(project.jsonl("a.jsonl")) == 2
