@@ -21,7 +21,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from linkspider.core.checks.steps import Fetch, FetchResult, ReadMode
 from linkspider.core.extract.css import parse_css
 from linkspider.core.extract.document import Document, Link, PackedLinks
-from linkspider.core.extract.html import RawPage, parse_page
+from linkspider.core.extract.html import RawPage, add_refresh_header, parse_page
 from linkspider.core.extract.sitemap import looks_like_sitemap, parse_sitemap
 from linkspider.net.bodies import HTML_TYPES, parse_media_type
 from linkspider.net.parser import PageParser
@@ -70,7 +70,10 @@ async def parse_response(response: Response, url: str, parser: PageParser) -> Fe
         return FetchResult(url, 200, headers, b"", cached.document, cached_validators=cached.validators)
     if "kind" not in response.meta:
         response = _classify_middleware_response(response, headers)
-    return FetchResult(url, response.status, headers, response.body, await _parse_document(response, parser))
+    document = await _parse_document(response, parser)
+    if "refresh" in headers and document and document.kind == "html":
+        document = add_refresh_header(document, response.url, headers["refresh"])
+    return FetchResult(url, response.status, headers, response.body, document)
 
 
 def _classify_middleware_response(response: Response, headers: dict[str, str]) -> Response:

@@ -11,6 +11,7 @@ from linkspider.core import urls
 from linkspider.core.extract.css import parse_css
 from linkspider.core.extract.sitemap import parse_sitemap
 from support.pages import read_html
+from support.web import Reply
 
 SITE = "https://site.test"
 PAGE = f"{SITE}/dir/page"
@@ -37,6 +38,16 @@ def targets(document):
         ("<style>@import '/a'; p { background: URL( /b ) } /* url(/c) */</style>", ["/a", "/b"]),
         ("""<p style="background: url('/a b')">""", ["/a%20b"]),
         ('<svg><a xlink:href="/a"><use href="/b#icon"/></a></svg>', ["/a", "/b"]),
+        ('<meta property="og:image" content="/a"><meta name="Twitter:Image" content="/b">', ["/a", "/b"]),
+        ('<meta property="og:image" content=""><meta property="og:image:width" content="600">', []),
+        (
+            '<img data-src="/a" data-srcset="/b 2x"><img src="/c" data-lazy-src="d.png">',
+            ["/a", "/b", "/c", "/dir/d.png"],
+        ),
+        (
+            '<img data-src="holder.js/9x9"><img data-src="/{width}.png"><img data-src="7"><p data-src="/a">',
+            [],
+        ),
         ('<link rel="preconnect" href="/a"><link rel="dns-prefetch" href="/b">', []),
         ('<!-- <a href="/a"> --><textarea><a href="/b"></textarea> https://site.test/c', []),
         ("""<form action="/a"></form><script>"<a href='/b'>"</script><img src="">""", []),
@@ -51,6 +62,35 @@ def test_a_sitemap_with_stray_whitespace_and_unescaped_ampersands_is_parsed():
     body = f"\n<?xml version='1.0'?><urlset><url><loc> {SITE}/a?b=1&c=2 </loc></url></urlset>".encode()
 
     assert targets(parse_sitemap(body, PAGE)) == ["/a?b=1&c=2"]
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        "<rss><channel><link>/</link><item><link> /a?b=1&c=2 </link></item></channel></rss>",
+        '<feed xmlns="http://www.w3.org/2005/Atom"><link href="/"/>'
+        '<entry><link href="/a?b=1&amp;c=2"/><link rel="edit" href="/edit"/></entry></feed>',
+    ],
+)
+def test_a_feed_can_serve_as_a_sitemap(feed):
+    assert targets(parse_sitemap(feed.encode(), PAGE)) == ["/a?b=1&c=2"]
+
+
+def test_ignore_selectors_hide_links_at_any_depth(site, check):
+    hidden = (
+        '<footer><ul><li><a href="/a">a</a></ul></footer><a class="ad" href="/b"><b><img src="/c"></b></a>'
+    )
+    site.page(body=f'{hidden}<p><a href="/dead">d</a>')
+
+    assert check(site, ignore_selectors=["footer", ".ad"]).urls("broken") == {site.url("/dead")}
+
+
+def test_a_refresh_header_and_a_feed_named_in_robots_txt_are_followed(site, check):
+    site.page(links=[site.serve("/old", Reply(body="Moved", headers={"Refresh": "0; url=gone"}))])
+    site.serve("/robots.txt", Reply(body=f"Sitemap: {site.url('/feed')}", type="text/plain"))
+    site.serve("/feed", Reply(body="<rss><item><link>/lost</link></item></rss>", type="application/rss+xml"))
+
+    assert check(site).urls("broken") == {site.url("/gone"), site.url("/lost")}
 
 
 def test_external_entities_in_a_sitemap_are_not_resolved(tmp_path):

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from linkspider.core import urls
 from linkspider.core.checks.outcome import Outcome, Reason, Verdict
+from linkspider.core.extract.document import ANY_FRAGMENT
 from linkspider.core.folders import is_file_url, is_markdown
 
 MAX_META_REFRESHES = 5
@@ -14,6 +15,7 @@ MAX_META_REFRESHES = 5
 _CODE_HOSTS = frozenset({"github.com", "gist.github.com", "gitlab.com", "codeberg.org"})
 _USER_CONTENT_PREFIX = "user-content-"
 _LINE_ANCHOR = re.compile(r"L\d+(C\d+)?(-L?\d+(C\d+)?)?|readme")
+_SCRIPT_PARAMETER = re.compile(r"=|\w/\w")  # as in "#page=2" or "#inbox/17"
 
 
 class PageAnchors(NamedTuple):
@@ -51,8 +53,9 @@ def check_anchor(name: str, page_url: str, anchors: PageAnchors) -> Reason | Non
         if shows_document and not re.search(r"\d", name):
             return Reason.MISSING_ANCHOR
         return Reason.SCRIPTED_ANCHOR
-    # A fragment such as "#page=2" is a parameter for a script.
-    if anchors.scripted or "=" in name or not spellings.isdisjoint(anchors.script_names):
+    if anchors.scripted or _SCRIPT_PARAMETER.search(name):
+        return Reason.SCRIPTED_ANCHOR
+    if not anchors.script_names.isdisjoint((*spellings, ANY_FRAGMENT)):
         return Reason.SCRIPTED_ANCHOR
     return Reason.MISSING_ANCHOR
 

@@ -8,6 +8,7 @@ from linkspider.core.packing import pack, unpack
 
 DocumentKind = Literal["html", "css", "sitemap"]
 THIS_PAGE = ""  # the URL of a link that points into its own page, such as "#name"
+ANY_FRAGMENT = "any fragment"  # among `script_anchors` if scripts handle every fragment; no id has a space
 
 
 class Link(NamedTuple):
@@ -93,13 +94,15 @@ class Document:
         Of `page_text`, only the title is updated, because a page is judged by what its server sent.
         """
         known = {(link.url, link.fragment) for link in self.links}
+        # A rendered page has all its ids, but a fragment that a script handles needs none.
+        script_anchors = self.script_anchors if rendered.scripted else self.script_anchors & {ANY_FRAGMENT}
         new_links = [link for link in rendered.links if (link.url, link.fragment) not in known]
         return replace(
             self,
             links=PackedLinks.from_links([*self.links, *new_links]),
             page_text=replace(self.page_text, title=rendered.page_text.title or self.page_text.title),
             anchors=self.anchors | rendered.anchors,
-            script_anchors=self.script_anchors if rendered.scripted else frozenset(),
+            script_anchors=script_anchors,
             scripted=self.scripted and rendered.scripted,
             contacts=tuple(dict.fromkeys(self.contacts + rendered.contacts)),
             fingerprint=rendered.fingerprint,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
@@ -10,7 +11,7 @@ from w3lib.encoding import html_to_unicode
 
 from linkspider.core import urls
 from linkspider.core.extract.css import extract_css_urls
-from linkspider.core.extract.document import Document
+from linkspider.core.extract.document import Document, Link, PackedLinks
 from linkspider.core.extract.hrefs import LinkCollector, parse_srcset
 from linkspider.core.extract.link_text import (
     accessible_label,
@@ -20,10 +21,11 @@ from linkspider.core.extract.link_text import (
 )
 from linkspider.core.extract.metadata import extract_contacts, extract_date
 from linkspider.core.extract.page_text import extract_page_text
+from linkspider.core.extract.scripts import extract_script_anchors
 
 _URL_ELEMENT_SELECTOR = (
-    ":is([href], [src], [srcset], [imagesrcset], [poster], object[data], style, meta[http-equiv],"
-    ' [style*="(" ])'
+    ":is([href], [src], [srcset], [imagesrcset], [poster], object[data], style, meta,"
+    ' [data-src], [data-srcset], [style*="(" ])'
 )
 _LINK_KIND_BY_TAG = {
     **dict.fromkeys(("img", "input"), "image"),
@@ -31,6 +33,15 @@ _LINK_KIND_BY_TAG = {
     **dict.fromkeys(("iframe", "frame"), "frame"),
     "script": "script",
 }
+# The pictures and media that social networks show for a page.
+_LINK_KIND_BY_META_NAME = {
+    **dict.fromkeys(("og:image", "og:image:url", "og:image:secure_url", "msapplication-tileimage"), "image"),
+    **dict.fromkeys(("twitter:image", "twitter:image:src"), "image"),
+    **dict.fromkeys(("og:video", "og:video:url", "og:video:secure_url", "twitter:player"), "media"),
+    **dict.fromkeys(("og:audio", "og:audio:url", "og:audio:secure_url"), "media"),
+}
+# Scripts also keep ids and templates in data-src, such as "photo_{width}.jpg" and "holder.js/300x200".
+_LAZY_URL = re.compile(r"(?!.*holder\.js/)(?=.*[./])[^{}<>$]+")
 # These `rel` values name a server or an API endpoint, which need not respond to a GET.
 _IGNORED_RELS = frozenset(
     {"preconnect", "dns-prefetch", "pingback", "webmention", "micropub", "hub", "edituri"}
@@ -42,7 +53,6 @@ _META_REFRESH = re.compile(
 _SELF_CLOSING_TAG = re.compile(
     r"<(script|title|style|textarea|iframe|noscript|template|select|a)(\s[^<>]*)?/>"
 )
-_ID_IN_SCRIPT = re.compile(r"""\bid(?:\\?["'])?\s*[=:,]\s*\\?["'`]([^"'`\\\s<>]{1,100})""")
 
 
 class RawPage(NamedTuple):
@@ -81,7 +91,7 @@ def parse_html(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[
         if not ignored or node.mem_id not in ignored:
             extractor.visit(node)
     scripts = tree.tags("script")
-    script_anchors = frozenset(name for script in scripts for name in _ID_IN_SCRIPT.findall(script.text()))
+    script_anchors = extract_script_anchors(tree, scripts)
     contacts, dated = extract_contacts(tree), extract_date(tree, scripts)
     page_text = extract_page_text(tree, scripts)  # This comes last, because it removes nodes from the tree.
     return Document(
@@ -112,6 +122,16 @@ def parse_meta_refresh(content: str) -> str:
     return (found[1] or found[2] or found[3] or "").strip() if found else ""
 
 
+def add_refresh_header(document: Document, url: str, header: str) -> Document:
+    """Return the document with the target of a Refresh header, which browsers treat as a meta refresh."""
+    target, fragment = LinkCollector(url).resolve(parse_meta_refresh(header))
+    if not target:
+        return document
+    others = (link for link in document.links if (link.url, link.fragment) != (target, fragment))
+    links = PackedLinks.from_links([Link(target, fragment, kind="refresh"), *others])
+    return replace(document, links=links, refresh=target)
+
+
 def _find_base_url(tree: LexborHTMLParser, url: str) -> str | None:
     element = tree.css_first("base[href]")
     base = urls.resolve(url, element.attributes["href"] or "") if element else None
@@ -122,8 +142,13 @@ def _select_subtree_ids(tree: LexborHTMLParser, selectors: Sequence[str]) -> set
     """Return the `mem_id` of each element that matches one of the selectors, and of its descendants."""
     if not selectors:
         return set()
-    any_of = f":is({', '.join(selectors)})"
-    return {node.mem_id for node in tree.css(f"{any_of}, {any_of} *")}
+    ids: set[int] = set()
+    # Not the selector ":is(...) *", for which selectolax finds only children.
+    for match in tree.css(f":is({', '.join(selectors)})"):
+        if match.mem_id not in ids:
+            ids.add(match.mem_id)
+            ids.update(node.mem_id for node in match.css("*"))
+    return ids
 
 
 def _extract_anchors(tree: LexborHTMLParser) -> frozenset[str]:
@@ -150,7 +175,7 @@ class _LinkExtractor:
         elif tag == "link":
             self._visit_link_tag(href, attributes)
         elif tag == "meta":
-            self._visit_meta_refresh(attributes)
+            self._visit_meta(attributes)
         elif tag == "style":
             for url in extract_css_urls(node.text()):
                 self.collector.add(url, "style")
@@ -184,15 +209,18 @@ class _LinkExtractor:
     def _visit_link_tag(self, href: str | None, attributes: dict[str, str | None]) -> None:
         relations = set((attributes.get("rel") or "").lower().split())
         if href and (not relations or relations - _IGNORED_RELS):
-            kind = next(iter(relations & {"stylesheet", "sitemap"}), "relation")
+            kind = next((name for name in ("stylesheet", "sitemap") if name in relations), "relation")
             self.collector.add(href, kind)
         for url in parse_srcset(attributes.get("imagesrcset") or ""):
             self.collector.add(url, "image")
 
-    def _visit_meta_refresh(self, attributes: dict[str, str | None]) -> None:
-        if (attributes.get("http-equiv") or "").strip().lower() != "refresh":
-            return
-        if href := parse_meta_refresh(attributes.get("content") or ""):
+    def _visit_meta(self, attributes: dict[str, str | None]) -> None:
+        content = attributes.get("content") or ""
+        name = attributes.get("property") or attributes.get("name") or ""
+        if kind := _LINK_KIND_BY_META_NAME.get(name.lower()):
+            self.collector.add(content, kind)
+        is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
+        if is_refresh and (href := parse_meta_refresh(content)):
             self.collector.add(href, "refresh")
             if self.refresh is None:
                 url, _ = self.collector.resolve(href)
@@ -215,4 +243,12 @@ def _embedded_urls(
         found.append((attributes.get("src"), _LINK_KIND_BY_TAG[tag]))
         found.append((attributes.get("poster"), "image"))
         found += [(url, "image") for url in parse_srcset(attributes.get("srcset") or "")]
+        found += [(url, _LINK_KIND_BY_TAG[tag]) for url in _lazy_urls(attributes)]
     return found
+
+
+def _lazy_urls(attributes: dict[str, str | None]) -> list[str]:
+    """Return the URLs that a script loads when the element is scrolled into view."""
+    source = attributes.get("data-src") or attributes.get("data-lazy-src") or ""
+    srcset = attributes.get("data-srcset") or attributes.get("data-lazy-srcset") or ""
+    return [url for url in (source, *parse_srcset(srcset)) if _LAZY_URL.fullmatch(url)]

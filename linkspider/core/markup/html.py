@@ -28,9 +28,18 @@ _RAW_TEXT_TAGS = ("script", "style", "textarea", "title", "xmp", "iframe", "noem
 _RAW_TEXT_END = {name: re.compile(rf"</{name}[\s/>]|\Z", re.IGNORECASE) for name in _RAW_TEXT_TAGS}
 _CODE_TAGS = frozenset({"pre", "code", "samp"})
 _MEDIA_TAGS = ("img", "input", "audio", "video", "source", "track")
+_MEDIA_ATTRIBUTES = (
+    "src",
+    "srcset",
+    "poster",
+    "data-src",
+    "data-srcset",
+    "data-lazy-src",
+    "data-lazy-srcset",
+)
 _ROLE_BY_ATTRIBUTE = {
     **dict.fromkeys((("a", "href"), ("a", "xlink:href"), ("area", "href")), TargetRole.LINK),
-    **{(tag, name): TargetRole.MEDIA for tag in _MEDIA_TAGS for name in ("src", "srcset", "poster")},
+    **{(tag, name): TargetRole.MEDIA for tag in _MEDIA_TAGS for name in _MEDIA_ATTRIBUTES},
     **{(tag, name): TargetRole.MEDIA for tag in ("image", "use") for name in ("href", "xlink:href")},
     **{(tag, "src"): TargetRole.SUBRESOURCE for tag in ("script", "iframe", "frame", "embed")},
     **dict.fromkeys((("link", "href"), ("link", "imagesrcset"), ("object", "data")), TargetRole.SUBRESOURCE),
