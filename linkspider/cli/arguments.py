@@ -21,7 +21,7 @@ _ARCHIVE_KEYS = ("archive", "timemaps", "archive_delay", *_REQUEST_KEYS)
 _RECHECK_KEYS = (
     *("domains", "exclude", "offsite", "deep", "render", "browser", "max_time", "retries", "max_wait"),
     *("host_delay", "min_delay", "concurrency", "site_concurrency", *_REQUEST_KEYS),
-    *("auth", "cookie", "headers", "host_headers", "pins", "db"),
+    *("auth", "cookie", "headers", "host_headers", "accept_statuses", "pins", "db"),
 )
 _WIKI_ONLY_KEYS = (
     *("api", "wiki_user", "wiki_password", "profile", "namespaces", "titles", "apply", "mode", "edit_delay"),

@@ -1,9 +1,10 @@
 """Defines every setting. The command-line flags and their help are generated from this model."""
 
 import re
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
@@ -14,6 +15,7 @@ from linkspider.core import urls
 from linkspider.core.folders import SiteFolder
 from linkspider.errors import SettingsError
 
+T = TypeVar("T")
 DEFAULT_HOST_DELAY = 1.0
 HEAD_EXTENSIONS = (
     *("apng", "avif", "bmp", "gif", "heic", "ico", "jpeg", "jpg", "png", "svg", "tif", "tiff", "webp"),
@@ -66,6 +68,7 @@ class Config(BaseModel):
     timeout: v.TimeLimit = Field(20, description="seconds for one request")
     retries: v.Count = Field(2, description="further tries after a failure that may pass")
     max_wait: v.Seconds = Field(65, description="seconds to wait for a server that limits its rate")
+    accept_statuses: v.StatusTable = Field({}, description="error statuses that count as ok, such as 403,429")
     host_delay: v.DelayTable = Field({}, description="seconds between requests to one offsite domain")
     min_delay: v.Seconds = Field(0, description="least seconds between requests to any one server")
     concurrency: v.Limit = Field(128, description="requests in flight in all")
@@ -244,12 +247,23 @@ class Config(BaseModel):
 
     def get_host_delay(self, host: str) -> float:
         """Return the seconds between requests to an offsite host. The most specific `host_delay` applies."""
-        table = {re.sub(r":\d+$", "", name): seconds for name, seconds in self.host_delay.items()}
-        labels = host.split(".")
-        names = [host, *("*." + ".".join(labels[n:]) for n in range(len(labels))), "*"]
-        delay = next((table[name] for name in names if name in table), DEFAULT_HOST_DELAY)
-        return max(delay, self.min_delay)
+        return max(next(_values_for_host(self.host_delay, host), DEFAULT_HOST_DELAY), self.min_delay)
+
+    def accepts(self, url: str, status: int) -> bool:
+        """Return True if `accept_statuses` has this error status, for the URL's host or for all hosts."""
+        if status < 400:
+            return False
+        lists = _values_for_host(self.accept_statuses, urls.get_host(url))
+        return any(status in accepted for accepted in lists)
 
     def without_secrets(self) -> dict[str, object]:
         """Return the settings as JSON values, leaving out those that hold credentials."""
         return self.model_dump(mode="json", exclude=set(SECRET_KEYS))
+
+
+def _values_for_host(table: Mapping[str, T], host: str) -> Iterator[T]:
+    """Yield a table's values that apply to a host, the most specific first. Ports are ignored."""
+    by_name = {re.sub(r":\d+$", "", name): value for name, value in table.items()}
+    labels = host.split(".")
+    names = [host, *("*." + ".".join(labels[n:]) for n in range(len(labels))), "*"]
+    return (by_name[name] for name in names if name in by_name)

@@ -56,8 +56,8 @@ def _reject_bool(value: object) -> object:
     return value
 
 
-def _parse_delays(value: object) -> object:
-    """Return a table of delays by host. A single number applies to every host."""
+def _parse_host_table(value: object) -> object:
+    """Return a table by host. A value that is not a table applies to every host."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         return _parse_json(value)
     return value if isinstance(value, dict) else {"*": value}
@@ -263,9 +263,13 @@ Headers = Annotated[
 ]
 HostHeaders = Annotated[dict[ServerName, Headers], BeforeValidator(_parse_json)]
 MaintainerTable = Annotated[dict[UrlPattern, MailAddress], BeforeValidator(_parse_json)]
-DelayTable = Annotated[
-    dict[Annotated[str, AfterValidator(_parse_server_or_wildcard)], Seconds], BeforeValidator(_parse_delays)
+_HostPattern = Annotated[str, AfterValidator(_parse_server_or_wildcard)]
+DelayTable = Annotated[dict[_HostPattern, Seconds], BeforeValidator(_parse_host_table)]
+_ErrorStatuses = Annotated[
+    tuple[Annotated[int, Field(ge=400, le=999)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, int) else _split_commas(value)),
 ]
+StatusTable = Annotated[dict[_HostPattern, _ErrorStatuses], BeforeValidator(_parse_host_table)]
 PinTable = Annotated[
     dict[
         Annotated[str, AfterValidator(_parse_pin_target)], Literal["permalive", "permadead", "subscription"]

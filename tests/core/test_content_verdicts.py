@@ -199,9 +199,46 @@ def fragment_on_an_app_shell(server, web):
     return server.serve("/app", SHELL) + "#settings"
 
 
-@case("broken", "missing-anchor")
-def fragment_on_a_page_with_an_ordinary_script(server, web):
-    return server.page("/page", f"{ARTICLE}<script>count()</script>") + "#nowhere"
+@case("unsure", "scripted-anchor", "addEventListener('hashchange', () => show(location.hash))")
+@case(
+    "broken",
+    "missing-anchor",
+    "count()",
+    "addEventListener('hashchange', () => document.getElementById(location.hash.slice(1)).focus())",
+    "function translate(to) { location.href = to + location.hash }",
+)
+def fragment_on_a_page_with_a_script(server, web, script):
+    return server.page("/page", f"{ARTICLE}<script>{script}</script>") + "#nowhere"
+
+
+@case("unsure", "scripted-anchor", "inbox/17", "page=2")
+def fragment_that_is_a_route(server, web, fragment):
+    return server.page("/page", ARTICLE) + f"#{fragment}"
+
+
+@case(
+    "unsure",
+    "scripted-anchor",
+    "<body onload='location.href = \"new\" + location.hash'>",
+    "<script>var part = window.location.hash; window.location.replace('/new' + part)</script>",
+)
+def fragment_behind_a_script_redirect(server, web, markup):
+    return server.serve("/page", Reply(body=f"{markup}<h1>Moved</h1><a href=/page>Go on</a>")) + "#part"
+
+
+@case(
+    "unsure",
+    "scripted-anchor",
+    '<meta content="GitLab" property="og:site_name">',
+    '<meta name="keywords" content="go,git,self-hosted,gitea">',
+)
+def fragment_on_a_self_hosted_code_host(server, web, meta):
+    return server.page("/page", f"{meta}{ARTICLE}<script>start()</script>") + "#install"
+
+
+@case("unsure", "bot-wall")
+def challenge_with_only_a_title(server, web):
+    return server.page("/page", "<p>Please enable JavaScript.", title="Client Challenge")
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.cases import ARTICLE, Cases
+from support.running import mail_body
 from support.web import Reply, closed_port, hang, html, raw, redirect, reset
 
 case = Cases()
@@ -28,7 +29,7 @@ LOGIN_FORM = html('<h1>Sign in</h1><form><input name="user"><input type="passwor
 @case("broken", "http-500", 500)
 @case("broken", "http-503", 503)
 @case("unsure", "login-required", 401, 407)
-@case("unsure", "forbidden", 402, 403, 451, 999)
+@case("unsure", "forbidden", 402, 403, 405, 406, 418, 451, 999)
 @case("unsure", "rate-limited", 429)
 @case("unsure", "http-300", 300)
 def status(server, web, code):
@@ -74,6 +75,31 @@ def bot_protection_header(server, web, signature):
     return server.serve("/page", Reply(signature[0], headers={signature[1]: signature[2]}))
 
 
+@case("unsure", "forbidden", 400, 403)
+@case("broken", "http-400", 200, 404)
+def bad_request_with_home_page(server, web, home):
+    server.serve("/", home)
+    return server.serve("/page", 400)
+
+
+@case(
+    "unsure",
+    "bot-wall",
+    Reply(503, "<title>Robot Check</title>"),
+    Reply(503, "<!-- To discuss automated access to Amazon data please write --><title>Sorry!</title>"),
+    Reply(307, "<script>location.reload()</script>", headers={"X-Sucuri-ID": "1"}),
+)
+def bot_protection_page(server, web, reply):
+    return server.serve("/page", reply)
+
+
+@case("ok", "redirected")
+def redirect_behind_a_firewall(server, web):
+    return server.serve(
+        "/old/page", Reply(307, headers={"X-Sucuri-ID": "1", "Location": server.page("/page")})
+    )
+
+
 @case("broken", "http-404")
 def dead_page_behind_a_cdn(server, web):
     return server.serve("/page", Reply(404, headers={"Server": "cloudflare", "cf-ray": "1"}))
@@ -103,6 +129,19 @@ def response_that_is_not_http(server, web):
 @case("unsure", "unknown-name", "http://gone/", "http://gone.corp/")
 @case("broken", "invalid-url", "http://", "http://exa mple.org/", "https://[::1/", "http://host.test:99999/")
 @case("ignored", "other-scheme", "mailto:a@example.org", "ftp://[bad/", "tel:+1", "javascript:void(0)")
+@case(
+    "ignored", "other-scheme", "zoommtg://join", "ssh://host", "sftp://host", "file://server/share", "sms:1"
+)
+@case("ignored", "other-scheme", "mailto:?subject=a@@b", "mailto:a@b.org,c@d.org", "mailto:a(at)b.org")
+@case(
+    "ignored", "other-scheme", "mailto:Doe,%20Ann%20%3Cann@b.org%3E", "mailto:a%40b.org?body=x.y", "mailto:"
+)
+@case("broken", "mistyped-scheme", "htps://a.test/", "ttp://a.test/", "hhttps://a.test/", "htttp://a.test/")
+@case("broken", "mistyped-scheme", "malito:a@b.org", "maito:a@b.org", "www.a.test:8080/page")
+@case("broken", "repeated-scheme", "http://https//a.test/")
+@case("broken", "local-file", "file:///C:/plan.pdf", "file:///Users/me/plan.pdf", "c:/plan.pdf")
+@case("broken", "invalid-mailto", "mailto:a@@b.org", "mailto:a.b.org", "mailto:a@", "mailto:a%20b@c.org")
+@case("broken", "invalid-mailto", "mailto:a@b,org", "mailto:mailto:a@b.org", "mailto:a@b.org&subject=x")
 @case("ignored", "cdn-cgi", "http://any.test/cdn-cgi/l/email-protection")
 def literal_href(server, web, href):
     return href
@@ -371,3 +410,32 @@ def results(module_web, module_terminal):
 def test_verdict(results, name):
     found, expected = results[name]
     assert found == expected
+
+
+def test_mistyped_links_are_mailed_at_once_with_advice_and_can_be_excluded(site, check, terminal):
+    site.page(links=["https://https://a.test/", "C:\\plan.pdf", "mailto:a@@b.org", "htps://a.test/"])
+
+    run = check(site, maintainer="ann@site.test", exclude=["htps:*"])
+
+    text = mail_body(run.mails["ann@site.test"])
+    assert all(advice in text for advice in ("Remove the first", "Upload the file", "exactly one @"))
+    assert run["htps://a.test/"].reason == "excluded"
+    assert terminal.run("recheck", "out").status == 1
+
+
+@pytest.mark.parametrize("for_one_host", [False, True])
+def test_accepted_statuses_are_ok(site, elsewhere, check, for_one_host):
+    links = [server.serve(f"/{status}", status) for server in (site, elsewhere) for status in (404, 429, 500)]
+    site.page(links=[*links, elsewhere.serve("/old", redirect("/429"))])
+    accepted = {"elsewhere.test": [429, 500]} if for_one_host else "429,500"
+
+    run = check(site, accept_statuses=accepted, max_wait=0)
+
+    verdicts = [run[url].verdict for url in (*links, elsewhere.url("/old"))]
+    onsite = ["broken", "unsure", "broken"] if for_one_host else ["broken", "ok", "ok"]
+    assert verdicts == [*onsite, "broken", "ok", "ok", "ok"]
+    assert run[elsewhere.url("/500")].status == 500
+
+
+def test_only_error_statuses_can_be_accepted(site, check):
+    assert "accept_statuses" in check(site, accept_statuses="301").error

@@ -19,12 +19,12 @@ from linkspider.core.checks.conditional import CacheValidators, parse_validators
 from linkspider.core.checks.moves import describe_suspicious_move
 from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.checks.policy import CrawlPolicy
-from linkspider.core.checks.redirects import RedirectChain, RedirectHook, follow_redirects
+from linkspider.core.checks.redirects import RedirectChain, RedirectHook, follow_redirects, make_policy_hook
 from linkspider.core.checks.responses import classify_failure, fetch_with_retries
 from linkspider.core.checks.robots import make_robots_step
 from linkspider.core.checks.soft404 import says_for_sale, says_not_found
 from linkspider.core.checks.soft404_probe import probe_soft_404
-from linkspider.core.checks.steps import AwaitCheck, Fetch, FetchResult, ReadMode, Steps
+from linkspider.core.checks.steps import AwaitCheck, Fetch, FetchResult, ReadMode, RunOnce, Steps
 from linkspider.core.checks.url_identity import keeps_identity
 from linkspider.core.extract.document import Document, PackedLinks
 from linkspider.core.folders import SiteFolder, is_markdown
@@ -51,9 +51,9 @@ def check_link(url: str, policy: CrawlPolicy, hops: int = 0) -> Steps[CheckResul
     on_redirect = _make_redirect_hook(url, policy, hops)
     chain = None
     if policy.read_mode(url) is ReadMode.NOTHING:
-        chain = yield from follow_redirects(url, policy, on_redirect, "HEAD", retry=False)
+        chain = yield from follow_redirects(url, policy, on_redirect, "HEAD", retry=False, accept=True)
     if chain is None or not _is_head_result_final(chain, policy):
-        chain = yield from follow_redirects(url, policy, on_redirect)
+        chain = yield from follow_redirects(url, policy, on_redirect, accept=True)
     return (yield from _evaluate_chain(chain, policy))
 
 
@@ -157,7 +157,10 @@ def _evaluate_chain(chain: RedirectChain, policy: CrawlPolicy, probe: bool = Tru
     destination = outcome.final_url or url
     if outcome.verdict is Verdict.IGNORED and _redirects_to_login(url, destination):
         return CheckResult(outcome._replace(reason=Reason.LOGIN_REQUIRED))
-    if outcome.verdict is not Verdict.OK or policy.pin_reason(destination):
+    if outcome.reason == "http-400" and (yield from _refuses_programs(destination, policy)):
+        return CheckResult(outcome._replace(reason=Reason.FORBIDDEN))
+    is_accepted_error = (outcome.status or 0) >= 400
+    if outcome.verdict is not Verdict.OK or is_accepted_error or policy.pin_reason(destination):
         return CheckResult(outcome)
 
     response = None if chain.early_outcome else chain.response
@@ -188,6 +191,22 @@ def _evaluate_chain(chain: RedirectChain, policy: CrawlPolicy, probe: bool = Tru
     if response is None or response.document is None or policy.read_mode(destination) is ReadMode.NOTHING:
         return CheckResult(outcome)
     return (yield from _build_page_result(outcome, response, response.document, policy))
+
+
+def _refuses_programs(url: str, policy: CrawlPolicy) -> Steps[bool]:
+    """Return True if an offsite server refuses its home page too. Its 400 then says nothing about `url`."""
+    if policy.scope.is_onsite(url):
+        return False
+    home = urls.get_origin(url) + "/"
+
+    def check_home_page() -> Steps[bool]:
+        chain = yield from follow_redirects(home, policy, make_policy_hook(policy), read=ReadMode.NOTHING)
+        outcome = chain.outcome(policy.config.max_redirects)
+        return outcome.reason == "http-400" or outcome.verdict is Verdict.UNSURE
+
+    if url == home or policy.skip_reason(home):
+        return True
+    return bool((yield RunOnce(("home page", home), check_home_page)))
 
 
 def _should_read_destination(url: str, response: FetchResult, policy: CrawlPolicy) -> bool:

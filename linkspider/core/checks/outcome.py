@@ -32,6 +32,10 @@ class Reason(StrEnum):
 
     # Verdict.BROKEN
     INVALID_URL = "invalid-url"
+    MISTYPED_SCHEME = "mistyped-scheme"
+    REPEATED_SCHEME = "repeated-scheme"
+    LOCAL_FILE = "local-file"
+    INVALID_MAILTO = "invalid-mailto"
     TIMEOUT = "timeout"
     CONNECT_TIMEOUT = "connect-timeout"
     CONNECTION_REFUSED = "connection-refused"
@@ -108,6 +112,7 @@ _REASONS_BY_VERDICT = {
     Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED, Reason.PERMALIVE},
     Verdict.BROKEN: {
         *(Reason.INVALID_URL, Reason.TIMEOUT, Reason.CONNECTION_RESET, *CONNECT_ERRORS),
+        *(Reason.MISTYPED_SCHEME, Reason.REPEATED_SCHEME, Reason.LOCAL_FILE, Reason.INVALID_MAILTO),
         *(Reason.TLS_EXPIRED, Reason.TLS_SELF_SIGNED, Reason.TLS_WRONG_NAME, Reason.TLS_FAILURE),
         *(Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.BAD_REDIRECT),
         *(Reason.SOFT_404, Reason.PARKED, Reason.MISSING_ANCHOR, Reason.PERMADEAD),

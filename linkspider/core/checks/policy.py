@@ -10,6 +10,7 @@ from linkspider.config import Config
 from linkspider.core import urls
 from linkspider.core.checks.action_urls import is_action_url, is_wayback_save_url
 from linkspider.core.checks.conditional import CachedPage
+from linkspider.core.checks.mistyped_urls import REPEATED_SCHEMES, classify_other_scheme
 from linkspider.core.checks.outcome import Reason
 from linkspider.core.checks.scope import SiteScope
 from linkspider.core.checks.steps import ReadMode
@@ -61,13 +62,17 @@ class CrawlPolicy:
     def skip_reason(self, url: str) -> Reason | None:
         """Return why a link target is not requested, or None if it may be. It need not be a valid URL."""
         if urls.has_other_scheme(url):
-            return Reason.OTHER_SCHEME
+            reason = classify_other_scheme(url)
+            is_excluded = reason is not Reason.OTHER_SCHEME and self._exclude.match_whole(url)
+            return Reason.EXCLUDED if is_excluded else reason
         if not urls.is_valid(url):
             if url.startswith(OUTSIDE_ROOT_PREFIX):
                 return Reason.EXCLUDED if self._exclude.match_path(url) else Reason.OUTSIDE_FOLDER
             return Reason.EXCLUDED if self._exclude.match_whole(url) else Reason.INVALID_URL
         if self._exclude.match(url):
             return Reason.EXCLUDED
+        if url.startswith(REPEATED_SCHEMES):
+            return Reason.REPEATED_SCHEME
         if len(url) > self.config.max_url_length:
             return Reason.URL_TOO_LONG
         if urls.parse(url).pathname.startswith("/cdn-cgi/"):

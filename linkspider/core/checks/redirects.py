@@ -69,16 +69,18 @@ def follow_redirects(
     method: str = "GET",
     read: ReadMode | None = None,
     retry: bool = True,
+    accept: bool = False,
 ) -> Steps[RedirectChain]:
     """Request the URL and follow its redirects, stopping at a loop, at the limit or when the hook says so.
 
     `read` says which bodies to download. By default the policy decides that for each hop.
+    `accept` applies the setting `accept_statuses`.
     """
 
     def request(hop: str) -> Steps[FetchResult]:
         read_mode = ReadMode.NOTHING if method == "HEAD" else (read or policy.read_mode(hop))
         retries = policy.config.retries if retry else 0
-        return fetch_with_retries(Fetch(hop, method, read_mode), policy, retries)
+        return fetch_with_retries(Fetch(hop, method, read_mode), policy, retries, accept)
 
     first_response = yield from request(url)
     chain = RedirectChain([url], method, first_response)

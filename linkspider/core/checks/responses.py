@@ -18,6 +18,7 @@ REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 _ACCESS_DENIED_REASONS = {
     **dict.fromkeys((401, 407), Reason.LOGIN_REQUIRED),
     **dict.fromkeys((402, 403, 451, 999), Reason.FORBIDDEN),
+    **dict.fromkeys((405, 406, 418), Reason.FORBIDDEN),  # with these, firewalls turn programs away
 }
 _TIMEOUT_ERRORS = frozenset({Reason.TIMEOUT, Reason.CONNECT_TIMEOUT})
 _RETRYABLE_ERRORS = CONNECT_ERRORS | {
@@ -31,6 +32,8 @@ def classify_failure(response: FetchResult) -> tuple[str, str] | None:
 
     A redirect counts as a failure here, because one that can be followed is not the end of its chain.
     """
+    if response.is_accepted:
+        return None
     if response.error == Reason.DNS_FAILURE and not has_public_suffix(urls.get_host(response.url)):
         return Reason.UNKNOWN_NAME, response.detail
     if response.error:
@@ -46,16 +49,20 @@ def classify_failure(response: FetchResult) -> tuple[str, str] | None:
     return _ACCESS_DENIED_REASONS.get(response.status or 0, f"http-{response.status}"), ""
 
 
-def fetch_with_retries(fetch: Fetch, policy: CrawlPolicy, retries: int) -> Steps[FetchResult]:
+def fetch_with_retries(
+    fetch: Fetch, policy: CrawlPolicy, retries: int, accept: bool = False
+) -> Steps[FetchResult]:
     """Make a request, retrying transient failures with exponential backoff, and return the last result.
 
     A timeout is retried at most once. Waiting for a rate limit does not use up `retries`; it is limited by
-    the `max_wait` setting.
+    the `max_wait` setting. With `accept`, a status in the setting `accept_statuses` is no failure.
     """
     waited = 0.0
     retries_done = 0
     while True:
         response: FetchResult = yield fetch
+        if accept and not response.error and policy.config.accepts(fetch.url, response.status or 0):
+            return replace(response, is_accepted=True)
         if response.no_retry or response.is_success or detect_bot_protection(response):
             return response
         max_retries = min(retries, 1) if response.error in _TIMEOUT_ERRORS else retries

@@ -59,6 +59,7 @@ class FetchResult:
     document: Document | None = None  # the parsed body
     error: str | None = None  # a reason code, such as Reason.TIMEOUT
     detail: str = ""  # more about the error
+    is_accepted: bool = False  # the status is in the setting `accept_statuses`
     no_retry: bool = False  # do not retry: the crawl has given up on this server
     # Set if the server responded with 304. `document` then comes from an earlier run.
     cached_validators: CacheValidators | None = None

@@ -53,6 +53,26 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
     ),
     Reason.UNREADABLE_FILE: ("Unreadable file", "The file could not be read.", "Check its permissions."),
     Reason.INVALID_URL: ("Not a URL", "The link is not a valid web address.", "Correct how it is written."),
+    Reason.MISTYPED_SCHEME: (
+        "Mistyped link",
+        "The start of the link is misspelt or missing, so a browser cannot open it.",
+        "Begin a web address with https:// and a mail address with mailto: instead.",
+    ),
+    Reason.REPEATED_SCHEME: (
+        "Mistyped link",
+        "The link begins with http:// or https:// twice.",
+        "Remove the first of the two.",
+    ),
+    Reason.LOCAL_FILE: (
+        "File on a computer",
+        "The link leads to a file on the author's own computer, which visitors cannot open.",
+        "Upload the file, and link to it there.",
+    ),
+    Reason.INVALID_MAILTO: (
+        "Invalid mail address",
+        "The address after mailto: is not one that mail can be sent to.",
+        "Correct it: an address has exactly one @ and no spaces, and a subject follows a question mark.",
+    ),
     Reason.TIMEOUT: ("Timed out", "The server did not finish its answer in time.", _ADVICE_RETRY),
     Reason.CONNECT_TIMEOUT: ("No answer", "The server did not take the connection in time.", _ADVICE_RETRY),
     Reason.CONNECTION_REFUSED: (

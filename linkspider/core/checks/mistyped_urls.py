@@ -1,0 +1,41 @@
+"""Recognises links that no visitor can open because of how they are written.
+
+The scheme of an app, such as `zoommtg:` or `vscode:`, is no mistake, and anyone may invent one. So only what
+resembles a known mistake counts.
+"""
+
+import re
+from urllib.parse import unquote
+
+from linkspider.core.checks.outcome import Reason
+
+# A browser reads "http://http://example.org/" as a path on the host "http".
+REPEATED_SCHEMES = ("http://http//", "http://https//", "https://http//", "https://https//")
+_MISTYPED_SCHEME = re.compile(
+    r"(?:h(?=\w*t)[htps]{2,6}|tt?ps?|ma?i?l[ot]{0,3}|m(?:ali|ial|ai|aill)to|e-?mail):"
+    r"|(?:www\.[\w.-]+|localhost):\d"  # without a scheme, the host name is taken for one
+)
+# A file on a server, as in file://server/share, can be opened on some intranets.
+_LOCAL_FILE = re.compile(r"file:///(?!/)|[a-z]:[/\\]")
+_MAIL_ADDRESS = re.compile(r'(?:"[^"]*"|[^@\s:]+)@(?:[\w-]+(?:\.[\w-]+)*\.?|\[[^\]]+\])')
+# An address that is disguised against spam, or a placeholder, is usually put right by a script.
+_DISGUISE = re.compile(r"[({\[]|[\s_.-](?:at|dot)[\s_.-]", re.IGNORECASE)
+
+
+def classify_other_scheme(url: str) -> Reason:
+    """Return the reason code for a link whose scheme is not http or https."""
+    if url.startswith("mailto:"):
+        return Reason.INVALID_MAILTO if _has_invalid_recipient(url) else Reason.OTHER_SCHEME
+    if _LOCAL_FILE.match(url):
+        return Reason.LOCAL_FILE
+    return Reason.MISTYPED_SCHEME if _MISTYPED_SCHEME.match(url) else Reason.OTHER_SCHEME
+
+
+def _has_invalid_recipient(url: str) -> bool:
+    """Return True if a mailto: link has a malformed address. It may have none, as share buttons do."""
+    recipients = unquote(re.split("[?#]", url.removeprefix("mailto:"))[0])
+    is_truncated = recipients.endswith("…")
+    if is_truncated or _DISGUISE.search(recipients) or not re.search("[@.]", recipients):
+        return False
+    addresses = re.findall("<([^<>]*)>", recipients) or re.split("[,;]", recipients)
+    return not all(_MAIL_ADDRESS.fullmatch(address.strip()) for address in addresses if address.strip())
