@@ -80,6 +80,38 @@ def test_a_transient_offsite_failure_is_mailed_on_its_second_day(site, elsewhere
     assert transient in nightly(1)[ADMIN]
 
 
+@pytest.mark.parametrize(
+    ("wait_until_dead", "until"), [(False, "seen to fail on a second day"), (True, "dead")]
+)
+def test_a_mail_counts_the_links_that_it_holds_back(site, elsewhere, nightly, inbox, wait_until_dead, until):
+    busy = [elsewhere.serve(f"/busy{n}", 500) for n in range(3)]
+    by_author = site.page("/a", head=f'<meta name="author" content="{AUTHOR}">', links=["/dead", busy[0]])
+    site.page(links=[by_author, *busy])
+
+    mails = nightly(0, wait_until_dead=wait_until_dead)
+
+    assert mails[ADMIN].startswith(f"1 broken link on {site.name} (3 more held back)")
+    assert "found 4 broken links on 2 pages." in mails[ADMIN]
+    assert "found 2 broken links on 1 page that you maintain." in mails[AUTHOR]
+    for [to], mail in inbox.received:
+        held = "3 offsite links" if to == ADMIN else "1 offsite link"
+        for kind in ("plain", "html"):
+            assert f"lists 1 of them. It holds back {held} until {until}." in mail_body(mail, kind)
+
+
+def test_a_mail_counts_the_links_and_pages_of_earlier_mails(site, nightly):
+    site.page(links=["/first"])
+    assert "found 1 broken link on 1 page.\n\n" in nightly(0)[ADMIN].replace("\r", "")
+    site.page(links=["/first", site.page("/a", links=["/first"])])
+    mail = nightly(1)[ADMIN]
+    assert "found 1 broken link on 2 pages." in mail and "leaves out the pages that earlier mails" in mail
+    site.page("/a", links=["/first", "/second"])
+
+    mail = nightly(2)[ADMIN]
+
+    assert "found 2 broken links on 2 pages." in mail and "This mail lists 1 of them." in mail
+
+
 def test_offsite_findings_can_wait_until_they_are_dead(site, elsewhere, nightly):
     site.page(links=[elsewhere.url("/dead"), "/ours"])
 

@@ -42,7 +42,7 @@ def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMess
     is_administrator = address == report.config.maintainer
     broken_urls = {record.url for record, _ in findings}
     links = pluralize(len(broken_urls), "broken link")
-    pages = pluralize(len({occurrence.page.url for _, occurrence in findings}), "page")
+    found_count = len(broken_urls | digest.already_notified | digest.deferred)
     # A sitewide link is listed once, with a few example pages. Other links are listed under each page.
     sitewide = [(record, occurrence) for record, occurrence in findings if record.sitewide]
     by_page = [(record, occurrence) for record, occurrence in findings if not record.sitewide]
@@ -53,7 +53,8 @@ def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMess
         incomplete_note = "The check did not get through the whole site, so there may be more."
     context = {
         "report": report,
-        "found": f"{links} on {pages}",
+        "found": f"{pluralize(found_count, 'broken link')} on {pluralize(len(digest.pages), 'page')}",
+        "selection_note": _describe_selection(report, digest, len(broken_urls), found_count),
         "is_administrator": is_administrator,
         "incomplete_note": incomplete_note,
         "sitewide": [
@@ -73,6 +74,8 @@ def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMess
     subject = f"{links} {where} {truncate(make_printable(report.run.site), 100)}"
     if broken_urls <= digest.reminders:
         subject = f"Reminder: {subject}"
+    if digest.deferred:
+        subject += f" ({len(digest.deferred):,} more held back)"
     mail = _new_message(report, address, subject)
     text = jinja_environment().get_template("mail.txt").render(context)
     html = jinja_environment().get_template("mail.html").render(context)
@@ -83,6 +86,20 @@ def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMess
         write_broken_csv(attachment, by_page)
         mail.add_attachment(attachment.getvalue(), "csv", filename="broken.csv")
     return mail
+
+
+def _describe_selection(report: Report, digest: MailDigest, listed_count: int, found_count: int) -> str:
+    """Say how many of the recipient's broken links the mail lists and holds back, unless it lists all."""
+    sentences = []
+    if listed_count < found_count:
+        sentences.append(f"This mail lists {listed_count:,} of them.")
+    elif len({occurrence.page.url for _, occurrence in digest.findings}) < len(digest.pages):
+        sentences.append("This mail leaves out the pages that earlier mails listed.")
+    if digest.deferred:
+        links = pluralize(len(digest.deferred), "offsite link")
+        until = "dead" if report.config.wait_until_dead else "seen to fail on a second day"
+        sentences.append(f"It holds back {links} until {until}.")
+    return " ".join(sentences)
 
 
 def _transfer_encoding(text: str) -> str:

@@ -19,19 +19,25 @@ class MailDigest:
     notifications: set[Notification] = field(default_factory=set)
     reminders: set[str] = field(default_factory=set)  # URLs among the findings that were mailed before
     already_notified: set[str] = field(default_factory=set)  # URLs left out because no reminder is due yet
+    deferred: set[str] = field(default_factory=set)  # URLs left out because they may still recover
+    pages: set[str] = field(default_factory=set)  # the recipient's pages with a broken link, mailed or not
 
 
 def build_digests(report: Report) -> dict[str, MailDigest]:
     """Return a digest for each address. A finding goes to its page's maintainer and to the administrator."""
     digests: defaultdict[str, MailDigest] = defaultdict(MailDigest)
     for record in report.broken:
-        if is_mail_deferred(record, report):
-            continue
+        is_deferred = is_mail_deferred(record, report)
         for occurrence in record.occurrences:
             page_url = "" if record.sitewide else occurrence.page.url
             for address in filter(None, {occurrence.maintainer, report.config.maintainer}):
-                notification = Notification(address, record.url, page_url)
-                _add_if_due(digests[address], notification, (record, occurrence), report)
+                digest = digests[address]
+                digest.pages.add(occurrence.page.url)
+                if is_deferred:
+                    digest.deferred.add(record.url)
+                else:
+                    notification = Notification(address, record.url, page_url)
+                    _add_if_due(digest, notification, (record, occurrence), report)
     return digests
 
 
