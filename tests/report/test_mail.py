@@ -1,5 +1,7 @@
 """The recipients and contents of mails, and their delivery over SMTP."""
 
+import ssl
+
 import pytest
 
 from support.running import mail_body
@@ -94,6 +96,67 @@ def test_smtp_verifies_the_certificate_and_logs_in(two_maintainers, web, termina
         assert terminal.run("mail", "out", "--smtp", url, *trust).status == 0
 
     assert inbox.recipients == ["link@site.test", "meta@site.test"]
+
+
+@pytest.mark.filterwarnings("ignore")  # aiosmtpd warns of a login without TLS
+@pytest.mark.parametrize(
+    ("server", "is_encrypted", "warning"),
+    [
+        ("trusted", True, None),
+        ("untrusted", True, "encrypted, but to an unverified server: its certificate is not trusted"),
+        ("no certificate", False, "the password is sent unencrypted"),
+        ("no STARTTLS", False, "the password is sent unencrypted: it does not offer STARTTLS"),
+    ],
+)
+def test_a_plain_smtp_login_is_encrypted_if_possible_or_else_warned_of(
+    two_maintainers, web, terminal, server, is_encrypted, warning
+):
+    contexts = {"no certificate": ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), "no STARTTLS": None}
+    context = contexts.get(server, server_context(web.authority.issue_cert("mail.test")))
+    ca_file = web.ca_file(terminal.folder) if server == "trusted" else None
+    encrypted = []
+
+    def authenticate(server, session, *login):
+        encrypted.append(session.ssl is not None)
+        return accepting("me", "secret")(server, session, *login)
+
+    with mail_server(authenticator=authenticate, auth_require_tls=False, tls_context=context) as inbox:
+        inbox.mails_per_connection = 1
+        address = f"me:secret@mail.test:{inbox.port}"
+        run = terminal.check(two_maintainers, smtp=f"smtp://{address}", ca_file=ca_file)
+        if warning:
+            strict = terminal.check(two_maintainers, smtp=f"smtp+starttls://{address}", remind_after=0)
+            assert "0 sent, 2 left" in strict.stdout
+
+    assert inbox.recipients == ["link@site.test", "meta@site.test"]
+    assert encrypted == [is_encrypted] * 2
+    warnings = [line for line in run.stderr.splitlines() if line.startswith("Warning: mail server")]
+    assert [warning in line for line in warnings] == ([True] if warning else [])
+    assert "secret" not in run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("scheme", ["smtp+starttls", "smtp"])
+def test_the_session_is_ended_if_starttls_or_the_login_fails(two_maintainers, web, terminal, scheme):
+    context = server_context(web.authority.issue_cert("mail.test")) if scheme == "smtp" else None
+
+    with mail_server(authenticator=accepting("me", "secret"), tls_context=context) as inbox:
+        url = f"{scheme}://me:wrong@mail.test:{inbox.port}"
+        run = terminal.check(two_maintainers, smtp=url, ca_file=web.ca_file(terminal.folder))
+
+    assert ("login was refused" if context else "does not offer STARTTLS") in run.stdout
+    assert (inbox.quits, inbox.received) == (1, [])
+
+
+@pytest.mark.parametrize("unconfirmed", [ADMIN, "link@site.test"])
+def test_a_mail_that_the_server_took_without_confirming_is_not_resent_at_once(
+    two_maintainers, terminal, unconfirmed
+):
+    with mail_server() as inbox:
+        inbox.hangs_up_after = {unconfirmed}
+        run = terminal.check(two_maintainers, maintainer=ADMIN, smtp=f"smtp://127.0.0.1:{inbox.port}")
+
+    assert inbox.recipients == [ADMIN, "link@site.test", "meta@site.test"]
+    assert f"{unconfirmed}: the server did not confirm it" in run.stdout and "2 sent, 1 left" in run.stdout
 
 
 def test_undelivered_mails_are_kept_and_sent_once_later(two_maintainers, terminal):

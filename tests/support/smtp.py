@@ -12,7 +12,21 @@ class Inbox:
     def __init__(self):
         self.received = []
         self.refuses = set()
+        self.hangs_up_after = set()  # recipients whose mail is taken, but not confirmed
+        self.mails_per_connection = None
+        self.quits = 0
         self.port = None
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if getattr(session, "mail_count", 0) == self.mails_per_connection:
+            server.transport.abort()
+        session.mail_count = getattr(session, "mail_count", 0) + 1
+        envelope.mail_from = address
+        return "250 OK"
+
+    async def handle_QUIT(self, server, session, envelope):
+        self.quits += 1
+        return "221 Bye"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refuses:
@@ -22,6 +36,8 @@ class Inbox:
 
     async def handle_DATA(self, server, session, envelope):
         self.received.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
+        if self.hangs_up_after.intersection(envelope.rcpt_tos):
+            server.transport.abort()
         return "250 OK"
 
     @property
