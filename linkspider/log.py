@@ -4,17 +4,21 @@ A command's result, such as the summary of a run, is logged to `linkspider.outpu
 to standard output, and all other messages go to standard error.
 """
 
+import io
 import logging
+import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from linkspider.core.text import make_printable
-from linkspider.errors import EXIT_ERROR, RunFinishedError
+from linkspider.errors import EXIT_ERROR, LinkspiderError, RunFinishedError
 
 if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
     from rich.console import Console
 
 StyledLine = tuple[str, str]  # the text, and its Rich style on a terminal
@@ -91,6 +95,44 @@ def open_log_file(path: str) -> logging.Handler:
     handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(PlainFormatter())
     return handler
+
+
+class _StandardFile(io.FileIO):
+    """Standard output or error, which discards all that follows a failed write."""
+
+    error: OSError | None = None
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        if self.error is None:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self.error = error
+        return memoryview(data).nbytes
+
+
+def protect_standard_streams() -> None:
+    """Let a command finish its work even if its output cannot be written, as when `head` has exited."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # closed, as by `>&-`
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+        elif stream is getattr(sys, f"__{name}__") and not stream.isatty():
+            stream.flush()
+            buffer = io.BufferedWriter(_StandardFile(stream.fileno(), "w", closefd=False))
+            line_buffering = stream.line_buffering or stream.write_through
+            protected = io.TextIOWrapper(
+                buffer, stream.encoding, stream.errors, line_buffering=line_buffering
+            )
+            setattr(sys, name, protected)
+
+
+def flush_output() -> None:
+    """Flush standard output. Raise an error if some was lost, unless its reader chose to stop reading."""
+    sys.stdout.flush()
+    file = getattr(getattr(sys.stdout, "buffer", None), "raw", None)
+    if isinstance(file, _StandardFile) and file.error and not isinstance(file.error, ConnectionError):
+        raise LinkspiderError(f"cannot write to standard output: {file.error.strerror}")
 
 
 def _write_plain(stream: TextIO, text: str) -> None:

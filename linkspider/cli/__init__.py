@@ -5,33 +5,34 @@ That module is imported only when it runs, because Scrapy is slow to load.
 
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
 
 from linkspider.cli.arguments import parse_arguments
 from linkspider.core.gc_tuning import tune_gc
-from linkspider.errors import EXIT_ERROR, LinkspiderError
-from linkspider.log import TerminalHandler, configure_logging, log_error
+from linkspider.errors import LinkspiderError
+from linkspider.log import (
+    TerminalHandler,
+    configure_logging,
+    flush_output,
+    log_error,
+    protect_standard_streams,
+)
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or else those of the process. Return the exit status."""
     tune_gc()
+    protect_standard_streams()
     configure_logging(TerminalHandler())
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse_arguments(sys.argv[1:] if words is None else words)
         status: int = import_module(f"{__name__}.{arguments.command.replace('-', '_')}").run(arguments)
-        sys.stdout.flush()
+        flush_output()
     except LinkspiderError as error:
         return log_error(error)
     except KeyboardInterrupt:
         return log_error("interrupted")
-    except BrokenPipeError:
-        # As under `| head`. If it stayed open, Python would report the error again on exit.
-        with suppress(BrokenPipeError):
-            sys.stdout.close()
-        return EXIT_ERROR
     return status

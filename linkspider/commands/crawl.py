@@ -20,7 +20,15 @@ import linkspider
 from linkspider.config.spider_settings import is_set_by_user
 from linkspider.errors import EXIT_ERROR, InternalError, LinkspiderError
 from linkspider.jobs.launch import quieten_scrapy_log, run_crawler
-from linkspider.log import TerminalHandler, configure_logging, log_error, log_output, open_log_file
+from linkspider.log import (
+    TerminalHandler,
+    configure_logging,
+    flush_output,
+    log_error,
+    log_output,
+    open_log_file,
+    protect_standard_streams,
+)
 from linkspider.report.wording.overview import format_iso_time
 from linkspider.spiders.recording import RecordingSpider
 
@@ -41,6 +49,7 @@ class Command(crawl.Command):
             spider_class = get_spider_loader(self.settings).load(" ".join(args))
             if issubclass(spider_class, RecordingSpider):
                 self._spider_class = spider_class
+                protect_standard_streams()
                 if is_set_by_user(self.settings, "LOG_LEVEL"):
                     self._log_level = self.settings["LOG_LEVEL"]
                 quieten_scrapy_log(self.settings)
@@ -56,6 +65,7 @@ class Command(crawl.Command):
             _log_version()
         try:
             status = self._crawl(self._spider_class, opts.spargs, is_scrapyd_job)
+            flush_output()
         except LinkspiderError as error:
             status = log_error(error)
         except KeyboardInterrupt:
