@@ -1,12 +1,15 @@
 """Composes one mail for each maintainer about their pages, and one for the administrator about all pages."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from email import policy
 from email.message import EmailMessage
-from email.utils import format_datetime, make_msgid, parseaddr
+from email.utils import format_datetime, parseaddr
+from hashlib import sha256
 from io import StringIO
 from itertools import groupby
+from secrets import token_hex
 
 from linkspider.core import urls
 from linkspider.core.crawl.finish_reasons import FinishReason
@@ -27,17 +30,37 @@ _MAX_SMTP_LINE_LENGTH = 998
 _SEVEN_BIT_POLICY = policy.default.clone(cte_type="7bit")
 
 
-def compose_mails(report: Report) -> Iterator[tuple[str, EmailMessage, PendingMail]]:
-    """Yield the address, the message and a `PendingMail` for each recipient who has findings that are due."""
+def compose_mails(
+    report: Report, unsent_ids: Collection[str] = ()
+) -> Iterator[tuple[str, EmailMessage, PendingMail]]:
+    """Yield the address, the message and a `PendingMail` for each recipient who has findings that are due.
+
+    `unsent_ids` are the Message-IDs of earlier mails that no server has confirmed. A mail that repeats one of
+    them keeps its ID, so that a mail program can drop the copy if the first did arrive.
+    """
     if report.run.ending == FinishReason.FAILED:
         return
     for address, digest in sorted(build_digests(report).items()):
         if digest.findings:
-            mail = _compose_mail(report, address, digest)
+            mail = _compose_mail(report, address, digest, _message_id(report, digest, unsent_ids))
             yield address, mail, PendingMail(mail["Message-ID"].strip(), sorted(digest.notifications))
 
 
-def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMessage:
+def _message_id(report: Report, digest: MailDigest, unsent_ids: Collection[str]) -> str:
+    """Return the ID of an unsent mail with the same findings, or else a new ID that has their fingerprint."""
+    # With the times, a reminder or a link that broke again differs from the first mail about it.
+    notifications = [(item, report.comparison.notified.get(item)) for item in sorted(digest.notifications)]
+    links = (record.history.broken_link for record, _ in digest.findings if record.history)
+    first_seen = sorted({link.first_seen for link in links if link})
+    fingerprint = sha256(json.dumps([notifications, first_seen]).encode()).hexdigest()[:16]
+    for message_id in unsent_ids:
+        if message_id.startswith(f"<{fingerprint}."):
+            return message_id
+    domain = parseaddr(_sender_address(report))[1].rpartition("@")[2]
+    return f"<{fingerprint}.{token_hex(8)}@{domain}>"
+
+
+def _compose_mail(report: Report, address: str, digest: MailDigest, message_id: str) -> EmailMessage:
     findings = digest.findings
     is_administrator = address == report.config.maintainer
     broken_urls = {record.url for record, _ in findings}
@@ -76,7 +99,7 @@ def _compose_mail(report: Report, address: str, digest: MailDigest) -> EmailMess
         subject = f"Reminder: {subject}"
     if digest.deferred:
         subject += f" ({len(digest.deferred):,} more held back)"
-    mail = _new_message(report, address, subject)
+    mail = _new_message(report, address, subject, message_id)
     text = jinja_environment().get_template("mail.txt").render(context)
     html = jinja_environment().get_template("mail.html").render(context)
     mail.set_content(text, cte=_transfer_encoding(text))
@@ -116,16 +139,15 @@ def _page_url(finding: DigestItem) -> str:
     return finding[1].page.url
 
 
-def _new_message(report: Report, address: str, subject: str) -> EmailMessage:
-    sender = _sender_address(report)
+def _new_message(report: Report, address: str, subject: str, message_id: str) -> EmailMessage:
     mail = EmailMessage(_SEVEN_BIT_POLICY)
-    mail["From"], mail["To"] = sender, address
+    mail["From"], mail["To"] = _sender_address(report), address
     # The email package would decode anything that looks like an RFC 2047 encoded word, even to a line break.
     mail["Subject"] = subject.replace("=?", "= ?")
     if report.config.maintainer:
         mail["Reply-To"] = report.config.maintainer
     mail["Date"] = format_datetime(datetime.fromtimestamp(report.time, UTC))
-    mail["Message-ID"] = make_msgid(domain=parseaddr(sender)[1].rpartition("@")[2])
+    mail["Message-ID"] = message_id
     mail["Auto-Submitted"] = "auto-generated"
     mail["X-Mailer"] = MAILER
     return mail
