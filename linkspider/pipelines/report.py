@@ -21,7 +21,7 @@ from linkspider.report.wording.failures import with_resume_hint
 from linkspider.report.writer import register_report, write_report
 from linkspider.store.history import HistoryStore, replace_broken_links
 from linkspider.store.maintenance import prune_old_data
-from linkspider.store.notifications import record_sent_mails, replace_pending_mails
+from linkspider.store.notifications import load_pending_mail_ids, record_sent_mails, replace_pending_mails
 from linkspider.store.reports import find_report
 from linkspider.store.results import ResultReader
 from linkspider.store.runs import finish_run, is_superseded, record_broken_count
@@ -122,7 +122,8 @@ class ReportPipeline(BasePipeline):
         has_failed = report.run.ending == FinishReason.FAILED
         if has_failed and not report.page_count and contains_report(folder):
             raise CheckFailedError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
-        mails = write_report(report, ResultReader(database, run_id).requests(), folder)
+        unsent_ids = load_pending_mail_ids(database, self._site)
+        mails = write_report(report, ResultReader(database, run_id).requests(), folder, unsent_ids)
         register_report(database, report, folder)
         replace_pending_mails(database, self._site, folder, mails, time.time())
         if not has_failed:

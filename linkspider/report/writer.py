@@ -1,6 +1,6 @@
 """Writes the files of a report, and registers the report in the database for the console."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import attrgetter
 from pathlib import Path
 from typing import TextIO
@@ -24,7 +24,9 @@ from linkspider.store.outbox import Outbox
 from linkspider.store.reports import save_report
 
 
-def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Path) -> list[PendingMail]:
+def write_report(
+    report: Report, requests: Iterable[RequestLogEntry], folder: Path, unsent_ids: Collection[str] = ()
+) -> list[PendingMail]:
     """Write the report's files and mails to `folder`, and return the mails, which are not sent yet."""
     pending_mails = []
     contents = {
@@ -53,7 +55,7 @@ def write_report(report: Report, requests: Iterable[RequestLogEntry], folder: Pa
             write_replacements_csv(
                 file, ((finding.url, choose_replacement(finding)) for finding in findings if finding.parents)
             )
-        for address, mail, pending in compose_mails(report):
+        for address, mail, pending in compose_mails(report, unsent_ids):
             Outbox(staging).add(address, mail)
             pending_mails.append(pending)
     return pending_mails

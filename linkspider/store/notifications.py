@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 
 from linkspider.store.database import Database
 from linkspider.store.outbox import Outbox
@@ -36,6 +36,12 @@ def load_notified(database: Database, site: str) -> dict[Notification, float]:
         return {Notification._make(row[:3]): row.at for row in connection.execute(query)}
 
 
+def load_pending_mail_ids(database: Database, site: str) -> list[str]:
+    """Return the Message-IDs of the site's mails that were written and not yet sent."""
+    with database.transaction() as connection:
+        return list(connection.scalars(select(letters.c.message_id).where(letters.c.site == site)))
+
+
 def replace_pending_mails(
     database: Database, site: str, folder: Path, mails: Collection[PendingMail], now: float
 ) -> None:
@@ -44,7 +50,8 @@ def replace_pending_mails(
     with database.transaction() as connection:
         connection.execute(delete(letters).where(letters.c.folder == shared["folder"]))
         if mails:
-            connection.execute(insert(letters), [shared | mail._asdict() for mail in mails])
+            # A mail that keeps its Message-ID may be pending in another folder.
+            connection.execute(database.upsert(letters), [shared | mail._asdict() for mail in mails])
 
 
 def record_sent_mails(database: Database, folder: Path, site: str | None = None) -> None:

@@ -56,6 +56,36 @@ def test_only_recipients_that_the_server_accepted_count_as_notified(site, nightl
     assert list(nightly(1)) == [AUTHOR]
 
 
+@pytest.mark.both_databases
+@pytest.mark.parametrize("folder", ["out", "other"])
+def test_an_unconfirmed_mail_is_resent_by_the_next_run_with_its_message_id(site, nightly, inbox, folder):
+    def message_ids(day, **settings):
+        nightly(day, remind_after=7, **settings)
+        return [mail["Message-ID"] for _, mail in inbox.received]
+
+    site.page(links=["/dead"])
+    inbox.hangs_up_after = {ADMIN}
+    [first] = message_ids(0)
+    inbox.hangs_up_after = set()
+
+    assert message_ids(1, out=folder) == [first]
+    assert message_ids(2, out=folder) == []
+    [reminder] = message_ids(9, out=folder)
+    assert reminder != first
+
+
+def test_a_mail_with_other_findings_than_an_unconfirmed_one_has_a_new_message_id(site, nightly, inbox):
+    inbox.hangs_up_after = {ADMIN}
+    message_ids = set()
+
+    for day, links in enumerate((["/dead"], ["/dead", "/second"], [], ["/dead"])):
+        site.page(links=links)
+        nightly(day, out=f"out{day}")
+        message_ids |= {mail["Message-ID"] for _, mail in inbox.received}
+
+    assert len(message_ids) == 3
+
+
 @pytest.mark.parametrize("with_database", [True, False])
 def test_mails_sent_with_the_mail_command_count_as_notified(site, terminal, nightly, inbox, with_database):
     site.page(links=["/dead"])
