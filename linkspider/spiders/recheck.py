@@ -27,13 +27,19 @@ def run_recheck(
     crawl_class: Callable[[CrawlPolicy, Callable[[], float], Iterable[str]], C],
     config: Config,
     links: Iterable[str],
+    raise_if_interrupted: bool = False,
 ) -> C:
-    """Check the links with a crawl of this class, and return that crawl, which holds the outcomes."""
+    """Check the links with a crawl of this class, and return that crawl, which holds the outcomes.
+
+    With `raise_if_interrupted`, Ctrl-C or SIGTERM raises KeyboardInterrupt, even after the last request.
+    """
     policy = build_policy(config)
     with open_existing_database(config.db) as database:
         policy.pin_reason = load_pins(database, config).find_reason
     crawl = crawl_class(policy, time.monotonic, links)
     spider = run_spider(RecheckSpider, crawl=crawl)
+    if raise_if_interrupted and (spider is None or spider.interrupted.is_set()):
+        raise KeyboardInterrupt
     if spider.error:
         raise LinkspiderError(spider.error)
     return crawl
