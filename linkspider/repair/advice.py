@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from linkspider.core import urls
+from linkspider.core.checks.destinations import describe_doubtful_change, is_signed, strip_visitor_ids
 from linkspider.core.checks.moves import move_risk
 from linkspider.core.checks.outcome import NO_NAME_SERVER, Outcome, Reason, Verdict
 from linkspider.core.history.health import HealthState
@@ -14,6 +15,7 @@ from linkspider.errors import LinkspiderError
 
 # A moved link has this doubt until its redirect is followed again; see `apply_move_check`.
 DESTINATION_UNCHECKED = "its destination has not been read"
+_VISITOR_IDS = "a session id or tracking parameters"
 
 
 class Finding(NamedTuple):
@@ -72,7 +74,7 @@ def choose_replacement(finding: Finding, trust_gone: bool = False) -> RepairAdvi
     """
     outcome = finding.outcome
     if outcome.reason == Reason.MOVED:
-        advice = _assess_move(finding.url, outcome)
+        advice = assess_move(finding.url, outcome)
         return advice._replace(review_reason=advice.review_reason or DESTINATION_UNCHECKED)
     if finding.suggestion:
         return RepairAdvice(ReplacementKind.SIMILAR, finding.suggestion, "it has a near match")
@@ -90,19 +92,28 @@ def apply_move_check(finding: Finding, outcome: Outcome) -> RepairAdvice:
     """Return the advice for a moved link, given the `outcome` of following its redirect again."""
     if outcome.reason != Reason.MOVED or not outcome.final_url:
         return RepairAdvice(review_reason=f"when followed again, it gave {outcome.reason}")
-    # A destination that varies may contain a session id, which must not be written into a file.
-    if outcome.final_url.partition("#")[0] != finding.outcome.final_url:
+    destination = strip_visitor_ids(finding.url, outcome.final_url)
+    # A destination that still varies may contain a session id of a kind that is not recognised.
+    if destination.partition("#")[0] != strip_visitor_ids(finding.url, finding.outcome.final_url or ""):
         return RepairAdvice(review_reason="it does not lead to the same place each time")
-    return _assess_move(finding.url, outcome)
+    if destination != outcome.final_url and not outcome.detail:
+        return RepairAdvice(review_reason=f"its new address does not work without {_VISITOR_IDS}")
+    return assess_move(finding.url, outcome)
 
 
-def _assess_move(url: str, outcome: Outcome) -> RepairAdvice:
-    destination = outcome.final_url or url
+def assess_move(url: str, outcome: Outcome) -> RepairAdvice:
+    """Return the advice for a moved link, as far as its outcome and the two URLs can tell."""
+    destination = strip_visitor_ids(url, outcome.final_url or url)
     if outcome.detail:
         return RepairAdvice(review_reason=f"it leads {outcome.detail}")
     if urls.parse(url).has_credentials() or urls.parse(destination).has_credentials():
         return RepairAdvice(review_reason="it holds a login")
-    risk = move_risk(url, destination)
+    if is_signed(url, destination):
+        return RepairAdvice(review_reason="it leads to a signed address, which will expire")
+    if destination.partition("#")[0] == url:
+        return RepairAdvice(review_reason=f"its redirect only adds {_VISITOR_IDS}")
+    doubts = (move_risk(url, destination), describe_doubtful_change(url, destination))
+    risk = " and ".join(filter(None, doubts))
     return RepairAdvice(ReplacementKind.MOVED, destination, f"it has moved {risk}" if risk else "")
 
 

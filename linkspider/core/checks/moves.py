@@ -5,8 +5,9 @@ from mimetypes import guess_type
 
 from linkspider.core import urls
 from linkspider.core.checks import logins, soft404
+from linkspider.core.checks.destinations import strip_visitor_ids
 from linkspider.core.checks.error_pages import is_error_page
-from linkspider.core.checks.outcome import Outcome, Reason
+from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.redirects import follow_redirects, make_policy_hook
 from linkspider.core.checks.responses import fetch_with_retries, registered_domain
@@ -100,7 +101,8 @@ def confirm_move(url: str, policy: CrawlPolicy) -> Steps[Outcome]:
     """Check a moved link again, this time reading its destination, and return the outcome.
 
     If the link still counts as moved, `final_url` includes the fragment that a redirect named, and `detail`
-    says what is suspicious about the move, if anything.
+    says what is suspicious about the move, if anything. Session ids and tracking parameters that the
+    redirect added are left out of `final_url` if the destination works without them.
     """
     chain = yield from follow_redirects(url, policy, make_policy_hook(policy), read=ReadMode.PAGE)
     outcome, response = chain.outcome(policy.config.max_redirects), chain.response
@@ -118,7 +120,26 @@ def confirm_move(url: str, policy: CrawlPolicy) -> Steps[Outcome]:
         root = f"{urls.get_origin(destination)}/"
         home = yield RunOnce(("home", root), lambda: _resolve_final_url(root, policy))
         suspicion = _TO_HOME_PAGE if home == chain.hops[-1] else ""
+    if not suspicion:
+        destination = yield from _drop_visitor_ids(url, destination, policy)
     return outcome._replace(final_url=destination, detail=suspicion)
+
+
+def _drop_visitor_ids(url: str, destination: str, policy: CrawlPolicy) -> Steps[str]:
+    """Return the destination without added session ids and tracking parameters, if that works too."""
+    stripped = strip_visitor_ids(url, destination)
+    address = stripped.partition("#")[0]
+    if address == destination.partition("#")[0]:
+        return stripped
+    if address == url or policy.skip_reason(address):
+        return destination
+    chain = yield from follow_redirects(address, policy, make_policy_hook(policy), read=ReadMode.PAGE)
+    works = (
+        chain.outcome(policy.config.max_redirects).verdict is Verdict.OK
+        and strip_visitor_ids(url, chain.hops[-1]) == address
+        and not describe_suspicious_move(url, stripped, chain.response)
+    )
+    return stripped if works else destination
 
 
 def _resolve_final_url(url: str, policy: CrawlPolicy) -> Steps[str]:

@@ -29,6 +29,7 @@ _IGNORED_KEY = re.compile(
     r"utm_\w+|\w*cl[ik]*d|\w*sess\w*|sid|mc_\w+|_\w+|ref\w*|source|src|from|lang\w*|hl|locale|sort|order"
     r"|format|print|theme|ver|version|(aff|campaign|partner|promo|track)\w*"
 )
+_ROUTE_KEY = re.compile(r"option|view|task|action|module|controller|route|type|itemid|cat(egory|id)?")
 _LANDING_WORDS = frozenset({"start", "started", "intro", "overview", "index", "contents", "latest"})
 _SECTIONS = frozenset(
     {"archive", "archives", "articles", "blog", "docs", "documentation", "help", "library", "news", "posts"}
@@ -70,6 +71,13 @@ def _id_parameters(url: str) -> dict[str, str]:
     if is_endpoint and possible_ids:
         return possible_ids
     return parameters if is_script else {}
+
+
+def page_parameters(url: str) -> dict[str, str]:
+    """Return the query parameters that select the page, and those that route the request to its handler."""
+    ids = _id_parameters(url)
+    routes = _filter_by_key(dict(parse_qsl(urls.parse(url).search[1:])), _ROUTE_KEY)
+    return ids | routes if ids else {}
 
 
 def _filter_by_key(parameters: dict[str, str], keys: re.Pattern[str]) -> dict[str, str]:
@@ -135,6 +143,36 @@ def keeps_identity(url: str, destination: str) -> bool:
         or _keeps_id_before_slug(segments, destination)
         or _only_changes_slug(segments, destination_segments)
     )
+
+
+def may_be_guess(url: str, destination: str) -> bool:
+    """Return True if the redirect looks like a server's guess at a page that it does not have.
+
+    WordPress completes a name, in any folder, and Apache's mod_speling corrects one character. An id that
+    both URLs have shows that the server knew the page.
+    """
+    segments, destination_segments = _significant_segments(url), _significant_segments(destination)
+    if not (segments and destination_segments) or _keeps_id_before_slug(segments, destination):
+        return False
+    old_words, new_words = (
+        split_words(re.sub(r"\.[a-z]\w{1,4}$", "", path[-1])) for path in (segments, destination_segments)
+    )
+    keeps_id = any(
+        _is_id(word) and word in new_words and (len(word) >= 3 or [word] == old_words) for word in old_words
+    )
+    old, new = "".join(old_words), "".join(new_words)
+    if not old or old == new or keeps_id or (_id_parameters(url) and keeps_identity(url, destination)):
+        return False
+    return new.startswith(old) or (segments[:-1] == destination_segments[:-1] and _is_one_typo(old, new))
+
+
+def _is_one_typo(name: str, other: str) -> bool:
+    """Return True if two names differ by one added, missing or wrong character, or by two swapped ones."""
+    shortest = min(len(name), len(other))
+    start = next((index for index in range(shortest) if name[index] != other[index]), shortest)
+    first, second = name[start:], other[start:]
+    is_swap = first[:2] == second[1::-1] and first[2:] == second[2:]
+    return len(name) >= 4 and (is_swap or first[1:] in (second, second[1:]) or first == second[1:])
 
 
 def _is_slug_or_id(segment: str) -> bool:

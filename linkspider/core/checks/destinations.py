@@ -1,0 +1,167 @@
+"""Finds the parts of a redirect's destination that suit only one visitor, or only today.
+
+Only what the redirect added counts. What the link already had is its author's choice.
+"""
+
+import re
+from urllib.parse import unquote, unquote_plus
+
+from linkspider.core import urls
+from linkspider.core.checks.url_identity import may_be_guess, page_parameters, split_words
+
+# Keys such as "ref" and "src" are not here, because they select the content on some sites.
+_TRACKING_KEY = re.compile(
+    r"(utm|mtm|pk|piwik|matomo|hsa|itm)_\w+|\w+clid|\w*click_?id|[gw]braid|gad_source|srsltid|igshid|mc_[ce]id"
+    r"|_ga|_gl|_hsenc|_hsmi|__hs\w+|mkt_tok|wt[._]\w+|xtor|s_cid|cmpid|redirect(ed)?_?from"
+)
+_SESSION_KEY = re.compile(r"jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid")
+# These name a session only if the value is a token: `session=3` may be a part of a conference.
+_POSSIBLE_SESSION_KEY = re.compile(r"s|sid|[\w.-]*sess(ion)?[_-]?(id|key)?")
+_PATH_PARAMETER = re.compile(r";([^;/]*)")
+_ASP_NET_SESSION = re.compile(r"/\((?:[A-Z]\([\w-]+\))+\)(?=/)")
+_TOKEN = re.compile(r"(?=.*\d)[0-9a-z]{16,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+_SIGNATURE_KEY = re.compile(
+    r"x-(amz|goog|oss)-[\w-]+|([\w-]*[_-])?(signature|sig|hmac|token|expires?|expiry|exp)_*"
+    r"|(access|auth)token|jwt|hdnts|key-pair-id|auth_key|valid_?(to|until)|ticket|nonce"
+)
+_ASSIGNMENT = re.compile(r"([\w-]+)=([^&;/~,#]*)")
+_UNIX_TIME = re.compile(r"(1[7-9]|2[01])\d{8}(\d{3})?")
+
+_LOCALE_KEY = re.compile(r"\w*(lang|language|locale)|lng|hl|gl|country|region|mkt|culture|currency")
+_LOCALE = re.compile(
+    r"(ar|bg|bn|ca|cs|cy|da|de|el|en|es|et|eu|fa|fi|fr|ga|he|hi|hr|hu|id|is|it|ja|ko|lt|lv|ms|nb|nl|nn|no|pl|pt"
+    r"|ro|ru|sk|sl|sr|sv|ta|th|tr|uk|ur|vi|zh"  # languages
+    r"|at|au|be|br|ch|cn|cz|dk|gb|hk|ie|in|jp|kr|mx|nz|se|sg|tw|us|za)"  # countries
+    r"([-_]([a-z]{2}|han[st]|latn|\d{3})){0,2}"
+)
+
+_VERSION_ALIASES = frozenset(
+    {"stable", "latest", "current", "lts", "newest", "release", "default", "dev", "devel", "next", "nightly"}
+    | {"main", "master", "trunk", "head"}
+)
+# The limits on the digits leave out a DOI and an arXiv id.
+_VERSION = re.compile(r"(?<![\d.])\d{1,4}(?:\.\d{1,3})+(?!\d)")
+
+
+def strip_visitor_ids(url: str, destination: str) -> str:
+    """Return the destination without the session ids and tracking parameters that the redirect added."""
+    known = unquote(url)
+
+    def is_added(parameter: str) -> bool:
+        return _is_visitor_id(parameter) and unquote(parameter) not in known
+
+    def strip_parameters(text: str, sign: str) -> str:
+        kept = [parameter for parameter in text.split("&") if not is_added(parameter)]
+        return sign + "&".join(kept) if kept else ""
+
+    address, hash_sign, fragment = destination.partition("#")
+    address, question_mark, query = address.partition("?")
+    address = _PATH_PARAMETER.sub(lambda match: "" if is_added(match[1]) else match[0], address)
+    address = _ASP_NET_SESSION.sub(lambda match: match[0] if match[0] in known else "", address)
+    return address + strip_parameters(query, question_mark) + strip_parameters(fragment, hash_sign)
+
+
+def _is_visitor_id(parameter: str) -> bool:
+    key, sign, value = unquote(parameter).lower().partition("=")
+    if not sign:
+        return False
+    if _POSSIBLE_SESSION_KEY.fullmatch(key) and _TOKEN.fullmatch(value):
+        return True
+    return bool(_TRACKING_KEY.fullmatch(key) or _SESSION_KEY.fullmatch(key))
+
+
+def is_signed(url: str, destination: str) -> bool:
+    """Return True if the redirect added a signature, an access token or an expiry time, in any part."""
+    old, new = (set(_ASSIGNMENT.findall(unquote(address).lower())) for address in (url, destination))
+    return any(_SIGNATURE_KEY.fullmatch(key) for key, _ in new - old)
+
+
+def describe_doubtful_change(url: str, destination: str) -> str:
+    """Return a phrase such as "to a fixed version" if the destination may not mean what the link means.
+
+    Return "" for an ordinary move. `destination` has been through `strip_visitor_ids`.
+    """
+    if _locale_codes(destination) - _locale_codes(url):
+        return "to one language or country"
+    if _pins_version(url, destination):
+        return "to a fixed version"
+    if _adds_token(url, destination):
+        return "to an address that may be temporary"
+    if key := _find_unexplained_parameter(url, destination):
+        return f"to an address that adds the parameter {key}"
+    if may_be_guess(url, destination):
+        return "to a similar name, which may be the server's guess"
+    return ""
+
+
+def _segments(url: str) -> list[str]:
+    return [segment for segment in unquote(urls.parse(url).pathname).lower().split("/") if segment]
+
+
+def _parameters(url: str) -> list[tuple[str, str]]:
+    """Return the query's keys and values. A key is left as it is written, so it is safe to print."""
+    pairs = (pair.partition("=") for pair in urls.parse(url).search[1:].split("&") if pair)
+    return [(key, unquote_plus(value)) for key, _, value in pairs]
+
+
+def _locale_codes(url: str) -> set[str]:
+    """Return the language and country codes in the subdomain, the path, the file's suffixes and the query."""
+    segments = _segments(url)
+    suffixes = segments[-1].split(".")[1:-1] if segments else []
+    subdomains = urls.get_host(url).split(".")[:-2]
+    locales = [name for name in (*subdomains, *segments, *suffixes) if _LOCALE.fullmatch(name)]
+    locales += [value for key, value in _parameters(url) if _LOCALE_KEY.fullmatch(key.lower())]
+    return set(split_words(" ".join(locales)))
+
+
+def _pins_version(url: str, destination: str) -> bool:
+    """Return True if a version number is new, or something has taken the place of a name like "stable"."""
+    old, new = _name_text(url), _name_text(destination)
+    old_versions = _VERSION.findall(old) + _VERSION.findall(re.sub(r"(?<=\d)[-_]", ".", old))
+    if set(_VERSION.findall(new)) - set(old_versions):
+        return True
+    old_words, new_words = set(split_words(old)), set(split_words(new))
+    lost, added = old_words - new_words, new_words - old_words
+    if not (lost & _VERSION_ALIASES and added) or added & _VERSION_ALIASES:
+        return False
+    has_code_name = lost <= _VERSION_ALIASES and len(_segments(url)) == len(_segments(destination))
+    return has_code_name or any(re.search(r"\d", word) for word in added)
+
+
+def _name_text(url: str) -> str:
+    """Return the parts of a URL that may name a version: the subdomain, the path and the query."""
+    parsed = urls.parse(url)
+    subdomains = [] if urls.is_ip_address(parsed.hostname) else parsed.hostname.split(".")[:-2]
+    return unquote(".".join(subdomains) + parsed.pathname + parsed.search)
+
+
+def _adds_token(url: str, destination: str) -> bool:
+    """Return True if a new folder or parameter is a Unix time, or a random text that is not the page's id."""
+    known = unquote(url).lower()
+    folders = [name for name in _segments(destination)[:-1] if name not in known]
+    values = [
+        value
+        for key, value in _parameters(destination)
+        if value.lower() not in known and not key.lower().endswith("id")
+    ]
+    keeps_name = _segments(url)[-1:] == _segments(destination)[-1:]
+    has_token = any(map(_TOKEN.fullmatch, folders + values if keeps_name else values))
+    return has_token or any(map(_UNIX_TIME.fullmatch, folders + values))
+
+
+def _find_unexplained_parameter(url: str, destination: str) -> str:
+    """Return the key of an added parameter that neither selects the page nor repeats a part of the link.
+
+    No list has all the names for tracking and sessions, so a parameter needs a reason to be trusted.
+    """
+    old_parameters, old_words = _parameters(url), set(split_words(_name_text(url)))
+    selecting = page_parameters(destination)
+    for key, value in _parameters(destination):
+        if (key, value) in old_parameters or (unquote(key), value) in selecting.items():
+            continue
+        words = set(split_words(value))
+        repeats_link = words and words <= old_words and not re.search(r"from|ref|source|orig|redir", key)
+        if not repeats_link:
+            return key
+    return ""
