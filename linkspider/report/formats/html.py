@@ -17,7 +17,7 @@ from linkspider.report.formats.wiki_diff import serialize_edit
 from linkspider.report.model import LinkRecord, Report
 from linkspider.report.templating import jinja_environment, read_asset
 from linkspider.report.wording import history, occurrences, overview
-from linkspider.report.wording.reasons import describe_outcome
+from linkspider.report.wording.reasons import describe_link, describe_outcome
 
 
 class ReportSection(NamedTuple):
@@ -124,7 +124,7 @@ def _build_page_data(report: Report, sections: list[ReportSection]) -> dict[str,
         return {
             "url": make_printable(record.url),
             "target": record.outcome.final_url,
-            "cause": causes[(*describe_outcome(record.outcome, record.onsite), record.outcome.reason)],
+            "cause": causes[(*describe_link(record), record.outcome.reason)],
             "suggestion": make_printable(record.suggestion) if record.suggestion else None,
             "onsite": record.onsite,
             "sitewide": record.sitewide,

@@ -4,6 +4,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from linkspider.core.checks.outcome import Outcome, Reason
+from linkspider.repair.advice import assess_move
 from linkspider.report.model import LinkRecord
 
 
@@ -287,6 +288,23 @@ def describe_outcome(outcome: Outcome, onsite: bool = False) -> OutcomeDescripti
     if detail:
         cause = f"{cause.removesuffix('.')} ({detail})."
     return OutcomeDescription(label, cause, advice)
+
+
+def describe_link(record: LinkRecord) -> OutcomeDescription:
+    """Return the description of a record's outcome. A move that `fix` would not write is not advised."""
+    outcome = record.outcome
+    description = describe_outcome(outcome, record.onsite)
+    if outcome.reason != Reason.MOVED or outcome.detail:
+        return description
+    advice = assess_move(record.url, outcome)
+    if advice.review_reason:
+        action = "Check the new address before you use it" if advice.new_url else "Do not use the new address"
+        return description._replace(advice=f"{action}: {advice.review_reason}.")
+    if advice.new_url != outcome.final_url:
+        return description._replace(
+            advice="Link to the new address, without its session id or tracking parameters."
+        )
+    return description
 
 
 def advice_text(record: LinkRecord) -> str:
