@@ -4,6 +4,7 @@ Standard output has the diff and nothing else. All messages go to standard error
 """
 
 import logging
+import signal
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
@@ -105,9 +106,12 @@ def _check_destinations(moved: list[Finding], config: Config) -> dict[str, Repai
     if not moved:
         return {}
     logger.info("Reading the destinations of %s", pluralize(len(moved), "moved link"))
-    check = run_recheck(MoveCheckCrawl, config, (finding.url for finding in moved))
-    if check.halted and check.pending and not config.max_time:
-        raise LinkspiderError("interrupted; no file was changed")
+    try:
+        check = run_recheck(
+            MoveCheckCrawl, config, (finding.url for finding in moved), raise_if_interrupted=True
+        )
+    except KeyboardInterrupt:
+        raise LinkspiderError("interrupted; no file was changed") from None
     outcomes = check.runner.done
     return {
         finding.url: apply_move_check(finding, outcomes[finding.url])
@@ -140,12 +144,25 @@ def _repair_files(
     root = patch_root(arguments.sources, repairer.sources.root)
     stats = repairer.stats
     failures = []
-    for source, text in repairer.iter_edits(advice):
-        error = replace_file(source, text) if arguments.write else None
-        if error:
-            failures.append(f"{source.name} was not replaced: {error}")
-        else:
-            sys.stdout.buffer.write(make_diff(source.path.relative_to(root).as_posix(), source.text, text))
+    if arguments.write:
+        # SIGTERM would otherwise end the process at once, without removing the temporary file.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        repairer.sources.remove_temporary_files()
+    try:
+        for source, text in repairer.iter_edits(advice):
+            error = replace_file(source, text) if arguments.write else None
+            if error:
+                failures.append(f"{source.name} was not replaced: {error}")
+            else:
+                sys.stdout.buffer.write(
+                    make_diff(source.path.relative_to(root).as_posix(), source.text, text)
+                )
+    except KeyboardInterrupt:
+        if not arguments.write:
+            raise
+        raise LinkspiderError(
+            "interrupted; no file is half written, and the same command mends the rest"
+        ) from None
     sys.stdout.flush()
     fixed_urls = stats.fixed.keys() | repairer.urls_archived
     # A moved link that is in no source file is not listed: it still works, and cannot be fixed here.

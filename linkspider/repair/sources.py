@@ -5,8 +5,10 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from tempfile import mkstemp
+from secrets import token_hex
+from typing import BinaryIO
 
 from linkspider.core.folders import HTML_EXTENSIONS, MARKDOWN_EXTENSIONS
 from linkspider.core.markup.html import find_html_targets
@@ -17,6 +19,7 @@ from linkspider.errors import LinkspiderError
 from linkspider.net.folder.disk import FolderListing, FolderReader, PathParts
 
 _BOM = "\ufeff"
+_TEMPORARY_FILES = f".linkspider-{'[0-9a-f]' * 16}.tmp"
 _SCANNERS: dict[str, Callable[[str], list[LinkTarget]]] = {
     **dict.fromkeys(HTML_EXTENSIONS, find_html_targets),
     **dict.fromkeys(MARKDOWN_EXTENSIONS, lambda text: MarkdownSource(text).find_targets()),
@@ -65,6 +68,13 @@ class SourceFolder:
             self.skipped[name] = f"it cannot be read: {error.strerror}"
         return None
 
+    def remove_temporary_files(self) -> None:
+        """Remove any file that `replace_file` left next to the sources because its process was killed."""
+        for folder in {parts[:-1] for parts in self.names}:
+            with suppress(OSError):
+                for path in self.root.joinpath(*folder).glob(_TEMPORARY_FILES):
+                    path.unlink()
+
 
 def find_sources(given: Path, max_size: int) -> SourceFolder:
     """List the source files in the folder `given`, or only that file if it is one.
@@ -95,23 +105,40 @@ def replace_file(source: SourceFile, text: str) -> str:
     path = source.path
     if not os.access(path, os.W_OK):
         return "it is read-only"
+    temporary = path.with_name(f".linkspider-{token_hex(8)}.tmp")
     try:
-        descriptor, name = mkstemp(prefix=".linkspider-", dir=path.parent)
-    except OSError as error:
-        return str(error.strerror)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(descriptor)
+        _create_file(temporary, text.encode())
         with suppress(OSError, AttributeError):
-            os.chown(name, path.stat().st_uid, path.stat().st_gid)
-        shutil.copymode(path, name)
+            os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
+        shutil.copymode(path, temporary)
         if path.read_bytes() != source.text.encode():
             return "it has changed meanwhile"
-        Path(name).replace(path)
+        temporary.replace(path)
     except OSError as error:
         return str(error.strerror)
     finally:
-        Path(name).unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
     return ""
+
+
+def _create_file(path: Path, content: bytes) -> None:
+    """Create a file that only its owner can read.
+
+    Where the system allows it, the file gets its name only once it is on disk, so a kill leaves nothing.
+    """
+    with suppress(OSError, AttributeError):
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+        with os.fdopen(descriptor, "wb") as file:
+            _write_to_disk(file, content)
+            # Without `src_dir_fd`, which an absolute path ignores, Python would not follow this link.
+            os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor, follow_symlinks=True)
+        return
+    with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
+        _write_to_disk(file, content)
+
+
+def _write_to_disk(file: BinaryIO, content: bytes) -> None:
+    file.write(content)
+    file.flush()
+    os.fsync(file.fileno())

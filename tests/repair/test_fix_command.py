@@ -1,7 +1,10 @@
 """`linkspider fix`: which links it replaces, and what it does to the files."""
 
 import csv
+import os
+import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -200,6 +203,109 @@ def test_a_moved_link_is_replaced_only_by_the_same_page_in_the_same_domain(web, 
         in done.stderr
     )
     assert done.stderr.count("Not mended") == len(hrefs) - 3
+
+
+def test_what_a_redirect_adds_is_dropped_or_left_for_review(elsewhere, source, check_source, fix):
+    sessions = (f"/new/cart;jsessionid={number:032X}" for number in range(99))
+    elsewhere.otherwise = lambda request: ARTICLE if request.path.startswith("/new/cart") else 404
+    mended = {"/ferry": "/new/ferry", "/boots?size=9": "/new/boots?size=9", "/cart": "/new/cart"}
+    moves = {
+        "/ferry": "/new/ferry",
+        "/boots?size=9": "/new/boots?utm_source=redirect&size=9",
+        "/hats": "/new/hats?utm_source=redirect",
+        "/same": "/same?gclid=1",
+        "/chart": "/store/chart?Expires=1798500000&Signature=abc",
+        "/docs/stable/setup": "/docs/v20.2/setup",
+        "/help/tides": "/de-de/help/tides",
+        "/bau/": "/bauamt/",
+    }
+    for old, new in moves.items():
+        elsewhere.serve(new, ARTICLE)
+        elsewhere.serve(old, redirect(new, 301))
+    elsewhere.serve("/new/boots?size=9", ARTICLE)
+    elsewhere.serve("/cart", lambda _: redirect(next(sessions), 301))
+    paths = [*moves, "/cart"]
+    report = check_source({"a.html": links(*map(elsewhere.url, paths))})
+
+    done = fix("--write", "--csv", "urls.csv")
+
+    assert (source / "a.html").read_text() == links(*(elsewhere.url(mended.get(old, old)) for old in paths))
+    for reason in ("does not work without", "only adds a session id", "will expire", "the server's guess"):
+        assert reason in done.stderr
+    for table in (report.text("replacements.csv"), (source.parent / "urls.csv").read_text()):
+        assert not [word for word in ("Signature", "jsessionid", "utm_", "gclid") if word in table]
+        assert "/docs/v20.2/setup,moved,review,it has moved to a fixed version" in table
+        assert "/de-de/help/tides,moved,review,it has moved to one language or country" in table
+    assert "Do not use the new address: it leads to a signed address" in report.text("index.html")
+
+
+# Runs the command, and sends it a signal when a function is called for the given time.
+SIGNALLED = """
+import os, pkgutil, sys
+from linkspider.cli import main
+
+owner, name, call, number = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:5])
+original, calls = getattr(owner, name), []
+
+def signalling(*arguments):
+    calls.append(arguments)
+    if len(calls) == call:
+        os.kill(os.getpid(), number)
+    return original(*arguments)
+
+setattr(owner, name, signalling)
+sys.exit(main(sys.argv[5:]))
+"""
+
+
+@pytest.fixture
+def stop_fix(elsewhere, source, check_source, fix):
+    """Run `fix --write` on three files with a signal. Return the run, and which files it mended."""
+    new = elsewhere.serve("/new/ferry", ARTICLE)
+    names = ("a.html", "b.html", "c.html")
+    check_source(dict.fromkeys(names, links(elsewhere.serve("/ferry", redirect(new, 301)))))
+
+    def run(owner, name, call, number):
+        done = fix("--write", program=(sys.executable, "-c", SIGNALLED, owner, name, str(call), str(number)))
+        return done, [name for name in names if (source / name).read_text() == links(new)]
+
+    return run
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_after_the_last_request_changes_no_file(stop_fix, number):
+    done, mended = stop_fix("linkspider.spiders.base:BaseSpider", "close_reason", 1, number)
+
+    assert "interrupted; no file was changed" in done.error
+    assert mended == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_writing_and_leaves_no_temporary_file(stop_fix, source, number):
+    done, mended = stop_fix("shutil", "copymode", 2, number)
+
+    assert "interrupted; no file is half written" in done.error
+    assert (mended, len(contents(source))) == (["a.html"], 3)
+
+
+def test_the_next_run_removes_what_a_killed_one_left(stop_fix, source, fix):
+    _, mended = stop_fix("shutil", "copymode", 2, signal.SIGKILL)
+    assert (mended, len(contents(source))) == (["a.html"], 4)
+    write(source, {".linkspider-notes.tmp": "mine"})
+
+    assert "Mended 2 links in 2 files" in fix("--write").stderr
+    assert sorted(contents(source)) == [".linkspider-notes.tmp", "a.html", "b.html", "c.html"]
+
+
+def test_a_kill_while_a_file_is_written_leaves_nothing(stop_fix, source):
+    try:
+        os.close(os.open(source, os.O_TMPFILE | os.O_WRONLY))
+    except (OSError, AttributeError):
+        pytest.skip("this file system has no files without a name")
+
+    _, mended = stop_fix("os", "fsync", 2, signal.SIGKILL)
+
+    assert (mended, len(contents(source))) == (["a.html"], 3)
 
 
 def test_the_report_of_a_site_check_fixes_its_source_files(site, terminal, source, fix):
