@@ -4,9 +4,11 @@
 function is called once for each variant, which is its third argument.
 """
 
+import re
 import time
 from datetime import UTC, datetime
 from email.utils import formatdate
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import trustme
@@ -439,3 +441,38 @@ def test_accepted_statuses_are_ok(site, elsewhere, check, for_one_host):
 
 def test_only_error_statuses_can_be_accepted(site, check):
     assert "accept_statuses" in check(site, accept_statuses="301").error
+
+
+def test_video_sites_are_asked_whether_a_video_exists(web, site, check):
+    statuses = {"workingvide": 200, "removedvide": 404, "notembedded": 401, "privatevide": 403, "111": 200}
+    statuses |= {"222": 404, "333/abc": 200, "333": 404, "endpointerr": 500}
+
+    def respond(request):
+        if "oembed" not in request.path:
+            return html(ARTICLE)
+        [video] = parse_qs(urlsplit(request.path).query)["url"]
+        return statuses[re.split(r"v=|vimeo.com/", video)[1]]
+
+    proxy = web.server()
+    proxy.otherwise = respond
+    youtube, vimeo = "http://www.youtube.com", "http://vimeo.com"
+    removed = [
+        f"{youtube}/watch?t=1&v=removedvide",
+        f"{youtube}/embed/removedvide",
+        f"{vimeo}/222?share=copy",
+    ]
+    removed += ["http://youtu.be/removedvide", "http://player.vimeo.com/video/222"]
+    private = f"{youtube}/watch?v=privatevide"
+    working = [f"{youtube}/watch?v={name}" for name in ("workingvide", "notembedded", "endpointerr")]
+    working += [
+        f"{youtube}/embed/videoseries?list=1",
+        f"{vimeo}/111",
+        f"{vimeo}/333/abc",
+        f"{vimeo}/333?h=abc",
+    ]
+    site.page(links=[*removed, private, *working])
+
+    run = check(site, env={"http_proxy": proxy.url(), "no_proxy": "site.test"})
+
+    assert {url: run[url].reason for url in run.urls("broken")} == dict.fromkeys(removed, "video-removed")
+    assert (run.urls("unsure"), run.urls("ok")) == ({private}, {site.url(), *working})

@@ -7,7 +7,7 @@ and `result = yield from function(...)` as a call to a function that may make re
 `check_link` is the entry point. For a link on the web, it:
 
 1. requests the URL and follows its redirects, first with HEAD if the body is not needed;
-2. makes sure that a 2xx response is not a login page, a soft 404 or a parked domain;
+2. makes sure that a 2xx response is not a login page, a soft 404, a parked domain or a removed video;
 3. returns the outcome, with the parsed document if the crawl needs its links or anchors.
 """
 
@@ -22,6 +22,7 @@ from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.redirects import RedirectChain, RedirectHook, follow_redirects, make_policy_hook
 from linkspider.core.checks.responses import classify_failure, fetch_with_retries
 from linkspider.core.checks.robots import make_robots_step
+from linkspider.core.checks.site_quirks import apply_site_quirks
 from linkspider.core.checks.soft404 import says_for_sale, says_not_found
 from linkspider.core.checks.soft404_probe import probe_soft_404
 from linkspider.core.checks.steps import AwaitCheck, Fetch, FetchResult, ReadMode, RunOnce, Steps
@@ -54,7 +55,9 @@ def check_link(url: str, policy: CrawlPolicy, hops: int = 0) -> Steps[CheckResul
         chain = yield from follow_redirects(url, policy, on_redirect, "HEAD", retry=False, accept=True)
     if chain is None or not _is_head_result_final(chain, policy):
         chain = yield from follow_redirects(url, policy, on_redirect, accept=True)
-    return (yield from _evaluate_chain(chain, policy))
+    result = yield from _evaluate_chain(chain, policy)
+    outcome = yield from apply_site_quirks(url, result.outcome, policy)
+    return result if outcome is result.outcome else CheckResult(outcome)
 
 
 def check_start_url(url: str, policy: CrawlPolicy) -> Steps[CheckResult]:

@@ -51,6 +51,7 @@ class Reason(StrEnum):
     BAD_REDIRECT = "bad-redirect"
     SOFT_404 = "soft-404"
     PARKED = "parked"
+    VIDEO_REMOVED = "video-removed"
     MISSING_ANCHOR = "missing-anchor"
     PERMADEAD = "permadead"
 
@@ -115,7 +116,7 @@ _REASONS_BY_VERDICT = {
         *(Reason.MISTYPED_SCHEME, Reason.REPEATED_SCHEME, Reason.LOCAL_FILE, Reason.INVALID_MAILTO),
         *(Reason.TLS_EXPIRED, Reason.TLS_SELF_SIGNED, Reason.TLS_WRONG_NAME, Reason.TLS_FAILURE),
         *(Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.BAD_REDIRECT),
-        *(Reason.SOFT_404, Reason.PARKED, Reason.MISSING_ANCHOR, Reason.PERMADEAD),
+        *(Reason.SOFT_404, Reason.PARKED, Reason.VIDEO_REMOVED, Reason.MISSING_ANCHOR, Reason.PERMADEAD),
     },
     Verdict.UNSURE: {
         *(

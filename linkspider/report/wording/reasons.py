@@ -133,6 +133,11 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
         "The domain is parked or for sale; its old content is gone.",
         _ADVICE_REPLACE,
     ),
+    Reason.VIDEO_REMOVED: (
+        "Video removed",
+        "The page opens, but the site says that the video does not exist.",
+        _ADVICE_REPLACE,
+    ),
     Reason.MISSING_ANCHOR: (
         "Missing anchor",
         "The page exists, but it has no section with the name after the #.",
