@@ -92,13 +92,20 @@ class Reason(StrEnum):
     REPEATING_PATH = "repeating-path"
     ENDLESS_CALENDAR = "endless-calendar"
     TOO_MANY_VARIANTS = "too-many-variants"
+    SESSION_ID = "session-id"
 
     # Verdict.PENDING
     NOT_CHECKED = "not-checked"
 
 
 TRAP_REASONS = frozenset(
-    {Reason.TOO_DEEP, Reason.REPEATING_PATH, Reason.ENDLESS_CALENDAR, Reason.TOO_MANY_VARIANTS}
+    {
+        Reason.TOO_DEEP,
+        Reason.REPEATING_PATH,
+        Reason.ENDLESS_CALENDAR,
+        Reason.TOO_MANY_VARIANTS,
+        Reason.SESSION_ID,
+    }
 )
 LIMIT_REASONS = TRAP_REASONS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
 PINNED_REASONS = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})

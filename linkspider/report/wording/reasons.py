@@ -269,6 +269,11 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
         "Too many URLs differ from it only in their query.",
         f"Leave them out with exclude. {_raise_limit_advice('max_variants')}",
     ),
+    Reason.SESSION_ID: (
+        "Session id",
+        "It differs only in its session id from a URL that is checked in its place.",
+        "Have the site keep its sessions in cookies.",
+    ),
     Reason.NOT_CHECKED: ("Not checked", "The run stopped before its turn.", "Run again with resume=true."),
 }
 
