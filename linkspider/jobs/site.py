@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from linkspider.config import Config, load_config
 from linkspider.config.scrapy_settings import NO_SCRAPY_SETTINGS, ScrapySettings
 from linkspider.core.checks.policy import CrawlPolicy
-from linkspider.core.checks.traps import Referrer
+from linkspider.core.checks.traps import restore_referrers
 from linkspider.core.crawl.history_aware import HistoryLookup
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.core.extract.document import PackedLinks
@@ -72,11 +72,8 @@ def start_or_resume_run(config: Config, database: Database, crawl: SiteCrawl, re
         return run_id
     logger.info("Resuming the check of %s", config.url)
     results = ResultReader(database, reopened)
-    pages = (
-        (Referrer(url, depth), PackedLinks.from_packed(links))
-        for url, depth, links in results.followed_pages()
-    )
-    crawl.resume(results.outcomes(), pages)
+    pages = ((url, depth, PackedLinks.from_packed(links)) for url, depth, links in results.followed_pages())
+    crawl.resume(results.outcomes(), restore_referrers(pages, results.fingerprints()))
     return reopened
 
 

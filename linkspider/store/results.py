@@ -124,6 +124,14 @@ class ResultReader:
             for last_url, depth, packed in rows:
                 yield last_url, depth, packed
 
+    def fingerprints(self) -> dict[str, int]:
+        """Return the checksum of each page's body by URL, for the pages that have one."""
+        query = select(pages.c.url, pages.c.fingerprint).where(
+            pages.c.run_id == self._run_id, pages.c.fingerprint != 0
+        )
+        with self._database.transaction() as connection:
+            return {intern(url): fingerprint for url, fingerprint in stream_rows(connection, query)}
+
     def latest_parent_dates(self, urls: Set[str]) -> dict[str, float]:
         """Return, for each URL, the latest date that any page linking to it gives for itself."""
         if not urls:

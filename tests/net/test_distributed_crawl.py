@@ -140,6 +140,15 @@ def test_max_variants_holds_across_workers(site, workers):
     assert report.summary["reasons"] == {"ok": 41, "too-many-variants": 21}
 
 
+def test_workers_that_resume_count_the_variants_from_before_the_stop(site, workers):
+    site.page(links=[site.page(f"/find?{n}") for n in range(20)])
+    workers.check(site, count=1, max_variants=10, max_links=6)
+
+    [resumed] = workers.finish(workers.start(site, max_variants=10, resume=True))
+
+    assert resumed.summary["reasons"] == {"ok": 11, "too-many-variants": 10}
+
+
 @pytest.mark.parametrize("login", [None, "user:word"])
 def test_the_sites_cookies_reach_every_worker_and_cannot_be_read_in_redis(site, workers, login):
     site.otherwise = lambda request: slow(html()) if request.headers["Cookie"] == "a=seen; b=seen" else 403

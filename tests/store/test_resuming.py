@@ -1,5 +1,6 @@
 """No data is lost when a run is stopped, a database is shared or a disk is full."""
 
+import itertools
 import resource
 import signal
 import sqlite3
@@ -61,6 +62,22 @@ def test_max_links_leaves_the_rest_pending_for_resume(chained_site, check):
     assert logged_urls(report, "ERR") == report.urls("broken")
     assert len([url for url in report.urls("ok") | report.urls("broken") if "#" not in url]) == 25
     assert_resumes_to_the_same_records(chained_site, check)
+
+
+def test_max_variants_counts_the_pages_from_before_the_stop(site, check):
+    numbers = itertools.count()
+    site.otherwise = lambda _: html(links=[f"/find?{next(numbers)}" for _ in range(3)])
+    check(site, max_variants=15, max_links=10)
+
+    assert check(site, max_variants=15, max_links=10, resume=True).summary["complete"]
+    assert sum(path.startswith("/find") for path in site.paths()) == 15
+
+
+def test_a_path_of_copies_goes_no_deeper_after_resume(site, check):
+    site.otherwise = html(links=["a/", "b/"])
+    check(site, max_links=5)
+
+    assert check(site, resume=True).records == check(site, db="other.db").records
 
 
 def test_max_time_cancels_requests_in_flight(chained_site, check):

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from linkspider.config import Config
 from linkspider.core import urls
 from linkspider.core.checks.outcome import Reason
-from linkspider.core.extract.document import Document
+from linkspider.core.checks.session_ids import SessionIdDetector
+from linkspider.core.extract.document import Document, PackedLinks
 
 # Matches a year that is followed by a month or a week, or that follows a word such as "year" or "events".
 _DATE_IN_URL = re.compile(
@@ -42,6 +43,24 @@ class Referrer(NamedTuple):
         return Referrer(url, depth, document.fingerprint, self.copies + 1 if is_copy else 0)
 
 
+def restore_referrers(
+    pages: Iterable[tuple[str, int, PackedLinks]], fingerprints: Mapping[str, int]
+) -> Iterator[tuple[Referrer, PackedLinks]]:
+    """Yield the referrer and the links of each stored page, given as its URL, depth and links.
+
+    A copy is recognised if it comes after the page that links to it, as it usually does in URL order.
+    """
+    copies: dict[str, int] = {}
+    body_counts = Counter(fingerprints.values())
+    for url, depth, links in pages:
+        source = Referrer(url, depth, fingerprints.get(url, 0), copies.pop(url, 0))
+        if source.fingerprint and body_counts[source.fingerprint] > 1:
+            for target, _ in links.targets:
+                if fingerprints.get(target) == source.fingerprint and target.count("/") > url.count("/"):
+                    copies.setdefault(target, source.copies + 1)
+        yield source, links
+
+
 class TrapDetector:
     """Decides whether a newly found onsite page is part of a crawler trap."""
 
@@ -49,7 +68,10 @@ class TrapDetector:
         self._config = config
         self._years = range(this_year - config.calendar_past, this_year + config.calendar_future + 1)
         self._variants: Counter[str] = Counter()
-        # A distributed crawl replaces this function with one that counts across all workers.
+        self.session_ids = SessionIdDetector()
+        self._session_urls: dict[str, str] = {}  # for each page, the one URL with a session id to check
+        # A distributed crawl replaces these functions with ones that work across all workers.
+        self.claim_session_page: Callable[[str, str], bool] = self._claim_session_page
         self.count_variant: Callable[[str, str], bool] = self._count_variant
 
     def detect(self, url: str, referrer: Referrer) -> Reason | None:
@@ -68,9 +90,26 @@ class TrapDetector:
             return Reason.REPEATING_PATH
         if self._is_endless_calendar(url, referrer.url):
             return Reason.ENDLESS_CALENDAR
+        if self.is_session_copy(url):
+            return Reason.SESSION_ID
         if parsed.search and not self.count_variant(parsed.origin + parsed.pathname, url):
             return Reason.TOO_MANY_VARIANTS
         return None
+
+    def is_session_copy(self, url: str) -> bool:
+        """Return True if an earlier URL differs only in its session id. If none does, remember this one."""
+        page = self.session_ids.strip(url)
+        return page != url and not self.claim_session_page(page, url)
+
+    def restore(self, url: str) -> None:
+        """Count an onsite URL that was checked before the run was resumed."""
+        self.is_session_copy(url)
+        if "?" in url and (parsed := urls.parse(url)).search:
+            self.count_variant(parsed.origin + parsed.pathname, url)
+
+    def _claim_session_page(self, page: str, url: str) -> bool:
+        """Make `url` the one that is checked for a page. Return False if another one already is."""
+        return self._session_urls.setdefault(page, url) == url
 
     def _count_variant(self, page: str, url: str) -> bool:
         """Count one more query variant of a page. Return False if that exceeds `max_variants`."""

@@ -60,6 +60,7 @@ class SiteCrawl(HistoryAwareCrawl):
             return
         self._scope.set_final_start_url(start_outcome.final_url or start_url)
         self._restore_outcomes(outcomes)
+        self._restore_traps(outcomes)
         self._open_origin(urls.get_origin(self._scope.start_urls[-1]))
         for source, links in pages:
             if self._is_good_page(source.url):
@@ -73,6 +74,15 @@ class SiteCrawl(HistoryAwareCrawl):
                 self.runner.done[url] = outcome
                 self.counts[outcome.verdict] += 1
         self._resumed_count = len(self.runner.done)
+
+    def _restore_traps(self, outcomes: dict[str, Outcome]) -> None:
+        """Give the trap detector what it knew when the run stopped, so that a trap does not start afresh."""
+        details = {outcome.detail for outcome in outcomes.values() if outcome.reason == Reason.SESSION_ID}
+        for slot in set(" ".join(details).split()):
+            self._add_session_slot(slot)
+        for url, outcome in self.runner.done.items():
+            if outcome.method and self._scope.is_onsite(url):
+                self._trap_detector.restore(url)
 
     def _is_still_valid(self, url: str, outcome: Outcome) -> bool:
         """Return True if a resumed run can keep a stored outcome instead of checking the URL again."""
@@ -104,9 +114,33 @@ class SiteCrawl(HistoryAwareCrawl):
         outcome = result.outcome
         if outcome.verdict is not Verdict.OK or outcome.asks_login:
             yield from self._halt_on_outage(url, outcome)
+        elif result.document and self._scope.is_onsite(result.document_url):
+            session_ids = self._trap_detector.session_ids
+            if slot := (yield from session_ids.find_new_slot(result.document_url, result.document)):
+                self._add_session_slot(slot)
+                self._skip_queued_session_copies()
         if not self.halted:
             self._process_result(url, result, source)
         return outcome
+
+    def _add_session_slot(self, slot: str) -> None:
+        self._trap_detector.session_ids.slots.add(slot)
+
+    def _skip_queued_session_copies(self) -> None:
+        """Take the URLs out of the queue that were added before their session ids were recognised."""
+        for url in list(self.runner.queued):
+            if self._scope.is_onsite(url) and self._trap_detector.is_session_copy(url):
+                del self.runner.queued[url]
+                self._record_trap(url, Reason.SESSION_ID)
+
+    def _record_trap(self, url: str, reason: Reason) -> None:
+        """Record that a URL is skipped as part of a trap.
+
+        It is not marked as done: a shorter path, or a link from an index, may still lead to it.
+        """
+        # A resumed run reads the learned slots back from the detail.
+        slots = self._trap_detector.session_ids.slots_in(url) if reason == Reason.SESSION_ID else set()
+        self.record(url, Outcome(reason, detail=" ".join(sorted(slots))))
 
     def finish(self) -> None:
         if self.failure or self._is_finished:
@@ -231,11 +265,12 @@ class SiteCrawl(HistoryAwareCrawl):
                 return
             if kind in _NAVIGATION_LINK_KINDS and self.policy.is_page(url):
                 reason = self._trap_detector.detect(url, source)
+            elif self._trap_detector.is_session_copy(url):
+                reason = Reason.SESSION_ID
         if reason is None:
             self._enqueue(url, source)
         elif reason in TRAP_REASONS:
-            # The URL is not marked as done: a shorter path, or a link from an index, may still lead to it.
-            self.record(url, Outcome(reason))
+            self._record_trap(url, reason)
         else:
             self.set_outcome(url, Outcome(reason))
 

@@ -39,6 +39,7 @@ class DistributedCrawl(SiteCrawl):
         self.runner.rate_limiter = self._rate_limiter
         self._cookies = CookieSynchronizer(policy, self._updates, redis_queue.instance_id)
         self._trap_detector.count_variant = self._count_variant
+        self._trap_detector.claim_session_page = self._claim_session_page
         self._pending = 0
         self._global_counts = Counter[str]()
         self._next_sync = 0.0
@@ -173,6 +174,8 @@ class DistributedCrawl(SiteCrawl):
             case "opened", [origin]:  # an onsite origin was found, and its robots.txt read
                 self._origins_shared.add(origin)
                 self._open_origin(origin)
+            case "session_slot", [slot]:
+                super()._add_session_slot(slot)
             case _:
                 self._rate_limiter.handle_event(event, self._clock())
                 self.runner.drain_if_given_up(f"{event.args[0]}/")
@@ -197,6 +200,19 @@ class DistributedCrawl(SiteCrawl):
         if origin not in self._origins_shared:
             self._broadcast_robots()
             self._updates.add_event("opened", origin)
+
+    def _add_session_slot(self, slot: str) -> None:
+        super()._add_session_slot(slot)
+        self._updates.add_event("session_slot", slot)
+
+    def _skip_queued_session_copies(self) -> None:
+        """Leave the queue as it is: Redis expects every URL in it to be checked."""
+
+    def _claim_session_page(self, page: str, url: str) -> bool:
+        """Make `url` the one that any worker checks for a page. Return False if another one already is."""
+        # The prefix keeps this count apart from that of the query variants.
+        page_digest, digest = url_digest(f"session {page}"), url_digest(f"session {url}")
+        return bool(self._redis.call("count_variant", page=page_digest, digest=digest, limit=1))
 
     def _count_variant(self, page: str, url: str) -> bool:
         """Count a query variant of a page across all workers. Return False if it exceeds `max_variants`."""

@@ -53,6 +53,7 @@ class FolderCrawl(SiteCrawl):
 
     def resume(self, outcomes: dict[str, Outcome], pages: Iterable[tuple[Referrer, PackedLinks]]) -> None:
         self._restore_outcomes({url: outcome for url, outcome in outcomes.items() if outcome.method})
+        self._restore_traps(outcomes)
         self.start()
         for source, links in pages:
             self._schedule_links(links.targets, source)
