@@ -7,6 +7,7 @@ import re
 from urllib.parse import unquote, unquote_plus
 
 from linkspider.core import urls
+from linkspider.core.checks.session_ids import SESSION_KEY
 from linkspider.core.checks.url_identity import may_be_guess, page_parameters, split_words
 
 # Keys such as "ref" and "src" are not here, because they select the content on some sites.
@@ -14,7 +15,6 @@ _TRACKING_KEY = re.compile(
     r"(utm|mtm|pk|piwik|matomo|hsa|itm)_\w+|\w+clid|\w*click_?id|[gw]braid|gad_source|srsltid|igshid|mc_[ce]id"
     r"|_ga|_gl|_hsenc|_hsmi|__hs\w+|mkt_tok|wt[._]\w+|xtor|s_cid|cmpid|redirect(ed)?_?from"
 )
-_SESSION_KEY = re.compile(r"jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid")
 # These name a session only if the value is a token: `session=3` may be a part of a conference.
 _POSSIBLE_SESSION_KEY = re.compile(r"s|sid|[\w.-]*sess(ion)?[_-]?(id|key)?")
 _PATH_PARAMETER = re.compile(r";([^;/]*)")
@@ -68,7 +68,7 @@ def _is_visitor_id(parameter: str) -> bool:
         return False
     if _POSSIBLE_SESSION_KEY.fullmatch(key) and _TOKEN.fullmatch(value):
         return True
-    return bool(_TRACKING_KEY.fullmatch(key) or _SESSION_KEY.fullmatch(key))
+    return bool(_TRACKING_KEY.fullmatch(key) or SESSION_KEY.fullmatch(key))
 
 
 def is_signed(url: str, destination: str) -> bool:

@@ -12,9 +12,11 @@ from linkspider.core import urls
 from linkspider.core.checks.steps import Fetch, FetchResult, ReadMode, Steps
 from linkspider.core.extract.document import Document
 
-# Matches a parameter that web frameworks use only for sessions, or the cookieless session of ASP.NET.
+# The parameters that web frameworks use only for sessions.
+SESSION_KEY = re.compile("jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid|sessid")
+# Matches such a parameter, or the cookieless session of ASP.NET.
 _NAMED_ID = re.compile(
-    r"[;?&](?:jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid|sessid)=[^/;?&]*"
+    rf"[;?&](?:{SESSION_KEY.pattern})=[^/;?&]*"
     r"|;(?:sid|session_?id)=[^/;?&]*|/\((?:[a-z]\([\w-]{16,}\))+\)(?=/)",
     re.IGNORECASE,
 )
