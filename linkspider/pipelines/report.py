@@ -60,6 +60,8 @@ class ReportPipeline(BasePipeline):
                 self._store_end_of_run()
                 record_sent_mails(self._database, self._folder, self._site)
                 report = build_report(self._database, self.job.run_id)
+                # Not sooner, because the report compares this run's results with those of earlier runs.
+                prune_old_data(self._database, self._site, self.job.run_id, time.time())
                 if not report.config.api and is_superseded(self._database, report.run):
                     return self._set_result(report, self._report_superseded_run(report))
                 self._save_report(report)
@@ -114,7 +116,6 @@ class ReportPipeline(BasePipeline):
         HistoryStore(self._database).record_run(job.run_id, time.time(), count_failures=count_failures)
         seconds, notes = time.monotonic() - self.spider.started, job.crawl.notes() + job.extra_notes
         finish_run(self._database, job.run_id, reason, message, notes, seconds, time.time())
-        prune_old_data(self._database, self._site, job.run_id, time.time())
 
     def _save_report(self, report: Report) -> None:
         """Write the report folder, and store what the next run will be compared with."""

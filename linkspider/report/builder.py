@@ -4,7 +4,7 @@ It reads only the database, so a resumed run gives the same report as an uninter
 """
 
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from sys import intern
 from typing import Any
@@ -19,6 +19,7 @@ from linkspider.core.history.broken_links import BrokenLink
 from linkspider.core.packing import unpack
 from linkspider.report.comparison import attach_history, compare_with_earlier_runs
 from linkspider.report.coverage import count_left_out
+from linkspider.report.evidence import RunView
 from linkspider.report.maintainers import MaintainerResolver, is_sitewide
 from linkspider.report.model import LinkRecord, Occurrence, Report, ReportPage
 from linkspider.report.suggestions import add_suggestions
@@ -57,10 +58,9 @@ def build_report(database: Database, run_id: int) -> Report:
     left_out = count_left_out(records, unfollowed, builder.scope)
     only_in_sitemap = builder.find_sitemap_only_pages()
     attach_history(database, run, config, records)
-    pages_read: Container[str] = builder.stored_pages
+    view = RunView(run, builder.outcomes, builder.stored_pages)
     if config.folder:
         # From here on, a folder's files are identified by their paths.
-        pages_read = set(map(to_display_url, builder.stored_pages))
         for record in records:
             _convert_urls_to_paths(record)
     return Report(
@@ -74,9 +74,7 @@ def build_report(database: Database, run_id: int) -> Report:
         start_page_needs_rendering=bool(start_page and start_page.scripted and config.render == "never"),
         rejected_addresses=sorted(builder.maintainers.rejected_addresses),
         edits=load_edits(database, run_id),
-        comparison=compare_with_earlier_runs(
-            database, run, config, records, known_broken, pages_read.__contains__
-        ),
+        comparison=compare_with_earlier_runs(database, view, records, known_broken),
     )
 
 
@@ -101,7 +99,7 @@ class _RecordBuilder:
         self._broken_links = known_broken
         self._reader = reader
         self._config = config
-        self._outcomes = reader.outcomes()
+        self.outcomes = self._outcomes = reader.outcomes()
         self.stored_pages = reader.pages()
         self.scope = SiteScope(config)
         if final_start_url := self._outcomes.get(config.start_url, _PENDING).final_url:

@@ -1,13 +1,14 @@
 """Adds history to a run's records (states, pins, archive copies), and compares the run with earlier ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from linkspider.config import Config
 from linkspider.core import urls
-from linkspider.core.checks.outcome import Outcome, Reason, Verdict, is_transient
+from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.crawl.finish_reasons import FinishReason
-from linkspider.core.history.broken_links import BrokenLink
+from linkspider.core.history.broken_links import MAX_STORED_PAGES, UNKNOWN_RUN, BrokenLink
 from linkspider.core.history.health import HealthState
+from linkspider.report.evidence import RunEvidence, RunView
 from linkspider.report.model import LinkRecord, RecordHistory, RunComparison
 from linkspider.store.database import Database
 from linkspider.store.history import HistoryStore
@@ -17,26 +18,20 @@ from linkspider.store.runs import Run, load_trend
 from linkspider.store.snapshots import load_lookups
 
 MAX_TREND_RUNS = 30
-_MAX_STORED_PAGES = 20
 
 
 def compare_with_earlier_runs(
-    database: Database,
-    run: Run,
-    config: Config,
-    records: list[LinkRecord],
-    known_broken: Mapping[str, BrokenLink],
-    was_read: Callable[[str], bool],
+    database: Database, view: RunView, records: list[LinkRecord], known_broken: Mapping[str, BrokenLink]
 ) -> RunComparison:
     """Work out which links are newly broken or fixed, and set `history.broken_link` on broken records.
 
-    `known_broken` holds the broken links that were not fixed before this run, by URL. `was_read` says whether
-    this run read a given page.
+    `known_broken` holds the broken links that were not fixed before this run, by URL.
     """
+    run = view.run
     earlier_runs = load_trend(database, run, MAX_TREND_RUNS - 1)
     broken_links = []
     if run.ending != FinishReason.FAILED:
-        broken_links = _BrokenLinkTracker(run, config, records, known_broken, was_read).broken_links()
+        broken_links = _track_broken_links(run, RunEvidence(database, view, records), known_broken)
     by_url = {link.url: link for link in broken_links}
     for record in records:
         if record.history and record.outcome.verdict is Verdict.BROKEN:
@@ -73,70 +68,37 @@ def attach_history(database: Database, run: Run, config: Config, records: list[L
         record.history.lookup = lookups.get(record.url)
 
 
-class _BrokenLinkTracker:
-    """Updates a site's list of broken links with the results of one run.
+def _track_broken_links(run: Run, evidence: RunEvidence, known: Mapping[str, BrokenLink]) -> list[BrokenLink]:
+    """Return the known broken links with their status updated, followed by those that this run found."""
+    links = {url: _update_link(link, run, evidence) for url, link in known.items()}
+    found = [
+        record
+        for url, record in evidence.records.items()
+        if record.outcome.verdict is Verdict.BROKEN and url not in known
+    ]
+    new = evidence.find_new(found)
+    for record in found:
+        first_run = run.id if record.url in new else UNKNOWN_RUN
+        pages = record.parents[:MAX_STORED_PAGES]
+        links[record.url] = BrokenLink(record.url, record.outcome.reason, pages, run.started_at, first_run)
+    return list(links.values())
 
-    A link counts as fixed only if there is evidence for it. One that this run did not get to see stays
-    broken.
+
+def _update_link(link: BrokenLink, run: Run, evidence: RunEvidence) -> BrokenLink:
+    """Return the link with its present pages, or marked as fixed if it works or is no longer linked.
+
+    A link that this run did not get to see, or did not request, stays broken.
     """
-
-    def __init__(
-        self,
-        run: Run,
-        config: Config,
-        records: list[LinkRecord],
-        known_broken: Mapping[str, BrokenLink],
-        was_read: Callable[[str], bool],
-    ) -> None:
-        self._run = run
-        self._records = {record.url: record for record in records}
-        self._known = known_broken
-        self._was_read = was_read
-        self._saw_whole_site = bool(config.folder) or not (
-            config.api or any(map(self._may_hide_pages, records))
-        )
-
-    def broken_links(self) -> list[BrokenLink]:
-        """Return the known broken links with their status updated, followed by the newly broken ones."""
-        links = {url: self._update_status(link) for url, link in self._known.items()}
-        for url, record in self._records.items():
-            if record.outcome.verdict is Verdict.BROKEN:
-                known = self._known.get(url) or BrokenLink(url, "", [], self._run.started_at, self._run.id)
-                pages = [*record.parents, *filter(self._is_unverified, known.pages)][:_MAX_STORED_PAGES]
-                links[url] = BrokenLink(url, record.outcome.reason, pages, known.first_seen, known.first_run)
-        return list(links.values())
-
-    def _update_status(self, link: BrokenLink) -> BrokenLink:
-        """Return the link marked as fixed if it now works or has been removed from its pages."""
-        if link.first_run > self._run.id:  # A run that began after this one found it.
-            return link
-        if record := self._records.get(link.url):
-            is_ok = record.outcome.verdict is Verdict.OK
-            works = is_ok and record.outcome.reason != Reason.PERMALIVE
-            return link._replace(mended_run=self._run.id if is_ok else None, works=works)
-        # An anchor has a record only if its target page was read and lacks it. So the absence of a record is
-        # evidence only if the target was verified too.
-        target = ""
-        if urls.is_web_url(link.url) or link.url.startswith("/"):
-            target = link.url.partition("#")[0]
-        pages = list(link.pages)
-        if target in self._records:
-            pages.append(target)
-        is_gone = self._run.ending == FinishReason.FINISHED and not any(map(self._is_unverified, pages))
-        return link._replace(mended_run=self._run.id) if is_gone else link
-
-    def _is_unverified(self, page: str) -> bool:
-        """Return True if this run did not read the page, and the page may still be part of the site."""
-        record = self._records.get(page)
-        if self._was_read(page) or (record and self._was_read(record.outcome.final_url or "")):
-            return False
-        return record is not None or not self._saw_whole_site
-
-    def _may_hide_pages(self, record: LinkRecord) -> bool:
-        """Return True if this is an onsite URL whose outcome may have kept the crawl from other pages."""
-        outcome = record.outcome
-        if not record.onsite or "#" in record.url:
-            return False
-        is_newly_broken = outcome.verdict is Verdict.BROKEN and record.url not in self._known
-        is_unread = outcome.reason == Reason.PERMALIVE or outcome.verdict is Verdict.UNSURE
-        return is_newly_broken or is_unread or is_transient(outcome.reason)
+    record = evidence.records.get(link.url)
+    is_broken = record is not None and record.outcome.verdict is Verdict.BROKEN
+    was_found_by_later_run = link.first_run > run.id or link.first_seen > run.started_at
+    if was_found_by_later_run and not is_broken:
+        return link
+    if record is None:
+        return link._replace(mended_run=run.id) if evidence.is_unlinked(link) else link
+    if record.outcome.verdict is Verdict.OK and record.outcome.reason != Reason.PERMALIVE:
+        return link._replace(mended_run=run.id, works=True)
+    unverified = [page for page in link.pages if not evidence.is_verified(page, link)]
+    pages = list(dict.fromkeys(record.parents[:MAX_STORED_PAGES] + unverified))[:MAX_STORED_PAGES]
+    reason = record.outcome.reason if is_broken else link.reason
+    return link._replace(reason=reason, pages=pages, mended_run=None, works=False)

@@ -93,7 +93,7 @@ class RunComparison:
 
     @cached_property
     def new(self) -> set[str]:
-        """The URLs that this run was the first to find broken.
+        """The URLs that this run was the first to find broken, and that were seen not to be broken before.
 
         The set is empty in a site's first run, where it would otherwise hold every broken link.
         """

@@ -191,6 +191,13 @@ def record_broken_count(database: Database, run_id: int, broken: int) -> None:
         connection.execute(update(runs).where(runs.c.id == run_id).values(broken=broken))
 
 
+def load_earlier_runs(database: Database, run: Run) -> list[Run]:
+    """Return the site's runs before `run` that wrote a report and did not fail, newest first."""
+    query = select(runs).where(runs.c.site == run.site, runs.c.id < run.id, runs.c.broken.is_not(None))
+    with database.transaction() as connection:
+        return [Run(**row) for row in connection.execute(query.order_by(runs.c.id.desc())).mappings()]
+
+
 def load_trend(database: Database, run: Run, limit: int) -> list[TrendPoint]:
     """Return the broken-link counts of up to `limit` runs of the site before `run`, oldest first."""
     query = select(runs.c.started_at, runs.c.broken, runs.c.ending == FinishReason.FINISHED).where(

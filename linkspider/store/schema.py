@@ -144,7 +144,7 @@ faults = Table(
     Column("reason", Text, nullable=False),
     Column("pages", JSON, nullable=False),  # the first few pages that link to it
     Column("first_seen", Float, nullable=False),
-    Column("first_run", Integer, nullable=False),
+    Column("first_run", Integer, nullable=False),  # 0 if it may have been broken before it was first seen
     Column("mended_run", Integer),  # the run that found it fixed; NULL while it is broken
     Column("works", Boolean, nullable=False),  # it was fixed by working again, not by being removed
 )

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+MAX_STORED_PAGES = 20
+UNKNOWN_RUN = 0  # the `first_run` of a link that may have been broken before any run got to see it
+
 
 class BrokenLink(NamedTuple):
     """A broken link of one site, from the run that found it to the run that found it fixed."""
@@ -12,4 +15,4 @@ class BrokenLink(NamedTuple):
     first_seen: float
     first_run: int
     mended_run: int | None = None  # the run that found it fixed
-    works: bool = False  # once fixed: True if the URL works again, False if it was removed or pinned
+    works: bool = False  # once fixed: True if the URL works again, False if it was removed

@@ -67,7 +67,7 @@ def describe_health(health: LinkHealth) -> str:
 
 def describe_fix(link: BrokenLink) -> str:
     """Say how a broken link was fixed, and when it was first found broken."""
-    how = "It works again." if link.works else "It was corrected, removed or pinned."
+    how = "It works again." if link.works else "It was corrected or removed."
     return f"{how} It was first found broken on {format_date(link.first_seen)}."
 
 

@@ -1,19 +1,22 @@
 """Describes a run as a whole, for the terminal, the report and the mails."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from linkspider.archives.lookup import LookupStatus
 from linkspider.core.checks.outcome import LIMIT_REASONS, PINNED_REASONS, Verdict
 from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.history.broken_links import UNKNOWN_RUN
 from linkspider.core.history.health import HealthState
 from linkspider.core.text import pluralize
-from linkspider.report.model import Report, fails_check
+from linkspider.report.model import Report, ReportPage, fails_check
 from linkspider.report.wording.history import format_date
 from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.wikis import EditStatus
 
 _MAX_LISTED_NAMES = 5
+_DOCUMENT_NAMES = {"html": "page", "css": "style sheet", "sitemap": "sitemap"}
 
 
 def format_iso_time(seconds: float) -> str:
@@ -26,13 +29,22 @@ def format_duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
+def count_pages(pages: Iterable[ReportPage]) -> str:
+    """Count the distinct documents by kind, such as "2 pages and 1 style sheet"."""
+    kinds = {page.url: page.kind for page in pages}
+    counts = Counter(_DOCUMENT_NAMES.get(kind, "other file") for kind in kinds.values())
+    names = [name for name in (*_DOCUMENT_NAMES.values(), "other file") if counts[name]] or ["page"]
+    *first, last = (pluralize(counts[name], name) for name in names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def headline(report: Report) -> str:
     """Return the run's result in a few words, such as "3 broken links on 2 pages"."""
     if report.run.ending == FinishReason.FAILED:
         return "The check failed"
     if report.broken:
-        pages = {parent for record in report.broken for parent in record.parents}
-        return f"{pluralize(len(report.broken), 'broken link')} on {pluralize(len(pages), 'page')}"
+        pages = (occurrence.page for record in report.broken for occurrence in record.occurrences)
+        return f"{pluralize(len(report.broken), 'broken link')} on {count_pages(pages)}"
     if not report.checked or ((report.config.api or report.config.folder) and not report.page_count):
         return "Nothing was checked"
     return "No broken links" if report.complete else "No broken links so far"
@@ -68,7 +80,14 @@ def describe_changes(report: Report) -> str:
     if not comparison.earlier_runs or report.run.ending == FinishReason.FAILED:
         return ""
     since = f"Since the last run, on {format_date(comparison.earlier_runs[-1].started_at)}"
-    return f"{since}: {len(comparison.new):,} newly broken, {len(comparison.fixed):,} mended."
+    changes = f"{since}: {len(comparison.new):,} newly broken, {len(comparison.fixed):,} mended."
+    unseen = sum(
+        link.first_run == UNKNOWN_RUN and link.first_seen == report.run.started_at and not link.mended_run
+        for link in comparison.broken_links
+    )
+    if unseen:
+        changes += f" Not counted as new: {pluralize(unseen, 'broken link')} that no earlier run could check."
+    return changes
 
 
 def describe_fail_on(report: Report) -> str:
