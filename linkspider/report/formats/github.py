@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from linkspider.core.text import make_printable, pluralize, truncate
+from linkspider.core.text import make_printable, truncate
 from linkspider.log import log_error, log_output
 from linkspider.report.model import LinkRecord, Report, fails_check
 from linkspider.report.templating import jinja_environment
@@ -51,7 +51,8 @@ def _annotations(report: Report, broken: list[LinkRecord]) -> Iterator[str]:
         message = f"{truncate(record.url, _MAX_TEXT_LENGTH)} - {description.cause} {advice_text(record)}"
         if not (folder and record.occurrences):
             if record.parents:
-                message += f" On {pluralize(len(record.parents), 'page')}, such as {record.parents[0]}"
+                pages = overview.count_pages(occurrence.page for occurrence in record.occurrences)
+                message += f" On {pages}, such as {record.parents[0]}"
             yield _workflow_command(level, title, message)
             continue
         for occurrence in record.occurrences:
