@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from scrapy.crawler import Crawler
@@ -60,6 +61,7 @@ class ReportPipeline(BasePipeline):
                 self._store_end_of_run()
                 record_sent_mails(self._database, self._folder, self._site)
                 report = build_report(self._database, self.job.run_id)
+                self._raise_if_stopped(report)
                 # Not sooner, because the report compares this run's results with those of earlier runs.
                 prune_old_data(self._database, self._site, self.job.run_id, time.time())
                 if not report.config.api and is_superseded(self._database, report.run):
@@ -76,7 +78,19 @@ class ReportPipeline(BasePipeline):
             log_error(message)
             return FinishReason.FAILED, message
         print_summary(report, self._folder, delivery)
-        return self._set_result(report, report_location_message(report, self._folder))
+        result = self._set_result(report, report_location_message(report, self._folder))
+        if self.job.config.smtp and delivery.unsent and self._is_stopped(report):
+            self.job.exit_status = log_error("interrupted while sending the mails")
+        return result
+
+    def _is_stopped(self, report: Report) -> bool:
+        """Return True if Ctrl-C or SIGTERM came after the crawl. One that ended it still gets a report."""
+        return self.spider.interrupted.is_set() and report.run.ending != FinishReason.INTERRUPTED
+
+    def _raise_if_stopped(self, report: Report) -> None:
+        # A wiki's finished pass cannot be resumed, so its report is always written.
+        if self._is_stopped(report) and not report.config.api:
+            raise CheckFailedError("interrupted before the report was written; resume=true will write it")
 
     def _set_result(self, report: Report, message: str) -> tuple[FinishReason, str]:
         """Set the job's report and exit status, the stats and the output for GitHub Actions."""
@@ -124,7 +138,8 @@ class ReportPipeline(BasePipeline):
         if has_failed and not report.page_count and contains_report(folder):
             raise CheckFailedError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
         unsent_ids = load_pending_mail_ids(database, self._site)
-        mails = write_report(report, ResultReader(database, run_id).requests(), folder, unsent_ids)
+        requests = ResultReader(database, run_id).requests()
+        mails = write_report(report, requests, folder, unsent_ids, partial(self._raise_if_stopped, report))
         register_report(database, report, folder)
         replace_pending_mails(database, self._site, folder, mails, time.time())
         if not has_failed:
@@ -132,7 +147,9 @@ class ReportPipeline(BasePipeline):
             record_broken_count(database, run_id, len(report.broken))
 
     def _send_mails(self, report: Report) -> DeliveryResult:
-        delivery = send_mails(self._folder, self.job.config, send=report.has_usable_result)
+        delivery = send_mails(
+            self._folder, self.job.config, report.has_usable_result, partial(self._is_stopped, report)
+        )
         record_sent_mails(self._database, self._folder)
         return delivery
 

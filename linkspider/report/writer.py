@@ -1,6 +1,6 @@
 """Writes the files of a report, and registers the report in the database for the console."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 from pathlib import Path
 from typing import TextIO
@@ -25,9 +25,16 @@ from linkspider.store.reports import save_report
 
 
 def write_report(
-    report: Report, requests: Iterable[RequestLogEntry], folder: Path, unsent_ids: Collection[str] = ()
+    report: Report,
+    requests: Iterable[RequestLogEntry],
+    folder: Path,
+    unsent_ids: Collection[str] = (),
+    raise_if_stopped: Callable[[], None] = lambda: None,
 ) -> list[PendingMail]:
-    """Write the report's files and mails to `folder`, and return the mails, which are not sent yet."""
+    """Write the report's files and mails to `folder`, and return the mails, which are not sent yet.
+
+    If `raise_if_stopped` raises an exception, the folder keeps its previous report.
+    """
     pending_mails = []
     contents = {
         "index.html": render_html(report),
@@ -42,7 +49,9 @@ def write_report(
     with staging_folder(folder) as staging:
         for name, chunks in contents.items():
             with _open_for_writing(staging / name) as file:
-                file.writelines(chunks)
+                for chunk in chunks:
+                    raise_if_stopped()
+                    file.write(chunk)
         with _open_for_writing(staging / "broken.csv") as file:
             rows = ((record, occurrence) for record in report.broken for occurrence in record.occurrences)
             write_broken_csv(file, rows)
@@ -56,6 +65,7 @@ def write_report(
                 file, ((finding.url, choose_replacement(finding)) for finding in findings if finding.parents)
             )
         for address, mail, pending in compose_mails(report, unsent_ids):
+            raise_if_stopped()
             Outbox(staging).add(address, mail)
             pending_mails.append(pending)
     return pending_mails

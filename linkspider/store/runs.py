@@ -87,8 +87,8 @@ def create_run(database: Database, config: Config, now: float) -> int:
 def reopen_run(database: Database, config: Config, expected_id: int | None = None) -> int | None:
     """Reopen and lock the site's last run, and return its id. Return None if it cannot be resumed.
 
-    The run must be unfinished, have the same start URL, and not be locked by another process. If
-    `expected_id` is given, it must also have that id.
+    The run must be unfinished or lack its report, have the same start URL, and not be locked by another
+    process. If `expected_id` is given, it must also have that id.
     """
     with database.transaction() as connection:
         last = connection.execute(
@@ -96,13 +96,15 @@ def reopen_run(database: Database, config: Config, expected_id: int | None = Non
         ).first()
         if last is None or expected_id not in (None, last.id):
             return None
+        extraction_key = last.reading if last.reading == extraction_settings_key(config) else None
+        # The count of broken links is stored after the report. The key rules out runs older than that column.
+        lacks_report = last.broken is None and extraction_key is not None and not config.api
         if (
-            last.ending == FinishReason.FINISHED
+            (last.ending == FinishReason.FINISHED and not lacks_report)
             or last.settings["url"] != config.url
             or not database.try_lock_run(last.id)
         ):
             return None
-        extraction_key = last.reading if last.reading == extraction_settings_key(config) else None
         values = {
             "settings": config.without_secrets(),
             "ending": None,
@@ -123,7 +125,9 @@ def finish_run(
     now: float,
 ) -> None:
     """Record how a run ended, and add this session's `seconds` to its total."""
-    values = {"ending": reason, "message": message, "notes": notes, "finished_at": now}
+    values: dict[str, object] = {"ending": reason, "message": message, "notes": notes, "finished_at": now}
+    if reason is FinishReason.FINISHED:
+        values["broken"] = None  # an earlier session's report is out of date; see `reopen_run`
     with database.transaction() as connection:
         connection.execute(
             update(runs).where(runs.c.id == run_id).values(seconds=runs.c.seconds + seconds, **values)

@@ -4,11 +4,14 @@ import itertools
 import resource
 import signal
 import sqlite3
+import sys
 from contextlib import closing
+from textwrap import dedent
 
 import pytest
 
-from support.running import wait_until
+from support.running import flags_for, wait_until
+from support.smtp import mail_server
 from support.web import hang, html, redirect
 
 PAGES = 40
@@ -164,3 +167,52 @@ def test_a_full_disk_leaves_the_last_report_intact(site, check, links_per_page, 
 
     assert report.error.startswith(f"linkspider: {setting}: ")
     assert {path: path.read_bytes() for path in report.folder.iterdir()} == before
+    if setting == "out":
+        requests = len(site.seen)
+        resumed = check(site, db="second.db", resume=True)
+        assert (resumed.summary["complete"], resumed.summary["pages"]) == (True, count + 1)
+        assert set(site.paths()[requests:]) <= {"/robots.txt"}
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_run_that_is_stopped_during_its_report_is_resumed_without_crawling(site, terminal, stop):
+    site.page(links=["/dead"])
+    before = terminal.check(site).text("links.jsonl")
+    site.page(links=["/dead", "/dead-too"])
+    # The process sends itself the signal as it opens the report's first file.
+    hook = f"""
+        import os, sys
+        def send_signal(event, arguments):
+            if event == "open" and str(arguments[0]).endswith("index.html") and "w" in str(arguments[1]):
+                os.kill(os.getpid(), {stop:d})
+        sys.addaudithook(send_signal)
+        from linkspider.cli import main
+        sys.exit(main(sys.argv[1:]))
+    """
+    program = (sys.executable, "-c", dedent(hook))
+
+    stopped = terminal.run("check", site.url(), *flags_for({}), program=program)
+
+    assert (stopped.status, stopped.text("links.jsonl")) == (-9 if stop == signal.SIGKILL else 2, before)
+    requests = len(site.seen)
+    resumed = terminal.check(site, resume=True)
+    assert resumed.summary["complete"] and resumed.summary["new"] == [site.url("/dead-too")]
+    assert set(site.paths()[requests:]) <= {"/robots.txt"}
+    assert "no unfinished run" in terminal.check(site, resume=True).stderr
+
+
+def test_ctrl_c_stops_the_mailing_after_the_current_mail(site, terminal):
+    site.page(links=[site.page(f"/{name}", links=["/dead"]) for name in "abc"])
+    maintainers = {f"/{name}": f"{name}@site.test" for name in "abc"}
+    with mail_server() as inbox:
+        smtp = f"smtp://127.0.0.1:{inbox.port}"
+        inbox.on_mail = lambda: process.send_signal(signal.SIGINT)
+        process = terminal.start_check(site, maintainers=maintainers, smtp=smtp)
+
+        run = terminal.finish(process)
+
+        assert "interrupted while sending" in run.error and len(inbox.received) == 1
+        inbox.on_mail = lambda: None
+        terminal.run("mail", "out", f"--smtp={smtp}")
+        assert inbox.recipients == sorted(maintainers.values())

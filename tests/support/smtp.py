@@ -14,6 +14,7 @@ class Inbox:
         self.refuses = set()
         self.hangs_up_after = set()  # recipients whose mail is taken, but not confirmed
         self.mails_per_connection = None
+        self.on_mail = lambda: None  # called before a mail is confirmed
         self.quits = 0
         self.port = None
 
@@ -36,6 +37,7 @@ class Inbox:
 
     async def handle_DATA(self, server, session, envelope):
         self.received.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
+        self.on_mail()
         if self.hangs_up_after.intersection(envelope.rcpt_tos):
             server.transport.abort()
         return "250 OK"

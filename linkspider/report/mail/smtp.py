@@ -4,9 +4,11 @@ import logging
 import smtplib
 import socket
 import ssl
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from email.message import EmailMessage
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -34,14 +36,20 @@ class DeliveryResult:
     errors: list[str] = field(default_factory=list)
 
 
-def send_mails(report_folder: Path, config: Config, send: bool = True) -> DeliveryResult:
-    """Send the report's unsent mails. If `send` is false or `smtp` is not set, only count them."""
+def send_mails(
+    report_folder: Path, config: Config, send: bool = True, is_stopped: Callable[[], bool] = lambda: False
+) -> DeliveryResult:
+    """Send the report's unsent mails. If `send` is false or `smtp` is not set, only count them.
+
+    Once `is_stopped` returns True, the remaining mails are left unsent.
+    """
     outbox = Outbox(report_folder)
     try:
         unsent = outbox.unsent()
         delivery = DeliveryResult(len(outbox.mails()), len(unsent))
         if send and config.smtp and unsent:
-            _send_all(unsent, outbox, _SmtpClient(config.smtp.get_secret_value(), config), delivery)
+            client = _SmtpClient(config.smtp.get_secret_value(), config)
+            _send_all(takewhile(lambda _: not is_stopped(), unsent), outbox, client, delivery)
     except OSError as error:
         raise LinkspiderError(f"cannot use the mails in {outbox.folder}: {error.strerror}") from None
     return delivery
@@ -182,7 +190,7 @@ def _unverified_tls_context() -> ssl.SSLContext:
     return context
 
 
-def _send_all(unsent: list[Path], outbox: Outbox, client: _SmtpClient, delivery: DeliveryResult) -> None:
+def _send_all(unsent: Iterable[Path], outbox: Outbox, client: _SmtpClient, delivery: DeliveryResult) -> None:
     try:
         for mail in map(read_mail, unsent):
             if error_message := client.send(mail):
