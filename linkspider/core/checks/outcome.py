@@ -68,6 +68,7 @@ class Reason(StrEnum):
     PROXY_FAILURE = "proxy-failure"
     LOCAL_FAILURE = "local-failure"
     TOO_LARGE = "too-large"
+    TOO_NESTED = "too-nested"
     REDIRECT_LIMIT = "redirect-limit"
     RENDER_FAILED = "render-failed"
     SCRIPTED_ANCHOR = "scripted-anchor"
@@ -107,7 +108,12 @@ TRAP_REASONS = frozenset(
         Reason.SESSION_ID,
     }
 )
-LIMIT_REASONS = TRAP_REASONS | {Reason.URL_TOO_LONG, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT}
+LIMIT_REASONS = TRAP_REASONS | {
+    Reason.URL_TOO_LONG,
+    Reason.TOO_LARGE,
+    Reason.TOO_NESTED,
+    Reason.REDIRECT_LIMIT,
+}
 PINNED_REASONS = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})
 # The detail of a dns-failure in which the lookup itself failed, so the name may well exist.
 NO_NAME_SERVER = "no name server answered"
@@ -136,7 +142,7 @@ _REASONS_BY_VERDICT = {
         *(Reason.UNKNOWN_NAME, Reason.TLS_UNKNOWN_ISSUER, Reason.TLS_UNSUPPORTED, Reason.BAD_RESPONSE),
         *(Reason.PROXY_FAILURE, Reason.LOCAL_FAILURE, Reason.TOO_LARGE, Reason.REDIRECT_LIMIT),
         *(Reason.RENDER_FAILED, Reason.SCRIPTED_ANCHOR, Reason.SUBSCRIPTION, Reason.NETWORK_DOWN),
-        *(Reason.OUTSIDE_FOLDER, Reason.UNREADABLE_FILE, Reason.MIDDLEWARE_ERROR),
+        *(Reason.OUTSIDE_FOLDER, Reason.UNREADABLE_FILE, Reason.MIDDLEWARE_ERROR, Reason.TOO_NESTED),
     },
     Verdict.IGNORED: {
         *(Reason.OTHER_SCHEME, Reason.EXCLUDED, Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.CDN_CGI),

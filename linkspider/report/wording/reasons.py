@@ -204,6 +204,11 @@ _DESCRIPTIONS: dict[str, tuple[str, str, str]] = {
         "The page is over the size limit, so it was not read.",
         _raise_limit_advice("max_page_size"),
     ),
+    Reason.TOO_NESTED: (
+        "Nested too deeply",
+        "The page has thousands of elements inside one another, so it was not read.",
+        "Look in its HTML for a tag that is repeated and never closed.",
+    ),
     Reason.REDIRECT_LIMIT: (
         "Redirect limit",
         "It redirects more often than the limit.",
