@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -37,6 +38,25 @@ class _NormalizedPath(NamedTuple):
         return self.folder, self.extension, *_NUMBERS.findall(self.name)
 
 
+class _AnchorIndex:
+    """The anchors of one page, grouped by the numbers in their names."""
+
+    def __init__(self, anchors: PageAnchors) -> None:
+        names = (name.removeprefix("user-content-") for name in sorted(anchors.names))
+        self._names = {_normalize_name(name): name for name in names}
+        self._keys_by_numbers: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for key in sorted(self._names):
+            self._keys_by_numbers[tuple(_NUMBERS.findall(key))].append(key)
+
+    def closest(self, fragment: str) -> str | None:
+        """Return the anchor that is most similar to `fragment`, or None if none is similar enough."""
+        wanted = _normalize_name(unquote(fragment))
+        if wanted in self._names:
+            return self._names[wanted]
+        key = _closest_key(wanted, self._keys_by_numbers[tuple(_NUMBERS.findall(wanted))])
+        return None if key is None else self._names[key]
+
+
 def add_suggestions(
     records: Iterable[LinkRecord],
     outcomes: Mapping[str, Outcome],
@@ -54,15 +74,25 @@ def add_suggestions(
     )
     ranked = Report.sort_by_impact(missing)[:_MAX_SUGGESTIONS]
     _suggest_urls([record for record in ranked if record.outcome.reason in _NOT_FOUND_REASONS], outcomes)
-    for record in sorted(ranked, key=lambda record: record.url):
+    _suggest_anchors(ranked, load_anchors)
+
+
+def _suggest_anchors(records: list[LinkRecord], load_anchors: Callable[[str], PageAnchors | None]) -> None:
+    """Suggest a similar anchor of the same page. Each page's anchors are loaded and indexed once."""
+    by_page: defaultdict[str, list[LinkRecord]] = defaultdict(list)
+    for record in records:
         url, _, fragment = record.url.partition("#")
-        if not fragment:
-            continue
-        anchors = load_anchors(record.outcome.final_url or url)
+        if fragment:
+            by_page[record.outcome.final_url or url].append(record)
+    for page, missing in by_page.items():
+        anchors = load_anchors(page)
         if not anchors:
             continue
-        if closest := _closest_anchor(fragment, anchors):
-            record.suggestion = f"{url}#{closest}"
+        index = _AnchorIndex(anchors)
+        for record in missing:
+            url, _, fragment = record.url.partition("#")
+            if closest := index.closest(fragment):
+                record.suggestion = f"{url}#{closest}"
 
 
 def _suggest_urls(records: list[LinkRecord], outcomes: Mapping[str, Outcome]) -> None:
@@ -130,13 +160,6 @@ def _closest_folder(folder: str, candidates: dict[str, str]) -> str | None:
     return _closest_match(path, _filter_same_numbers(path, paths))
 
 
-def _closest_anchor(fragment: str, anchors: PageAnchors) -> str | None:
-    names = (name.removeprefix("user-content-") for name in sorted(anchors.names))
-    candidates = {_normalize_name(name): name for name in names}
-    wanted = _normalize_name(unquote(fragment))
-    return candidates.get(wanted) or _closest_match(wanted, _filter_same_numbers(wanted, candidates))
-
-
 def _filter_same_numbers(name: str, candidates: Mapping[str, str]) -> dict[str, str]:
     """Keep the candidates whose keys contain the same numbers as `name`."""
     numbers = _NUMBERS.findall(name)
@@ -145,8 +168,13 @@ def _filter_same_numbers(name: str, candidates: Mapping[str, str]) -> dict[str, 
 
 def _closest_match(name: str, candidates: Mapping[str, str]) -> str | None:
     """Return the value of the key that is most similar to `name`, or None if none is similar enough."""
-    keys = sorted(candidates)
+    key = _closest_key(name, sorted(candidates))
+    return None if key is None else candidates[key]
+
+
+def _closest_key(name: str, keys: list[str]) -> str | None:
+    """Return the one of the sorted `keys` that is most similar to `name`, or None."""
     middle = min(bisect(keys, name), max(len(keys) - _MAX_NEIGHBOURS, 0))
     first = max(middle - _MAX_NEIGHBOURS, 0)
     matches = get_close_matches(name[:200], keys[first : first + 2 * _MAX_NEIGHBOURS], 1, _MIN_SIMILARITY)
-    return candidates[matches[0]] if matches else None
+    return matches[0] if matches else None
