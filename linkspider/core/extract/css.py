@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import tinycss2
 
@@ -11,7 +10,22 @@ from linkspider.core.extract.hrefs import LinkCollector
 
 _URL_HINT = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")  # a CSS escape can produce a lone surrogate
-_URL_FUNCTIONS = frozenset({"url", "image-set", "-webkit-image-set"})
+# Only the tokens that decide what is a URL. A tree of all tokens takes 70 times the memory of the text.
+_TOKEN = re.compile(
+    r"""(?=[/\\"'@(){};ui-])(?:
+        /\*.*?(?:\*/|\Z) | \\.
+        | (?P<string> "(?:[^"\\\n\r\f]++|\\\r\n|\\.)*+["\n\r\f]?
+            | '(?:[^'\\\n\r\f]++|\\\r\n|\\.)*+['\n\r\f]? )
+        | @(?P<rule> [\w-]++ )
+        | (?<![\w-]) (?:
+            (?P<url> url\( \s*+ (?!["']) (?:[^)\\]++|\\.)*+ \)? )
+            | (?P<url_function> (?:url|(?:-webkit-)?image-set)\( )
+        )
+        | (?P<open> \( ) | (?P<close> \) ) | (?P<rule_end> [{};] )
+    )""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_PLAIN_VALUE = re.compile(r""""([^"\\\0]*+)"|'([^'\\\0]*+)'|url\(([^\0- \x7f"'()\\]*+)\)""")
 # In these at-rules, url() is an identifier or a condition, and browsers do not fetch it.
 _IGNORED_AT_RULES = frozenset({"namespace", "supports", "document", "-moz-document"})
 
@@ -27,28 +41,38 @@ def extract_css_urls(css: str) -> Iterator[str]:
     """Yield the URLs that a browser would fetch for this CSS, with escapes decoded but not resolved."""
     if not _URL_HINT.search(css):
         return
-    # This uses a stack, because a hostile style sheet can nest deeper than Python's recursion limit.
-    blocks = [(tinycss2.parse_component_value_list(css, skip_comments=True), False)]
-    while blocks:
-        tokens, strings_are_urls = blocks.pop()
-        for token, in_import in _candidate_tokens(tokens):
-            if token.type == "url" or (token.type == "string" and (strings_are_urls or in_import)):
-                # url(#id) is skipped, because it points into whichever page uses the style.
-                if token.value.strip()[:1] not in ("", "#"):
-                    yield _SURROGATE.sub("\ufffd", token.value)
-            elif token.type == "function":
-                blocks.append((token.arguments, token.lower_name in _URL_FUNCTIONS))
-            elif token.type.endswith("block"):
-                blocks.append((token.content, False))
+    for token in _url_tokens(css):
+        url = _decode(token)
+        # url(#id) is skipped, because it points into whichever page uses the style.
+        if url.strip()[:1] not in ("", "#"):
+            yield url
 
 
-def _candidate_tokens(tokens: list[Any]) -> Iterator[tuple[Any, bool]]:
-    """Yield each token outside the ignored at-rules, and whether it belongs to an @import."""
+def _url_tokens(css: str) -> Iterator[str]:
+    """Yield each unquoted url() and each string that is a URL, as written."""
     rule = ""
-    for token in tokens:
-        if token.type == "at-keyword":
-            rule = token.lower_value
-        elif token.type == "{} block" or token == ";":
+    takes_urls = bytearray()  # for each open parenthesis, whether the strings in it are URLs
+    for token in _TOKEN.finditer(css):
+        kind = token.lastgroup
+        if kind == "rule_end":
             rule = ""
-        if rule not in _IGNORED_AT_RULES:
-            yield token, rule == "import"
+        elif kind == "rule":
+            rule = token["rule"].lower()
+        elif kind in ("open", "url_function"):
+            takes_urls.append(kind == "url_function")
+        elif kind == "close":
+            del takes_urls[-1:]
+        elif rule not in _IGNORED_AT_RULES:
+            strings_are_urls = takes_urls[-1] if takes_urls else rule == "import"
+            if kind == "url" or (kind == "string" and strings_are_urls):
+                yield token[0]
+
+
+def _decode(token: str) -> str:
+    """Return the value of a string or an unquoted url(), or "" if it is malformed."""
+    if plain := _PLAIN_VALUE.fullmatch(token):
+        return plain[plain.lastindex or 0]
+    value = tinycss2.parse_component_value_list(token)[0]
+    if value.type not in ("url", "string"):
+        return ""
+    return _SURROGATE.sub("\ufffd", value.value)
