@@ -20,13 +20,14 @@ from linkspider.net.bodies import read_body
 from linkspider.net.conversion import is_own_request
 from linkspider.net.cookies import CookieStore, set_cookie_headers
 from linkspider.net.errors import FetchError, classify_error
+from linkspider.net.open_files import BoundedConnector
 from linkspider.net.resolver import PrivateAddressError, Resolver
 from linkspider.net.tls import tls_context
 
 _MAX_HEADER_SIZE = 256 * 1024
 _MAX_HEADERS = 2000
 _RESOLVER_THREADS = 32
-_IDLE_SECONDS = 3  # below the keep-alive of common servers; it also bounds the sockets left open
+_IDLE_SECONDS = 3  # below the keep-alive of common servers
 _RESPONSE_BY_KIND: dict[str | None, type[Response]] = {"html": HtmlResponse, "css": TextResponse}
 
 
@@ -39,7 +40,6 @@ class HttpClient:
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
         # The site has its own cookies: a single jar would share them with other ports and subdomains.
         self.site_cookies, self._other_cookies = CookieStore(), CookieStore()
-        _raise_open_file_limit()
 
     async def fetch(self, request: Request) -> Response:
         """Return the response. A request from a user's component may go to any address, and gets any body."""
@@ -114,7 +114,7 @@ class HttpClient:
     def _session(self, public_only: bool) -> aiohttp.ClientSession:
         """Return the session that connects only to public addresses, or the one that connects to any."""
         if public_only not in self._sessions:
-            connector = aiohttp.TCPConnector(
+            connector = BoundedConnector(
                 resolver=Resolver(self._threads, public_only=public_only),
                 limit=0,
                 ttl_dns_cache=300,
@@ -165,13 +165,3 @@ def _verbatim_url(url: str) -> URL:
     if url.endswith("?") and not parsed.raw_query_string:
         return parsed.with_path(parsed.raw_path + "?", encoded=True)
     return parsed
-
-
-def _raise_open_file_limit() -> None:
-    """Raise the soft limit on open files, since each connection takes one."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 10_240)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

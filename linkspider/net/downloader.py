@@ -15,6 +15,7 @@ from linkspider.core.urls import get_origin
 from linkspider.errors import LinkspiderError
 from linkspider.net.conversion import is_own_request
 from linkspider.net.errors import FetchError
+from linkspider.net.open_files import max_requests
 from linkspider.net.spider_protocol import get_spider
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Downloader(downloader.Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self.total_concurrency = get_spider(crawler).policy.config.concurrency
+        self.total_concurrency = min(get_spider(crawler).policy.config.concurrency, max_requests())
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         self.active.add(request)
