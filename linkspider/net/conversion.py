@@ -18,10 +18,12 @@ from urllib.parse import quote
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response, TextResponse
 
+from linkspider.core.checks.outcome import Reason
 from linkspider.core.checks.steps import Fetch, FetchResult, ReadMode
 from linkspider.core.extract.css import parse_css
 from linkspider.core.extract.document import Document, Link, PackedLinks
 from linkspider.core.extract.html import RawPage, add_refresh_header, parse_page
+from linkspider.core.extract.nesting import NestingError
 from linkspider.core.extract.sitemap import looks_like_sitemap, parse_sitemap
 from linkspider.net.bodies import HTML_TYPES, parse_media_type
 from linkspider.net.parser import PageParser
@@ -70,7 +72,12 @@ async def parse_response(response: Response, url: str, parser: PageParser) -> Fe
         return FetchResult(url, 200, headers, b"", cached.document, cached_validators=cached.validators)
     if "kind" not in response.meta:
         response = _classify_middleware_response(response, headers)
-    document = await _parse_document(response, parser)
+    try:
+        document = await _parse_document(response, parser)
+    except NestingError:
+        if 200 <= response.status < 300:
+            return FetchResult(url, response.status, error=Reason.TOO_NESTED)
+        document = None  # The status of an error page says more.
     if "refresh" in headers and document and document.kind == "html":
         document = add_refresh_header(document, response.url, headers["refresh"])
     return FetchResult(url, response.status, headers, response.body, document)

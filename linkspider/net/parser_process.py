@@ -5,6 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 
+from linkspider.core.extract.nesting import NestingError
 from linkspider.core.gc_tuning import tune_gc
 
 SIZE_BYTES = 4  # the size of each message's length prefix
@@ -33,4 +34,7 @@ def serve() -> None:
             if not size:
                 return
             parse, *arguments = pickle.loads(sys.stdin.buffer.read(int.from_bytes(size)))
-            reply = parse(*arguments)
+            try:
+                reply = parse(*arguments)
+            except NestingError:
+                reply = None  # The parent then tries the page itself, and gets the same error.

@@ -11,6 +11,16 @@ case = Cases()
 SHELL = html('<div id="root"></div><script src="data:,"></script>', "App")
 
 
+@case("unsure", "too-nested")
+def page_of_unclosed_elements(server, web):
+    return server.page("/page", "<div>" * 100_000) + "#end"
+
+
+@case("broken", "http-503")
+def error_page_of_unclosed_elements(server, web):
+    return server.serve("/page", Reply(503, body="<b>" * 100_000))
+
+
 @case(
     "broken",
     "soft-404",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from linkspider.core import urls
@@ -20,6 +20,7 @@ from linkspider.core.extract.link_text import (
     visible_text,
 )
 from linkspider.core.extract.metadata import extract_contacts, extract_date
+from linkspider.core.extract.nesting import check_nesting
 from linkspider.core.extract.page_text import extract_page_text
 from linkspider.core.extract.scripts import extract_script_anchors
 
@@ -80,8 +81,13 @@ def parse_page(page: RawPage, ignore_selectors: Sequence[str]) -> Document:
 
 
 def parse_html(data: bytes, url: str, encoding: str, ignore_selectors: Sequence[str]) -> Document:
-    """Parse HTML that is given in UTF-8. `encoding` is used only for the queries of its links."""
-    tree = LexborHTMLParser(data)
+    """Parse HTML that is given in UTF-8. `encoding` is used only for the queries of its links.
+
+    Raise NestingError if the page is nested too deeply.
+    """
+    check_nesting(data)
+    # With events, each <option> makes the parser go through its whole <select>.
+    tree = LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
     base, anchors = _find_base_url(tree, url), _extract_anchors(tree)
     # Under a <base> with another URL, "#name" points into that other page.
     own_anchors = anchors if base in (None, url) else frozenset()
