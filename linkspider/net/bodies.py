@@ -12,6 +12,7 @@ from linkspider.core.extract.sitemap import looks_like_sitemap
 from linkspider.net.errors import FetchError
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
+KIND_BY_MEDIA_TYPE = {"text/css": "css", "image/svg+xml": "svg"}
 _SITEMAP_TYPES = ("text/xml", "application/xml", "application/gzip", "application/x-gzip")
 _BOT_PROTECTION_STATUSES = (403, 429, 503)
 _MAX_CHALLENGE_BYTES = 256 * 1024
@@ -29,7 +30,7 @@ def parse_media_type(content_type: str) -> str:
 
 
 async def read_body(response: ClientResponse, read: ReadMode, limit: int) -> tuple[str | None, bytes]:
-    """Return the kind of document ("html", "css", "sitemap" or None) and the body, empty if not needed."""
+    """Return the kind of document (a `DocumentKind` or None) and the body, empty if not needed."""
     media_type = parse_media_type(response.headers.get("Content-Type", ""))
     # A 503 makes a link broken unless it comes from bot protection, which may show only in the body.
     if read is ReadMode.NOTHING and (response.status, response.method) != (503, "GET"):
@@ -46,8 +47,8 @@ async def read_body(response: ClientResponse, read: ReadMode, limit: int) -> tup
         return "html" if is_html else "sitemap", body
     if media_type in HTML_TYPES:
         return "html", await _read_all(response, limit)
-    if read is ReadMode.DOCUMENT and media_type == "text/css":
-        return "css", await _read_all(response, limit)
+    if read is ReadMode.DOCUMENT and media_type in KIND_BY_MEDIA_TYPE:
+        return KIND_BY_MEDIA_TYPE[media_type], await _read_all(response, limit)
     may_be_sitemap = media_type in _SITEMAP_TYPES or response.url.path.lower().endswith((".xml", ".xml.gz"))
     if not media_type or (may_be_sitemap and read is ReadMode.DOCUMENT):
         return await _read_by_sniffing(response, limit, may_be_html=not media_type)

@@ -28,7 +28,11 @@ _MAX_HEADER_SIZE = 256 * 1024
 _MAX_HEADERS = 2000
 _RESOLVER_THREADS = 32
 _IDLE_SECONDS = 3  # below the keep-alive of common servers
-_RESPONSE_BY_KIND: dict[str | None, type[Response]] = {"html": HtmlResponse, "css": TextResponse}
+_RESPONSE_BY_KIND: dict[str | None, type[Response]] = {
+    "html": HtmlResponse,
+    "css": TextResponse,
+    "svg": TextResponse,
+}
 
 
 class HttpClient:

@@ -6,7 +6,7 @@ linkspider's components pass these values to each other in `Request.meta`:
     rendering     a page to open in the browser, in place of a download
     credentials   the headers with credentials that `HeadersMiddleware` has added
     cached_page   the stored page to use if the server answers 304
-    kind          what the downloaded body is: "html", "css", "sitemap" or None
+    kind          what the downloaded body is: "html", "css", "svg", "sitemap" or None
     parse         the function that parses a file of a local folder
     page_load     what the browser saw while it rendered the page
 """
@@ -25,7 +25,7 @@ from linkspider.core.extract.document import Document, Link, PackedLinks
 from linkspider.core.extract.html import RawPage, add_refresh_header, parse_page
 from linkspider.core.extract.nesting import NestingError
 from linkspider.core.extract.sitemap import looks_like_sitemap, parse_sitemap
-from linkspider.net.bodies import HTML_TYPES, parse_media_type
+from linkspider.net.bodies import HTML_TYPES, KIND_BY_MEDIA_TYPE, parse_media_type
 from linkspider.net.parser import PageParser
 
 _PRINTABLE_ASCII = bytes(range(0x20, 0x7F))
@@ -91,8 +91,8 @@ def _classify_middleware_response(response: Response, headers: dict[str, str]) -
     if wants_html and (isinstance(response, HtmlResponse) or media_type in HTML_TYPES):
         response.meta["kind"] = "html"
         return response if isinstance(response, TextResponse) else response.replace(cls=HtmlResponse)
-    if wants_links and media_type == "text/css":
-        response.meta["kind"] = "css"
+    if wants_links and media_type in KIND_BY_MEDIA_TYPE:
+        response.meta["kind"] = KIND_BY_MEDIA_TYPE[media_type]
         return response.replace(cls=TextResponse)
     if read is ReadMode.SITEMAP or (wants_links and looks_like_sitemap(response.body)):
         response.meta["kind"] = "sitemap"
@@ -109,6 +109,10 @@ async def _parse_document(response: Response, parser: PageParser) -> Document | 
         return None
     if kind == "css":
         return parse_css(response.text, response.url)
+    if kind == "svg":
+        # The HTML parser knows SVG's elements too. Links to ids within the image are left out.
+        image = await parser.parse(RawPage(response.url, response.body, response.encoding))
+        return Document("svg", PackedLinks.from_links(link for link in image.links if link.url))
     if "page_load" in response.meta:
         return await _parse_rendered_page(response, parser)
     is_xhtml = b"xhtml" in (response.headers.get("Content-Type") or b"").lower()

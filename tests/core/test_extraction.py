@@ -93,6 +93,20 @@ def test_a_refresh_header_and_a_feed_named_in_robots_txt_are_followed(site, chec
     assert check(site).urls("broken") == {site.url("/gone"), site.url("/lost")}
 
 
+def test_links_in_an_svg_file_are_checked_if_it_is_read(site, check):
+    svg = (
+        '<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg"><title/><use href="#shape"/>'
+        '<a xlink:href="gone"><text>Plan</text></a><image href="/lost.png"/></svg>'
+    )
+    site.page(body=f'<img src="{site.serve("/map.svg", Reply(body=svg, type="image/svg+xml"))}">')
+    assert not check(site).urls("broken")
+
+    run = check(site, head_extensions=["png"], maintainer="ann@site.test")
+
+    assert run.urls("broken") == {site.url("/gone"), site.url("/lost.png")}
+    assert run.summary["pages"] == 1 and "2 broken links" in run.stdout and run.mails
+
+
 def test_external_entities_in_a_sitemap_are_not_resolved(tmp_path):
     (tmp_path / "secret").write_text("hunter")
     entity = f'<!DOCTYPE u [<!ENTITY e SYSTEM "{(tmp_path / "secret").as_uri()}">]>'

@@ -40,7 +40,7 @@ class ReadMode(Enum):
 
     NOTHING = auto()
     PAGE = auto()  # HTML
-    DOCUMENT = auto()  # HTML, CSS or a sitemap
+    DOCUMENT = auto()  # HTML, CSS, SVG or a sitemap
     SITEMAP = auto()  # a sitemap, whatever type it is served as
     BYTES = auto()  # any body, not parsed
 

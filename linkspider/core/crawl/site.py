@@ -219,7 +219,9 @@ class SiteCrawl(HistoryAwareCrawl):
         # An onsite style sheet is followed even if `include` does not match it, since included pages use
         # it. A sitemap is always followed, because its entries are filtered one by one.
         kind = result.document.kind
-        followed = kind == "sitemap" or (onsite and (kind == "css" or self._scope.includes(page_url)))
+        followed = kind == "sitemap" or (
+            onsite and (kind in ("css", "svg") or self._scope.includes(page_url))
+        )
         self._process_page(page_url, result.document, source, followed, result.validators)
 
     def _process_page(

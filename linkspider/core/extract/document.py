@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from linkspider.core.packing import pack, unpack
 
-DocumentKind = Literal["html", "css", "sitemap"]
+DocumentKind = Literal["html", "css", "svg", "sitemap"]
 THIS_PAGE = ""  # the URL of a link that points into its own page, such as "#name"
 ANY_FRAGMENT = "any fragment"  # among `script_anchors` if scripts handle every fragment; no id has a space
 

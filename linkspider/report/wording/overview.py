@@ -16,7 +16,7 @@ from linkspider.report.wording.reasons import describe_outcome
 from linkspider.store.wikis import EditStatus
 
 _MAX_LISTED_NAMES = 5
-_DOCUMENT_NAMES = {"html": "page", "css": "style sheet", "sitemap": "sitemap"}
+_DOCUMENT_NAMES = {"html": "page", "css": "style sheet", "svg": "SVG image", "sitemap": "sitemap"}
 
 
 def format_iso_time(seconds: float) -> str:
