@@ -20,7 +20,9 @@ from linkspider.core.crawl.results import CrawledPage
 from linkspider.core.extract.document import THIS_PAGE, Document, Link, PackedLinks
 from linkspider.core.text import pluralize
 
-_NAVIGATION_LINK_KINDS = frozenset({"link", "image-link", "listed", "frame", "refresh", "relation"})
+_NAVIGATION_LINK_KINDS = frozenset(
+    {"link", "image-link", "listed", "frame", "refresh", "relation", "canonical"}
+)
 
 
 class SiteCrawl(HistoryAwareCrawl):

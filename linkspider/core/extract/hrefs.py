@@ -33,7 +33,8 @@ class LinkCollector:
         """Resolve an href and record it, unless it is a duplicate or just points to the page itself."""
         self.hrefs.add(href)
         url, fragment = target = self.resolve(href)
-        if (url or fragment) and target not in self._links:
+        # The canonical URL often follows a <link rel="alternate"> to the same page.
+        if (url or fragment) and (target not in self._links or kind == "canonical"):
             self._links[target] = (url, fragment, text, kind, before)
 
     def resolve(self, href: str) -> tuple[str, str]:

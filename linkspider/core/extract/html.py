@@ -48,6 +48,7 @@ _IGNORED_RELS = frozenset(
     {"preconnect", "dns-prefetch", "pingback", "webmention", "micropub", "hub", "edituri"}
     | {"authorization_endpoint", "token_endpoint"}
 )
+_RELS_WITH_OWN_KIND = ("stylesheet", "sitemap", "canonical")
 _META_REFRESH = re.compile(
     r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.DOTALL
 )
@@ -215,7 +216,7 @@ class _LinkExtractor:
     def _visit_link_tag(self, href: str | None, attributes: dict[str, str | None]) -> None:
         relations = set((attributes.get("rel") or "").lower().split())
         if href and (not relations or relations - _IGNORED_RELS):
-            kind = next((name for name in ("stylesheet", "sitemap") if name in relations), "relation")
+            kind = next((name for name in _RELS_WITH_OWN_KIND if name in relations), "relation")
             self.collector.add(href, kind)
         for url in parse_srcset(attributes.get("imagesrcset") or ""):
             self.collector.add(url, "image")

@@ -22,6 +22,7 @@ _LINK_KIND_LABELS = {
     "sitemap": "sitemap",
     "listed": "sitemap entry",
     "relation": "<link> element",
+    "canonical": "<link> element",
     "refresh": "page redirect",
 }
 
