@@ -10,6 +10,7 @@ from sys import intern
 from typing import Any
 
 from linkspider.config import Config
+from linkspider.core import urls
 from linkspider.core.checks.anchors import AnchorChecker, PageAnchors, required_anchor
 from linkspider.core.checks.outcome import LIMIT_REASONS, Outcome, Reason, Verdict
 from linkspider.core.checks.scope import SiteScope
@@ -18,6 +19,7 @@ from linkspider.core.folders import to_display_url
 from linkspider.core.history.broken_links import BrokenLink
 from linkspider.core.packing import unpack
 from linkspider.report.comparison import attach_history, compare_with_earlier_runs
+from linkspider.report.copies import drop_copies, find_copies, merge_copied_anchors
 from linkspider.report.coverage import count_left_out
 from linkspider.report.evidence import RunView
 from linkspider.report.maintainers import MaintainerResolver, is_sitewide
@@ -74,7 +76,8 @@ def build_report(database: Database, run_id: int) -> Report:
         start_page_needs_rendering=bool(start_page and start_page.scripted and config.render == "never"),
         rejected_addresses=sorted(builder.maintainers.rejected_addresses),
         edits=load_edits(database, run_id),
-        comparison=compare_with_earlier_runs(database, view, records, known_broken),
+        comparison=compare_with_earlier_runs(database, view, records, known_broken, builder.originals),
+        originals=builder.originals,
     )
 
 
@@ -114,6 +117,8 @@ class _RecordBuilder:
         self._anchors = AnchorChecker(self._outcomes, lru_cache(_ANCHOR_CACHE_SIZE)(self._load_anchors))
         self._records: dict[str, LinkRecord] = {}
         self._reportable_urls: set[str] = set()
+        self._canonicals: dict[str, str] = {}  # for each page that names another URL as canonical
+        self.originals: dict[str, str] = {}
         # These links wait for their anchors to be checked. Each is (target URL, fragment, page, row).
         self._pending_fragments: list[tuple[str, str, ReportPage, list[str]]] = []
 
@@ -128,7 +133,13 @@ class _RecordBuilder:
         if self.scope.folder:
             self._add_unreadable_files()
         add_suggestions(self._records.values(), self._outcomes, self._load_anchors)
+        if self._canonicals:
+            followed = (page for url, page in self._pages.items() if self.stored_pages[url].followed)
+            self.originals = find_copies(followed, self._canonicals, self.scope.start_urls)
+            merge_copied_anchors(self._records, self.originals)
         for record in self._records.values():
+            if self.originals and len(record.occurrences) > 1:
+                record.occurrences = drop_copies(record.occurrences, self.originals)
             self._assign_sitewide_to_admin(record)
         if start is None:
             return [self._records[url] for url in sorted(self._records)]
@@ -172,10 +183,17 @@ class _RecordBuilder:
                     self._add_parent(record, page, row)
                 elif not record.parents or record.parents[-1] is not parent:
                     record.parents.append(parent)
+                if row[3] == "canonical":
+                    self._add_canonical(parent, self._final_url(url))
             if row[1]:
                 self._pending_fragments.append((url or parent, row[1], page, row))
         if len(self._pending_fragments) >= _FRAGMENT_BATCH_SIZE:
             self._add_missing_anchors()
+
+    def _add_canonical(self, page_url: str, canonical: str) -> None:
+        # In a folder, each file has to be edited, whatever it is a copy of.
+        if canonical != page_url and urls.is_web_url(canonical) and not self.scope.folder:
+            self._canonicals.setdefault(page_url, canonical)
 
     def _add_missing_anchors(self) -> None:
         """Check the queued fragments, and add a record for each anchor that is missing.
@@ -249,7 +267,7 @@ class _RecordBuilder:
         Such a link is probably in a template, so it is not up to the maintainers of the pages.
         """
         pages_with_link = sum(occurrence.page.kind == "html" for occurrence in record.occurrences)
-        record.sitewide = is_sitewide(pages_with_link, self.page_count)
+        record.sitewide = is_sitewide(pages_with_link, self.page_count - len(self.originals))
         if record.sitewide and self._config.maintainer:
             record.occurrences = [
                 occurrence._replace(maintainer=self._config.maintainer) for occurrence in record.occurrences

@@ -1,6 +1,7 @@
 """Adds history to a run's records (states, pins, archive copies), and compares the run with earlier ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from linkspider.config import Config
 from linkspider.core import urls
@@ -8,6 +9,7 @@ from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.crawl.finish_reasons import FinishReason
 from linkspider.core.history.broken_links import MAX_STORED_PAGES, UNKNOWN_RUN, BrokenLink
 from linkspider.core.history.health import HealthState
+from linkspider.report.copies import url_key
 from linkspider.report.evidence import RunEvidence, RunView
 from linkspider.report.model import LinkRecord, RecordHistory, RunComparison
 from linkspider.store.database import Database
@@ -21,21 +23,28 @@ MAX_TREND_RUNS = 30
 
 
 def compare_with_earlier_runs(
-    database: Database, view: RunView, records: list[LinkRecord], known_broken: Mapping[str, BrokenLink]
+    database: Database,
+    view: RunView,
+    records: list[LinkRecord],
+    known_broken: Mapping[str, BrokenLink],
+    originals: Mapping[str, str] | None = None,
 ) -> RunComparison:
     """Work out which links are newly broken or fixed, and set `history.broken_link` on broken records.
 
-    `known_broken` holds the broken links that were not fixed before this run, by URL.
+    `known_broken` holds the broken links that were not fixed before this run, by URL. `originals` maps
+    each copy of a page to its original.
     """
+    key = partial(url_key, originals=originals or {})
     run = view.run
     earlier_runs = load_trend(database, run, MAX_TREND_RUNS - 1)
     broken_links = []
     if run.ending != FinishReason.FAILED:
-        broken_links = _track_broken_links(run, RunEvidence(database, view, records), known_broken)
+        broken_links = _track_broken_links(run, RunEvidence(database, view, records), known_broken, key)
     by_url = {link.url: link for link in broken_links}
+    by_key = {key(link.url): link for link in broken_links}
     for record in records:
         if record.history and record.outcome.verdict is Verdict.BROKEN:
-            record.history.broken_link = by_url.get(record.url)
+            record.history.broken_link = by_url.get(record.url) or by_key.get(key(record.url))
     return RunComparison(run.id, earlier_runs, broken_links, load_notified(database, run.site))
 
 
@@ -68,14 +77,21 @@ def attach_history(database: Database, run: Run, config: Config, records: list[L
         record.history.lookup = lookups.get(record.url)
 
 
-def _track_broken_links(run: Run, evidence: RunEvidence, known: Mapping[str, BrokenLink]) -> list[BrokenLink]:
-    """Return the known broken links with their status updated, followed by those that this run found."""
-    links = {url: _update_link(link, run, evidence) for url, link in known.items()}
-    found = [
-        record
-        for url, record in evidence.records.items()
-        if record.outcome.verdict is Verdict.BROKEN and url not in known
-    ]
+def _track_broken_links(
+    run: Run, evidence: RunEvidence, known: Mapping[str, BrokenLink], key: Callable[[str], str]
+) -> list[BrokenLink]:
+    """Return the known broken links with their status updated, followed by those that this run found.
+
+    A link that has another URL with the same `key`, as with a new session id, stays known under its first.
+    """
+    broken = [record for record in evidence.records.values() if record.outcome.verdict is Verdict.BROKEN]
+    by_key = {key(record.url): record for record in broken}
+    links = {
+        url: _update_link(link, by_key.get(key(url)) or evidence.records.get(url), run, evidence)
+        for url, link in known.items()
+    }
+    known_keys = set(map(key, known))
+    found = [record for record in broken if key(record.url) not in known_keys]
     new = evidence.find_new(found)
     for record in found:
         first_run = run.id if record.url in new else UNKNOWN_RUN
@@ -84,12 +100,11 @@ def _track_broken_links(run: Run, evidence: RunEvidence, known: Mapping[str, Bro
     return list(links.values())
 
 
-def _update_link(link: BrokenLink, run: Run, evidence: RunEvidence) -> BrokenLink:
+def _update_link(link: BrokenLink, record: LinkRecord | None, run: Run, evidence: RunEvidence) -> BrokenLink:
     """Return the link with its present pages, or marked as fixed if it works or is no longer linked.
 
     A link that this run did not get to see, or did not request, stays broken.
     """
-    record = evidence.records.get(link.url)
     is_broken = record is not None and record.outcome.verdict is Verdict.BROKEN
     was_found_by_later_run = link.first_run > run.id or link.first_seen > run.started_at
     if was_found_by_later_run and not is_broken:

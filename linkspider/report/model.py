@@ -140,6 +140,9 @@ class Report:
     rejected_addresses: list[str]  # mail addresses found on pages, but outside `mail_domains`
     edits: list[Edit]  # the wiki bot's edits
     comparison: RunComparison
+    originals: dict[str, str] = field(
+        default_factory=dict
+    )  # for each copy of a page, the page that it copies
 
     @property
     def time(self) -> float:
@@ -181,7 +184,10 @@ class Report:
     @staticmethod
     def sort_by_impact(records: Iterable[LinkRecord]) -> list[LinkRecord]:
         """Sort records by the number of pages they affect, highest first, then onsite before offsite."""
-        return sorted(records, key=lambda record: (-len(record.parents), not record.onsite, record.url))
+        return sorted(
+            records,
+            key=lambda record: (-len(record.occurrences or record.parents), not record.onsite, record.url),
+        )
 
 
 def fails_check(record: LinkRecord, report: Report) -> bool:

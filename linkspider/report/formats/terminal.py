@@ -94,7 +94,7 @@ def _finding_lines(report: Report) -> Iterator[StyledLine]:
     for record in report.broken[:_MAX_LISTED_LINKS]:
         yield f"  {describe_outcome(record.outcome).label}: {truncate(record.url, _MAX_URL_LENGTH)}", ""
         if record.occurrences:
-            others = f" and {len(record.parents) - 1:,} more" if len(record.parents) > 1 else ""
+            others = f" and {len(record.occurrences) - 1:,} more" if len(record.occurrences) > 1 else ""
             first = occurrences.format_location(record.occurrences[0])
             yield f"    on {truncate(first, _MAX_URL_LENGTH)}{others}", "dim"
         if record.suggestion:

@@ -1,10 +1,12 @@
 """Decides which findings each recipient is notified of in this run."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from linkspider.core.history.health import TIME_UNTIL_DEAD, HealthState, has_elapsed
 from linkspider.core.history.notifications import failed_on_two_days, is_notification_due
+from linkspider.report.copies import url_key
 from linkspider.report.model import LinkRecord, Occurrence, Report
 from linkspider.store.notifications import Notification
 
@@ -26,36 +28,70 @@ class MailDigest:
 def build_digests(report: Report) -> dict[str, MailDigest]:
     """Return a digest for each address. A finding goes to its page's maintainer and to the administrator."""
     digests: defaultdict[str, MailDigest] = defaultdict(MailDigest)
+    notified = _group_notified(report)
     for record in report.broken:
         is_deferred = is_mail_deferred(record, report)
-        for occurrence in record.occurrences:
-            page_url = "" if record.sitewide else occurrence.page.url
-            for address in filter(None, {occurrence.maintainer, report.config.maintainer}):
-                digest = digests[address]
-                digest.pages.add(occurrence.page.url)
-                if is_deferred:
-                    digest.deferred.add(record.url)
-                else:
-                    notification = Notification(address, record.url, page_url)
-                    _add_if_due(digest, notification, (record, occurrence), report)
+        for address, occurrences in _group_by_recipient(record, report).items():
+            digest = digests[address]
+            digest.pages.update(occurrence.page.url for occurrence in occurrences)
+            if is_deferred:
+                digest.deferred.add(record.url)
+                continue
+            times = notified.get((address, url_key(record.url, report.originals)), {})
+            for occurrence, notified_at in _match_notified(occurrences, times, report):
+                _add_if_due(digest, address, (record, occurrence), notified_at, report)
     return digests
 
 
-def _add_if_due(digest: MailDigest, notification: Notification, finding: DigestItem, report: Report) -> None:
+def _group_by_recipient(record: LinkRecord, report: Report) -> dict[str, list[Occurrence]]:
+    groups: defaultdict[str, list[Occurrence]] = defaultdict(list)
+    for occurrence in record.occurrences:
+        for address in filter(None, {occurrence.maintainer, report.config.maintainer}):
+            groups[address].append(occurrence)
+    return groups
+
+
+def _group_notified(report: Report) -> dict[tuple[str, str], dict[str, float]]:
+    """Return, for each address and link, when the link was last mailed for each page."""
+    groups: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for (address, url, page_url), notified_at in report.comparison.notified.items():
+        times, page = groups[address, url_key(url, report.originals)], url_key(page_url, report.originals)
+        times[page] = max(notified_at, times.get(page, 0))
+    return groups
+
+
+def _match_notified(
+    occurrences: list[Occurrence], times: dict[str, float], report: Report
+) -> Iterator[tuple[Occurrence, float | None]]:
+    """Yield one recipient's occurrences of a link, each with the time when it was last mailed, or None.
+
+    A link that has left one page and appeared on another has moved, as a post does from "/" to "/page/2/".
+    It keeps the time of the page that it left.
+    """
+    pages = [url_key(occurrence.page.url, report.originals) for occurrence in occurrences]
+    left_times = sorted(times[page] for page in times.keys() - {"", *pages})
+    for occurrence, page in zip(occurrences, pages, strict=True):
+        page_time = times.get(page) or (left_times.pop() if left_times else None)
+        # A sitewide notification counts too. A partial run, or a site that grows, can change whether a link
+        # is sitewide.
+        yield occurrence, max(filter(None, (page_time, times.get(""))), default=None)
+
+
+def _add_if_due(
+    digest: MailDigest, address: str, finding: DigestItem, notified_at: float | None, report: Report
+) -> None:
     """Add the finding to the digest if it was never mailed to this recipient, or if a reminder is due."""
-    _, occurrence = finding
-    # Look for both a sitewide notification and one for this page. A partial run, or a site that grows, can
-    # change whether a link counts as sitewide.
-    notified = report.comparison.notified
-    times = (notified.get(notification._replace(page=page)) for page in ("", occurrence.page.url))
-    notified_at = max(filter(None, times), default=None)
+    record, occurrence = finding
     if not is_notification_due(notified_at, report.config.remind_after, report.time):
-        digest.already_notified.add(notification.url)
+        digest.already_notified.add(record.url)
         return
     digest.findings.append(finding)
-    digest.notifications.add(notification)
+    # Notifications are kept only for the URLs of tracked links, which may have an earlier session id.
+    tracked = record.history.broken_link if record.history else None
+    page_url = "" if record.sitewide else report.originals.get(occurrence.page.url, occurrence.page.url)
+    digest.notifications.add(Notification(address, (tracked or record).url, page_url))
     if notified_at is not None:
-        digest.reminders.add(notification.url)
+        digest.reminders.add(record.url)
 
 
 def is_mail_deferred(record: LinkRecord, report: Report) -> bool:
