@@ -3,6 +3,7 @@
 import pytest
 
 from support.files import links, write
+from support.running import mail_body
 from support.web import Reply, html, redirect
 
 ADMIN = "admin@site.test"
@@ -161,4 +162,7 @@ def test_the_headline_does_not_count_a_style_sheet_as_a_page(site, check):
     site.serve("/a.css", Reply(body="a { background: url(/gone.png) }", type="text/css"))
     site.serve("/", html(head='<link rel="stylesheet" href="/a.css">', links=["/gone"]))
 
-    assert "2 broken links on 1 page and 1 style sheet." in check(site).stdout
+    run = check(site, maintainer="ann@site.test")
+
+    counts = "2 broken links on 1 page and 1 style sheet"
+    assert counts in run.stdout and counts in " ".join(mail_body(run.mails["ann@site.test"]).split())

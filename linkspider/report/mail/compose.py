@@ -76,7 +76,7 @@ def _compose_mail(report: Report, address: str, digest: MailDigest, message_id: 
         incomplete_note = "The check did not get through the whole site, so there may be more."
     context = {
         "report": report,
-        "found": f"{pluralize(found_count, 'broken link')} on {pluralize(len(digest.pages), 'page')}",
+        "found": f"{pluralize(found_count, 'broken link')} on {overview.count_pages(digest.pages.values())}",
         "selection_note": _describe_selection(report, digest, len(broken_urls), found_count),
         "is_administrator": is_administrator,
         "incomplete_note": incomplete_note,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from linkspider.core.history.health import TIME_UNTIL_DEAD, HealthState, has_elapsed
 from linkspider.core.history.notifications import failed_on_two_days, is_notification_due
 from linkspider.report.copies import url_key
-from linkspider.report.model import LinkRecord, Occurrence, Report
+from linkspider.report.model import LinkRecord, Occurrence, Report, ReportPage
 from linkspider.store.notifications import Notification
 
 DigestItem = tuple[LinkRecord, Occurrence]
@@ -22,7 +22,8 @@ class MailDigest:
     reminders: set[str] = field(default_factory=set)  # URLs among the findings that were mailed before
     already_notified: set[str] = field(default_factory=set)  # URLs left out because no reminder is due yet
     deferred: set[str] = field(default_factory=set)  # URLs left out because they may still recover
-    pages: set[str] = field(default_factory=set)  # the recipient's pages with a broken link, mailed or not
+    # The recipient's pages with a broken link, mailed or not, by URL.
+    pages: dict[str, ReportPage] = field(default_factory=dict)
 
 
 def build_digests(report: Report) -> dict[str, MailDigest]:
@@ -33,7 +34,7 @@ def build_digests(report: Report) -> dict[str, MailDigest]:
         is_deferred = is_mail_deferred(record, report)
         for address, occurrences in _group_by_recipient(record, report).items():
             digest = digests[address]
-            digest.pages.update(occurrence.page.url for occurrence in occurrences)
+            digest.pages.update((occurrence.page.url, occurrence.page) for occurrence in occurrences)
             if is_deferred:
                 digest.deferred.add(record.url)
                 continue
