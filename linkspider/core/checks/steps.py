@@ -13,12 +13,13 @@ result of the check:
 
 This is like yielding a `Request` from a Scrapy callback, except that the response comes back to the same line
 and not to another callback. So a check that takes many requests reads from top to bottom, and its state is in
-local variables. There are four steps:
+local variables. There are five steps:
 
     Step         What it does                          What the yield gives back
     Fetch        makes one HTTP request                a FetchResult
     PauseHost    delays all requests to a host         False if the pause was refused, else True
     AwaitCheck   waits for the check of another URL    that URL's Outcome
+    AwaitIdle    waits until the site is crawled       None
     RunOnce      runs steps that many checks share     what those steps return
 
 A function that returns `Steps[T]` is such a generator, with a result of type T. Call it from another one with
@@ -121,6 +122,11 @@ class AwaitCheck:
 
 
 @dataclass(frozen=True, slots=True)
+class AwaitIdle:
+    """A step that waits until no onsite request is queued or in flight, as at the end of the crawl."""
+
+
+@dataclass(frozen=True, slots=True)
 class RunOnce:
     """A step that runs `steps` once for all checks that use the same key, and gives back their result.
 
@@ -143,5 +149,6 @@ class ApiRequest(NamedTuple):
 # Sends an `ApiRequest`. The code that uses it is ordinary async code, and yields no steps.
 ApiFetcher = Callable[[ApiRequest], Awaitable[FetchResult]]
 T = TypeVar("T")
+Step = Fetch | PauseHost | AwaitCheck | AwaitIdle | RunOnce
 # A check, or a part of one: a generator that yields steps, is sent their results, and returns a T.
-Steps = Generator[Fetch | PauseHost | AwaitCheck | RunOnce, Any, T]
+Steps = Generator[Step, Any, T]
