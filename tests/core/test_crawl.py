@@ -204,7 +204,7 @@ def test_a_site_that_goes_down_fails_the_run_and_marks_no_link_broken(site, chec
     site.serve("/robots.txt", 404)
     site.otherwise = lambda _: site.close()
 
-    report = check(site, retries=1)
+    report = check(site, retries=1, max_wait=1)
 
     assert "stopped answering" in report.error
     assert not report.urls("broken")
@@ -213,13 +213,14 @@ def test_a_site_that_goes_down_fails_the_run_and_marks_no_link_broken(site, chec
 def test_the_crawl_slows_down_when_the_site_fails_under_load(site, check):
     in_flight, concurrency = [], []
 
-    def respond(_):
+    def respond(request):
         in_flight.append(1)
         concurrency.append(len(in_flight))
         site.closed.wait(0.03)
         in_flight.pop()
-        return 500 if len(concurrency) > 24 else 200
+        return 500 if int(request.path[1:]) >= 22 else 200
 
+    site.serve("/robots.txt", 404)
     site.otherwise = respond
     site.page(links=[f"/{n}" for n in range(45)])
 

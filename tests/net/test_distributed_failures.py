@@ -11,6 +11,7 @@ from support.running import wait_until
 from support.servers import PASSWORD
 from support.smtp import mail_server
 from support.wayback import Wayback, as_json
+from support.web import Reply, html
 from support.workers import Held, reporting_runs
 
 LONG_TIMEOUT = {"timeout": 100, "site_concurrency": 2}
@@ -205,9 +206,9 @@ def test_max_time_ends_the_run_for_all(split_site, middle, workers):
 
 
 def test_a_site_that_goes_down_stops_all_workers_and_marks_no_link_broken(split_site, middle, workers):
-    processes = workers.start(split_site, retries=1, **LONG_TIMEOUT)
+    processes = workers.start(split_site, retries=1, max_wait=1, **LONG_TIMEOUT)
     wait_until_first_half_is_stored(workers, middle)
-    processes += workers.start(split_site, retries=1, **LONG_TIMEOUT)
+    processes += workers.start(split_site, retries=1, max_wait=1, **LONG_TIMEOUT)
 
     split_site.close()
 
@@ -299,3 +300,28 @@ def test_an_unusable_redis_is_reported_before_the_crawl(site, redis, check):
     assert "guessed" not in wrong.stderr
     assert "noeviction" in check(site, redis=redis.url).error
     assert not site.seen
+
+
+def test_workers_wait_for_a_restart_of_the_site(site, workers):
+    front = html(links=[site.serve("/failing", 500), *(f"/{n}" for n in range(12))])
+    site.serve("/robots.txt", 404)
+    site.serve("/", [front, 502, 502, 502, front])
+    site.serve("/dead", 404)
+    site.otherwise = lambda _: html(links=["/dead"]) if len(site.methods("/")) > 4 else 502
+
+    [report] = reporting_runs(workers.check(site, count=2, retries=1))
+
+    assert report.urls("broken") == {site.url("/failing"), site.url("/dead")}
+    assert len(report.urls("ok")) == 13
+
+
+@pytest.mark.parametrize("count", [2, 20])
+def test_maintenance_fails_all_workers_and_keeps_the_last_report(site, workers, check, count):
+    site.page(links=[f"/{n}" for n in range(count)])
+    site.serve("/robots.txt", 404)
+    good = check(site)
+    site.otherwise = Reply(503, headers={"Retry-After": "3600"})
+
+    for run in workers.check(site, count=2):
+        assert "closed for maintenance" in run.error
+        assert run.summary == good.summary

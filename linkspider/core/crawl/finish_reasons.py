@@ -30,6 +30,7 @@ class RunFailure(StrEnum):
     NOT_A_PAGE = "not-a-page"
     SITE_DOWN = "site-down"
     SITE_REFUSES = "site-refuses"
+    SITE_RATE_LIMITED = "site-rate-limited"
     SITE_BOT_PROTECTED = "site-walled"
     SESSION_ENDED = "session-ended"
     NETWORK_DOWN = "network-down"

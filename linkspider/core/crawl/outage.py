@@ -4,30 +4,53 @@ Without this, a site that goes down, blocks the crawler or ends its login sessio
 link look broken.
 """
 
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from time import monotonic
 
 from linkspider.core import urls
 from linkspider.core.checks.logins import is_login_page, starts_login_flow
 from linkspider.core.checks.outcome import CONNECT_ERRORS, Outcome, Reason, Verdict, is_transient
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.redirects import follow_redirects, make_policy_hook
-from linkspider.core.checks.steps import ReadMode, Steps
+from linkspider.core.checks.responses import classify_failure, fetch_with_retries
+from linkspider.core.checks.steps import Fetch, ReadMode, RunOnce, Steps
 from linkspider.core.crawl.finish_reasons import RunFailure
 
 ACCESS_DENIED_REASONS = (Reason.LOGIN_REQUIRED, Reason.FORBIDDEN)
 _MAX_CONSECUTIVE_FAILURES = 5
 _MAX_RECENT_FAILURES = 100  # after an outage, a resumed run checks up to this many failed URLs again
 _MIN_LOGIN_PROMPTS = 3
+_POLL_DELAY = 1  # seconds between requests to a site that is down
+# With these, a proxy or CDN says that it cannot reach the server behind it.
+_GATEWAY_ERRORS = frozenset(f"http-{status}" for status in (502, 503, 504, *range(520, 525)))
+
+_Probe = Callable[[float], Steps[RunFailure | None]]  # takes the seconds to wait first
 
 
 class OutageDetector:
-    """Detects an outage by requesting pages that worked earlier when other pages fail."""
+    """Detects an outage by requesting pages that worked earlier when other pages fail.
 
-    def __init__(self, policy: CrawlPolicy) -> None:
+    Unless `retries` is 0, it waits for a site that is down, within the context that `hold_site` returns.
+    """
+
+    def __init__(
+        self,
+        policy: CrawlPolicy,
+        clock: Callable[[], float] = monotonic,
+        hold_site: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        self.outages = 0  # how often the site was waited for
         self.recent_failures: deque[str] = deque(maxlen=_MAX_RECENT_FAILURES)
         self.login_prompts = 0
         self.good_pages = 0
         self._policy = policy
+        self._clock = clock
+        self._hold_site = hold_site
+        self._polls: Counter[str] = Counter()
+        self._gateway_errors = 0  # since the last good page or successful probe
         self._consecutive_failures = 0
         # The start page may be public, so it alone cannot show that a session has ended.
         self._recent_good_pages: deque[str] = deque(maxlen=2)
@@ -36,9 +59,14 @@ class OutageDetector:
     def record_good_page(self, url: str) -> None:
         self.good_pages += 1
         self._recent_good_pages.append(url)
-        self._consecutive_failures = 0
+        self._consecutive_failures = self._gateway_errors = 0
         if self._policy.config.logged_in:
             self._last_in_folder[_parent_path(url)] = url
+
+    def forget_failure(self, url: str) -> None:
+        """Take a URL off the recent failures, because it is checked again."""
+        if url in self.recent_failures:
+            self.recent_failures.remove(url)
 
     @property
     def was_never_logged_in(self) -> bool:
@@ -52,7 +80,11 @@ class OutageDetector:
         """Return the site-wide failure that explains an onsite URL's outcome, or None if there is none."""
         start_url = self._policy.scope.start_urls[-1]
         if outcome.reason in CONNECT_ERRORS and server_has_responded:
-            return RunFailure.SITE_DOWN
+            if not self._policy.config.retries:
+                return RunFailure.SITE_DOWN
+            final_url = outcome.final_url or url
+            probe = partial(self._probe_server, final_url)
+            return (yield from self._wait_while_down(urls.get_origin(final_url), probe))
         if outcome.reason == Reason.BOT_PROTECTION:
             refetched = yield from self._refetch(start_url)
             return RunFailure.SITE_BOT_PROTECTED if refetched.reason == Reason.BOT_PROTECTION else None
@@ -63,19 +95,73 @@ class OutageDetector:
         if outcome.reason in ACCESS_DENIED_REASONS or is_transient(outcome.reason):
             self.recent_failures.append(url)
             self._consecutive_failures += 1
+            if outcome.reason in _GATEWAY_ERRORS:
+                self._gateway_errors += 1
             if self._consecutive_failures >= _MAX_CONSECUTIVE_FAILURES:
-                return (yield from self._check_site(start_url))
+                self._consecutive_failures = 0
+                return (yield from self.check_site())
         return None
 
-    def _check_site(self, start_url: str) -> Steps[RunFailure | None]:
-        """Request the start page again, and return a failure if it is now denied or down too."""
-        self._consecutive_failures = 0
-        reason = (yield from self._refetch(start_url)).reason
+    def check_site(self) -> Steps[RunFailure | None]:
+        """Return a failure if the site denies every page, or is down and does not come back in time."""
+        return (yield from self._wait_while_down("site", self._probe_site))
+
+    def _wait_while_down(self, subject: str, probe: _Probe) -> Steps[RunFailure | None]:
+        """Repeat a probe until it finds no outage, or `max_wait` is over. Concurrent callers share it."""
+
+        def poll() -> Steps[RunFailure | None]:
+            failure = yield from probe(0)
+            if failure is RunFailure.SITE_DOWN and self._policy.config.retries:
+                self.outages += 1
+                deadline = self._clock() + max(self._policy.config.max_wait, _POLL_DELAY)
+                with self._hold_site():
+                    while failure is RunFailure.SITE_DOWN and self._clock() < deadline:
+                        failure = yield from probe(_POLL_DELAY)
+            self._polls[subject] += 1
+            return failure
+
+        failure: RunFailure | None = yield RunOnce(("outage", subject, self._polls[subject]), poll)
+        return failure
+
+    def _probe_site(self, delay: float) -> Steps[RunFailure | None]:
+        """Request pages that worked earlier, and return a failure if they are now denied or down."""
+        start_url = self._policy.scope.start_urls[-1]
+        reason = yield from self._probe(start_url, delay)
         if reason in ACCESS_DENIED_REASONS:
             return RunFailure.SITE_REFUSES
-        if is_transient(reason):
+        if reason == Reason.RATE_LIMITED:
+            return RunFailure.SITE_RATE_LIMITED
+        if is_transient(reason) or (yield from self._is_back_end_down(start_url)):
             return RunFailure.SITE_DOWN
+        self._gateway_errors = 0
         return None
+
+    def _is_back_end_down(self, start_url: str) -> Steps[bool]:
+        """Return True if the start page works only because a cache serves it."""
+        # No cache holds a made-up URL.
+        made_up = f"{start_url.partition('?')[0].rpartition('/')[0]}/{self._policy.nonce:x}"
+        may_ask = self._gateway_errors >= _MAX_CONSECUTIVE_FAILURES and not self._policy.skip_reason(made_up)
+        if may_ask and (yield from self._probe(made_up)) in _GATEWAY_ERRORS:
+            return True
+        pages = {url for url in self._recent_good_pages if url != start_url}
+        for url in pages:
+            if not is_transient((yield from self._probe(url))):
+                return False
+        return bool(pages)
+
+    def _probe_server(self, url: str, delay: float) -> Steps[RunFailure | None]:
+        """Return SITE_DOWN if the URL's server accepts no connection."""
+        return RunFailure.SITE_DOWN if (yield from self._probe(url, delay)) in CONNECT_ERRORS else None
+
+    def _probe(self, url: str, delay: float = 0) -> Steps[str]:
+        """Request a URL once and return its reason code. Redirects are followed."""
+        fetch = Fetch(url, read=ReadMode.PAGE, delay=delay)
+        response = yield from fetch_with_retries(fetch, self._policy, retries=0)
+        reason, _ = classify_failure(response) or (Reason.OK, "")
+        if reason == Reason.BAD_REDIRECT:
+            return (yield from self._refetch(url)).reason
+        shows_login = response.is_success and response.page_text and is_login_page(url, response.page_text)
+        return Reason.LOGIN_REQUIRED if shows_login and url in self._policy.scope.start_urls else reason
 
     def _check_session(self, url: str, outcome: Outcome) -> Steps[RunFailure | None]:
         """Return SESSION_ENDED if a page that worked earlier is now denied, or redirects like `url`."""

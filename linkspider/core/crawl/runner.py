@@ -5,14 +5,24 @@ and sends its result back into the generator, much as an event loop drives corou
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from linkspider.core.checks.outcome import Outcome
 from linkspider.core.checks.policy import CrawlPolicy
-from linkspider.core.checks.steps import AwaitCheck, Fetch, FetchResult, PauseHost, RunOnce, Steps
+from linkspider.core.checks.steps import (
+    AwaitCheck,
+    AwaitIdle,
+    Fetch,
+    FetchResult,
+    PauseHost,
+    RunOnce,
+    Step,
+    Steps,
+)
 from linkspider.core.checks.traps import Referrer
 from linkspider.core.crawl.queue import HostQueue, RequestQueue
 from linkspider.core.crawl.rate_limits import RateLimiter
@@ -80,6 +90,8 @@ class CheckRunner:
         self._runnable: deque[tuple[CheckTask, Any]] = deque()
         self._open_tasks = 0
         self._deferred: list[HostQueue[QueuedRequest]] = []
+        self._awaiting_idle: list[CheckTask] = []
+        self._site_holds = 0
 
     def has_seen(self, url: str) -> bool:
         return url in self.done or url in self.queued or url in self.running
@@ -106,6 +118,19 @@ class CheckRunner:
         if not host_queue.deferred:
             host_queue.deferred = True
             self._deferred.append(host_queue)
+
+    @contextmanager
+    def holding_site(self) -> Iterator[None]:
+        """Start no onsite checks within this block. Those that have started go on."""
+        site_queue = self.rate_limiter.site_queue
+        site_queue.deferred = True
+        self._site_holds += 1
+        try:
+            yield
+        finally:
+            self._site_holds -= 1
+            if not self._site_holds:
+                self._queue.undefer(site_queue)
 
     def add(self, url: str, source: Referrer, last_scan: float = 0) -> None:
         """Queue a URL. `last_scan` is the time at which an earlier run checked it, or 0 if it is new."""
@@ -142,11 +167,14 @@ class CheckRunner:
         return None
 
     def _take_deferred(self, now: float) -> tuple[HostQueue[QueuedRequest], QueuedRequest | str] | None:
-        """Resume the deferred hosts if the site's queue is idle, and take an entry if there is one."""
-        if not self._deferred or self.rate_limiter.site_queue.is_busy:
+        """Resume the hosts and tasks that wait for the site's queue to be idle, and take an entry if any."""
+        if not (self._deferred or self._awaiting_idle) or self.rate_limiter.site_queue.is_busy:
             return None
         while self._deferred:
             self._queue.undefer(self._deferred.pop())
+        self._runnable.extend((task, None) for task in self._awaiting_idle)
+        self._awaiting_idle.clear()
+        self.run()
         return self._queue.take(now)
 
     def handle_response(self, in_flight: InFlightRequest, result: FetchResult, latency: float) -> None:
@@ -206,7 +234,7 @@ class CheckRunner:
             del self._shared_tasks[task.key]
         self._runnable.extend((waiter, result) for waiter in task.waiters)
 
-    def _execute_step(self, task: CheckTask, step: Fetch | PauseHost | AwaitCheck | RunOnce) -> None:
+    def _execute_step(self, task: CheckTask, step: Step) -> None:
         match step:
             case Fetch():
                 not_before = self._clock() + step.delay if step.delay else None
@@ -219,6 +247,8 @@ class CheckRunner:
                 source = self.queued.get(step.url, task.source)
                 other = self.running.get(step.url) or self._start_check(step.url, source, step.hops)
                 self._wait_for_task(task, other)
+            case AwaitIdle():
+                self._awaiting_idle.append(task)
             case RunOnce() if step.key in self._shared_results:
                 self._runnable.append((task, self._shared_results[step.key]))
             case RunOnce():

@@ -8,10 +8,17 @@ from itertools import islice
 from linkspider.core import urls
 from linkspider.core.checks.conditional import CacheValidators
 from linkspider.core.checks.link_check import CheckResult, check_link, check_start_url
-from linkspider.core.checks.outcome import PINNED_REASONS, TRAP_REASONS, Outcome, Reason, Verdict
+from linkspider.core.checks.outcome import (
+    PINNED_REASONS,
+    TRAP_REASONS,
+    Outcome,
+    Reason,
+    Verdict,
+    is_transient,
+)
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.robots import RobotsFile, make_robots_step
-from linkspider.core.checks.steps import Steps
+from linkspider.core.checks.steps import AwaitIdle, Steps
 from linkspider.core.checks.traps import Referrer, TrapDetector
 from linkspider.core.crawl.finish_reasons import RunFailure
 from linkspider.core.crawl.history_aware import HistoryAwareCrawl, HistoryLookup
@@ -23,6 +30,8 @@ from linkspider.core.text import pluralize
 _NAVIGATION_LINK_KINDS = frozenset(
     {"link", "image-link", "listed", "frame", "refresh", "relation", "canonical"}
 )
+_MAX_LATE_CHECKS = 3  # of one URL; there is more than one only if the site goes down again meanwhile
+_MIN_RATE_LIMITED_PAGES = 2
 
 
 class SiteCrawl(HistoryAwareCrawl):
@@ -39,7 +48,7 @@ class SiteCrawl(HistoryAwareCrawl):
         self._unreadable_robots: list[str] = []
         self._scope = policy.scope
         self._trap_detector = TrapDetector(policy.config, datetime.fromtimestamp(policy.now(), UTC).year)
-        self._outage_detector = OutageDetector(policy)
+        self._outage_detector = OutageDetector(policy, clock, lambda: self.runner.holding_site())
         # By origin, the links that wait for its robots.txt, each as (url, kind, source).
         self._awaiting_robots: dict[str, list[tuple[str, str, Referrer]]] = {}
         self._origins_opened: set[str] = set()
@@ -90,7 +99,7 @@ class SiteCrawl(HistoryAwareCrawl):
         """Return True if a resumed run can keep a stored outcome instead of checking the URL again."""
         if outcome.verdict in (Verdict.IGNORED, Verdict.PENDING) or outcome.reason in PINNED_REASONS:
             return bool(outcome.method)
-        if outcome.reason == Reason.NETWORK_DOWN:
+        if outcome.reason == Reason.NETWORK_DOWN or self._is_rate_limited_onsite(url, outcome):
             return False
         # The login may have been renewed since.
         return not (
@@ -101,7 +110,7 @@ class SiteCrawl(HistoryAwareCrawl):
 
     def _is_good_page(self, url: str) -> bool:
         outcome = self.runner.done.get(url)
-        return bool(outcome and outcome.verdict is Verdict.OK and not outcome.asks_login)
+        return bool(outcome and _is_plain_success(outcome))
 
     def notes(self) -> list[str]:
         notes = [f"{url} could not be read, so it barred nothing." for url in self._unreadable_robots]
@@ -112,11 +121,11 @@ class SiteCrawl(HistoryAwareCrawl):
         return notes
 
     def check(self, url: str, source: Referrer, hops: int) -> Steps[Outcome]:
-        result = yield from check_link(url, self.policy, hops)
+        result = yield from self._check_once(url, hops)
+        if self.policy.config.retries and self._may_recover(url, result.outcome):
+            result = yield from self._check_again_later(url, hops, result)
         outcome = result.outcome
-        if outcome.verdict is not Verdict.OK or outcome.asks_login:
-            yield from self._halt_on_outage(url, outcome)
-        elif result.document and self._scope.is_onsite(result.document_url):
+        if _is_plain_success(outcome) and result.document and self._scope.is_onsite(result.document_url):
             session_ids = self._trap_detector.session_ids
             if slot := (yield from session_ids.find_new_slot(result.document_url, result.document)):
                 self._add_session_slot(slot)
@@ -124,6 +133,37 @@ class SiteCrawl(HistoryAwareCrawl):
         if not self.halted:
             self._process_result(url, result, source)
         return outcome
+
+    def _check_once(self, url: str, hops: int) -> Steps[CheckResult]:
+        result = yield from check_link(url, self.policy, hops)
+        if not _is_plain_success(result.outcome):
+            yield from self._halt_on_outage(url, result.outcome)
+        return result
+
+    def _may_recover(self, url: str, outcome: Outcome) -> bool:
+        """Return True if the outcome is a transient failure of the site itself."""
+        return (
+            is_transient(outcome.reason)
+            and self._scope.is_onsite(outcome.final_url or url)
+            and not self.halted
+        )
+
+    def _check_again_later(self, url: str, hops: int, result: CheckResult) -> Steps[CheckResult]:
+        """Check a failed URL again when the rest of the site is crawled, and the site is known to be up.
+
+        Nothing is recorded until then, so a run that stops first leaves the URL to `resume`.
+        """
+        for _ in range(_MAX_LATE_CHECKS):
+            yield AwaitIdle()
+            if failure := (yield from self._outage_detector.check_site()):
+                self._fail_with_outage(failure, url, result.outcome)
+                break
+            outages = self._outage_detector.outages
+            self._outage_detector.forget_failure(url)
+            result = yield from self._check_once(url, hops)
+            if outages == self._outage_detector.outages or not self._may_recover(url, result.outcome):
+                break
+        return result
 
     def _add_session_slot(self, slot: str) -> None:
         self._trap_detector.session_ids.slots.add(slot)
@@ -149,6 +189,7 @@ class SiteCrawl(HistoryAwareCrawl):
             return
         self._is_finished = True
         self._fail_if_network_is_down(dict(islice(self.runner.done.items(), self._resumed_count, None)))
+        self._fail_if_mostly_rate_limited()
         if self._outage_detector.was_never_logged_in and not (self.failure or self.pending):
             url, outcome = next(
                 (url, outcome)
@@ -157,18 +198,34 @@ class SiteCrawl(HistoryAwareCrawl):
             )
             self._fail(RunFailure.SESSION_ENDED, url, outcome)
 
+    def _is_rate_limited_onsite(self, url: str, outcome: Outcome) -> bool:
+        return outcome.reason == Reason.RATE_LIMITED and self._scope.is_onsite(outcome.final_url or url)
+
+    def _fail_if_mostly_rate_limited(self) -> None:
+        """Fail the run if the site's rate limit left at least as many pages unread as were read."""
+        limited = [
+            (url, outcome)
+            for url, outcome in self.runner.done.items()
+            if self._is_rate_limited_onsite(url, outcome) and self.policy.is_page(url)
+        ]
+        if len(limited) >= max(_MIN_RATE_LIMITED_PAGES, self._outage_detector.good_pages):
+            self._fail(RunFailure.SITE_RATE_LIMITED, *limited[0])
+
     def _halt_on_outage(self, url: str, outcome: Outcome) -> Steps[None]:
         """Halt the crawl if the outcome of a URL turns out to be part of a site-wide failure."""
         final_url = outcome.final_url or url
         onsite = self._scope.is_onsite(url if outcome.reason == Reason.LOGIN_REQUIRED else final_url)
         if not onsite or self.halted:
             return
-        has_responded = (
-            self._scope.is_onsite(final_url)
-            and self.runner.rate_limiter.get_server_state(final_url).has_responded
-        )
-        failure = yield from self._outage_detector.diagnose(url, outcome, has_responded)
-        if failure:
+        get_server_state = self.runner.rate_limiter.get_server_state
+        has_responded = self._scope.is_onsite(final_url) and get_server_state(final_url).has_responded
+        if outcome.reason == Reason.RATE_LIMITED and get_server_state(final_url).give_up_result:
+            self._fail_with_outage(RunFailure.SITE_RATE_LIMITED, url, outcome)
+        elif failure := (yield from self._outage_detector.diagnose(url, outcome, has_responded)):
+            self._fail_with_outage(failure, url, outcome)
+
+    def _fail_with_outage(self, failure: RunFailure, url: str, outcome: Outcome) -> None:
+        if self.failure is None:
             self._fail(failure, url, outcome)
             self.mark_recent_failures_unchecked()
 
@@ -294,6 +351,10 @@ class SiteCrawl(HistoryAwareCrawl):
             self._process_page(robots.url, Document("sitemap", links), Referrer(), followed=True)
         for url, kind, source in self._awaiting_robots.pop(origin, []):
             self._schedule_links([(url, kind)], source)
+
+
+def _is_plain_success(outcome: Outcome) -> bool:
+    return outcome.verdict is Verdict.OK and not outcome.asks_login
 
 
 def _was_read(outcome: Outcome) -> bool:

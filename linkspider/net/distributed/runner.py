@@ -6,7 +6,7 @@ import orjson
 
 from linkspider.core.checks.outcome import Outcome
 from linkspider.core.checks.policy import CrawlPolicy
-from linkspider.core.checks.steps import AwaitCheck, Fetch, PauseHost, RunOnce
+from linkspider.core.checks.steps import AwaitCheck, Step
 from linkspider.core.checks.traps import Referrer
 from linkspider.core.crawl.queue import HostQueue
 from linkspider.core.crawl.runner import CheckFunction, CheckRunner, CheckTask, QueuedRequest
@@ -131,7 +131,7 @@ class DistributedCheckRunner(CheckRunner):
             self._execute_step(task, step)
         self.run()
 
-    def _execute_step(self, task: CheckTask, step: Fetch | PauseHost | AwaitCheck | RunOnce) -> None:
+    def _execute_step(self, task: CheckTask, step: Step) -> None:
         if not isinstance(step, AwaitCheck) or step.url in self.done:
             super()._execute_step(task, step)
             return

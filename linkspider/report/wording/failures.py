@@ -6,6 +6,7 @@ from linkspider.core.crawl.finish_reasons import RunFailure
 from linkspider.report.wording.reasons import describe_outcome
 
 _RESUME_HINT = "then run again with resume=true"
+_RATE_LIMITED = "the site is closed for maintenance or limits its rate"
 _START_PAGE_HINTS: dict[str, str] = {
     Reason.LOGIN_REQUIRED: "Give the login with the setting auth, cookie or headers.",
     Reason.FORBIDDEN: "If the site needs a login, give it with the setting auth, cookie or headers.",
@@ -34,6 +35,12 @@ def failure_message(failure: RunFailure, url: str, outcome: Outcome) -> str:
                 f"the site has begun to refuse every page, at {url}: {description.cause}"
                 f" Have it let linkspider through, or lower site_concurrency, {_RESUME_HINT}."
             )
+        case RunFailure.SITE_RATE_LIMITED:
+            return (
+                f"{_RATE_LIMITED}, at {url}: it asks for a longer wait than max_wait allows."
+                f" Wait until it is back, or raise max_wait or min_delay, {_RESUME_HINT}."
+                " If only some pages are limited, add them to exclude."
+            )
         case RunFailure.NETWORK_DOWN:
             return (
                 "this machine's network seems to be down: nearly no other server could be reached, such as"
@@ -61,6 +68,11 @@ def failure_message(failure: RunFailure, url: str, outcome: Outcome) -> str:
     )
     hint = description.advice if is_setup_problem else _START_PAGE_HINTS.get(outcome.reason, "")
     return f"cannot read the start page {url} ({outcome.reason}): {description.cause} {hint}".rstrip()
+
+
+def is_rate_limit_failure(message: str) -> bool:
+    """Return True if a run failed with this message because the site told it to come back later."""
+    return message.startswith(_RATE_LIMITED)
 
 
 def with_resume_hint(message: str) -> str:
