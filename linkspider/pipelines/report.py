@@ -18,7 +18,7 @@ from linkspider.report.formats.github import write_github_output
 from linkspider.report.formats.terminal import print_summary, report_location_message, superseded_message
 from linkspider.report.mail.smtp import DeliveryResult, send_mails
 from linkspider.report.model import Report, failing_records
-from linkspider.report.wording.failures import with_resume_hint
+from linkspider.report.wording.failures import is_rate_limit_failure, with_resume_hint
 from linkspider.report.writer import register_report, write_report
 from linkspider.store.history import HistoryStore, replace_broken_links
 from linkspider.store.maintenance import prune_old_data
@@ -135,7 +135,8 @@ class ReportPipeline(BasePipeline):
         """Write the report folder, and store what the next run will be compared with."""
         database, folder, run_id = self._database, self._folder, self.job.run_id
         has_failed = report.run.ending == FinishReason.FAILED
-        if has_failed and not report.page_count and contains_report(folder):
+        was_turned_away = not report.page_count or is_rate_limit_failure(report.run.message)
+        if has_failed and was_turned_away and contains_report(folder):
             raise CheckFailedError(f"{report.run.message.rstrip('.')}. The last report stays in {folder}.")
         unsent_ids = load_pending_mail_ids(database, self._site)
         requests = ResultReader(database, run_id).requests()
