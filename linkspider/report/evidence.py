@@ -13,7 +13,7 @@ from linkspider.config import Config
 from linkspider.core import urls
 from linkspider.core.checks.outcome import Outcome, Reason, Verdict
 from linkspider.core.checks.scope import SiteScope
-from linkspider.core.crawl.finish_reasons import FinishReason
+from linkspider.core.crawl.finish_reasons import UNREADABLE_NOTE, FinishReason
 from linkspider.core.extract.document import PackedLinks
 from linkspider.core.folders import to_display_url
 from linkspider.core.history.broken_links import MAX_STORED_PAGES, BrokenLink
@@ -41,7 +41,7 @@ class RunView:
         self.outcomes = outcomes
         self.pages = pages
         # A folder or a robots.txt that could not be read has no outcome, only a note.
-        self.missed_listing = any("could not be read" in note for note in run.notes)
+        self.missed_listing = any(UNREADABLE_NOTE in note for note in run.notes)
 
     def internal_url(self, url: str) -> str:
         """Return the URL under which the run stored a URL of the report."""

@@ -20,7 +20,7 @@ from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.robots import RobotsFile, make_robots_step
 from linkspider.core.checks.steps import AwaitIdle, Steps
 from linkspider.core.checks.traps import Referrer, TrapDetector
-from linkspider.core.crawl.finish_reasons import RunFailure
+from linkspider.core.crawl.finish_reasons import UNREADABLE_NOTE, RunFailure
 from linkspider.core.crawl.history_aware import HistoryAwareCrawl, HistoryLookup
 from linkspider.core.crawl.outage import ACCESS_DENIED_REASONS, OutageDetector
 from linkspider.core.crawl.results import CrawledPage
@@ -113,7 +113,7 @@ class SiteCrawl(HistoryAwareCrawl):
         return bool(outcome and _is_plain_success(outcome))
 
     def notes(self) -> list[str]:
-        notes = [f"{url} could not be read, so it barred nothing." for url in self._unreadable_robots]
+        notes = [f"{url} {UNREADABLE_NOTE}, so it barred nothing." for url in self._unreadable_robots]
         if login_prompts := self._outage_detector.login_prompts:
             notes.append(
                 f"{pluralize(login_prompts, 'page')} asked for a login though one was given; has it expired?"

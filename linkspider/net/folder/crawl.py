@@ -9,6 +9,7 @@ from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.steps import Steps
 from linkspider.core.checks.traps import Referrer
+from linkspider.core.crawl.finish_reasons import UNREADABLE_NOTE
 from linkspider.core.crawl.history_aware import HistoryLookup
 from linkspider.core.crawl.site import SiteCrawl
 from linkspider.core.extract.document import Document, PackedLinks
@@ -60,7 +61,7 @@ class FolderCrawl(SiteCrawl):
 
     def notes(self) -> list[str]:
         return [
-            f"The folder {'/'.join(parts)} could not be read, so it was not checked."
+            f"The folder {'/'.join(parts)} {UNREADABLE_NOTE}, so it was not checked."
             for parts in self._listing.unreadable
         ]
 
