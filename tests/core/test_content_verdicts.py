@@ -210,6 +210,7 @@ def fragment_on_an_app_shell(server, web):
 
 
 @case("unsure", "scripted-anchor", "addEventListener('hashchange', () => show(location.hash))")
+@case("unsure", "scripted-anchor", "onhashchange = () => { show(location.hash); scrollTo(0, 0) }")
 @case(
     "broken",
     "missing-anchor",
@@ -244,6 +245,11 @@ def fragment_behind_a_script_redirect(server, web, markup):
 )
 def fragment_on_a_self_hosted_code_host(server, web, meta):
     return server.page("/page", f"{meta}{ARTICLE}<script>start()</script>") + "#install"
+
+
+@case("ok", "ok", "Client Challenge", "Robot Check")
+def page_with_the_title_of_a_challenge(server, web, title):
+    return server.page("/page", '<p>Join in. <a href="/page">Rules</a>', title=title)
 
 
 @case("unsure", "bot-wall")

@@ -48,6 +48,8 @@ def targets(document):
             '<img data-src="holder.js/9x9"><img data-src="/{width}.png"><img data-src="7"><p data-src="/a">',
             [],
         ),
+        ('<img data-src="/a-%width%.jpg"><img data-src="/[size]/a.jpg"><img data-src="image/png">', []),
+        ('<meta name="twitter:image" content="{{ a.png }}"><img data-lazy-src="/a">', ["/a"]),
         ('<link rel="preconnect" href="/a"><link rel="dns-prefetch" href="/b">', []),
         ('<!-- <a href="/a"> --><textarea><a href="/b"></textarea> https://site.test/c', []),
         ("""<form action="/a"></form><script>"<a href='/b'>"</script><img src="">""", []),

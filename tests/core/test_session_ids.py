@@ -134,3 +134,9 @@ def test_links_to_random_pages_are_not_session_ids(site, check):
 )
 def test_an_ordinary_url_has_no_session_id(path):
     assert SessionIdDetector().strip(f"http://site.test{path}") == f"http://site.test{path}"
+
+
+def test_cfid_without_cftoken_is_no_session_id(site, check):
+    site.page(links=[site.page("/doc?cfid=1"), site.serve("/doc?cfid=2", 404)])
+
+    assert check(site).urls("broken") == {site.url("/doc?cfid=2")}

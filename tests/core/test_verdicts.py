@@ -95,6 +95,11 @@ def bot_protection_page(server, web, reply):
     return server.serve("/page", reply)
 
 
+@case("broken", "bad-redirect", "htps://a.test/", "file:///C:/plan.pdf")
+def redirect_to_a_mistyped_url(server, web, target):
+    return server.serve("/page", redirect(target))
+
+
 @case("ok", "redirected")
 def redirect_behind_a_firewall(server, web):
     return server.serve(
@@ -140,6 +145,9 @@ def response_that_is_not_http(server, web):
 )
 @case("broken", "mistyped-scheme", "htps://a.test/", "ttp://a.test/", "hhttps://a.test/", "htttp://a.test/")
 @case("broken", "mistyped-scheme", "malito:a@b.org", "maito:a@b.org", "www.a.test:8080/page")
+@case("ignored", "other-scheme", "mal://anime/1", "hts://x", "q://open", "com.example.app:/done")
+@case("ignored", "other-scheme", "mailto:infoATb.org", "mailto:a@%E0%A4%A1%E0%A4%BE.in")
+@case("broken", "mistyped-scheme", "httos://a.test/", "a.test:8080/page")
 @case("broken", "repeated-scheme", "http://https//a.test/")
 @case("broken", "local-file", "file:///C:/plan.pdf", "file:///Users/me/plan.pdf", "c:/plan.pdf")
 @case("broken", "invalid-mailto", "mailto:a@@b.org", "mailto:a.b.org", "mailto:a@", "mailto:a%20b@c.org")
@@ -476,3 +484,8 @@ def test_video_sites_are_asked_whether_a_video_exists(web, site, check):
 
     assert {url: run[url].reason for url in run.urls("broken")} == dict.fromkeys(removed, "video-removed")
     assert (run.urls("unsure"), run.urls("ok")) == ({private}, {site.url(), *working})
+
+    statuses["removedvide"] = 500
+    for _ in range(2):
+        run = check(site, env={"http_proxy": proxy.url(), "no_proxy": "site.test"})
+        assert (run[removed[0]].verdict, run.summary["mended"]) == ("unsure", [])

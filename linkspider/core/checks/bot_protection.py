@@ -18,6 +18,7 @@ class _VendorSignature(NamedTuple):
     script: str = ""  # part of a script's id or source
     title: str = ""
     body: bytes = b""  # part of the page's source
+    without_links: bool = False  # an ordinary page may have this title, but it would have links
     statuses: tuple[int, ...] = ()  # it needs one of these, if ordinary pages show the sign too
 
 
@@ -32,8 +33,8 @@ _SIGNATURES = (
     _VendorSignature("SiteGround", header="sg-captcha", header_value="challenge"),
     _VendorSignature("Sucuri", header="x-sucuri-block"),
     _VendorSignature("Sucuri", header="x-sucuri-id", statuses=(307,)),
-    _VendorSignature("Fastly", title="client challenge"),
-    _VendorSignature("Amazon", title="robot check"),
+    _VendorSignature("Fastly", title="client challenge", without_links=True),
+    _VendorSignature("Amazon", title="robot check", statuses=_BLOCKED),
     _VendorSignature("Amazon", body=b"To discuss automated access to Amazon", statuses=_BLOCKED),
     _VendorSignature("Anubis", script="anubis_challenge"),
     _VendorSignature("Anubis", script="/.within.website/x/cmd/anubis/"),
@@ -77,6 +78,8 @@ def _matches_signature(signature: _VendorSignature, response: FetchResult) -> bo
         return value is not None and signature.header_value in value.lower()
     page_text = response.page_text
     if page_text is None:
+        return False
+    if signature.without_links and response.page and any(link.kind == "link" for link in response.page.links):
         return False
     if signature.script:
         return signature.script in page_text.script_ids_and_sources

@@ -17,7 +17,7 @@ from linkspider.core import urls
 from linkspider.core.checks import logins
 from linkspider.core.checks.conditional import CacheValidators, parse_validators
 from linkspider.core.checks.moves import describe_suspicious_move
-from linkspider.core.checks.outcome import Outcome, Reason, Verdict
+from linkspider.core.checks.outcome import MISTYPED_REASONS, Outcome, Reason, Verdict
 from linkspider.core.checks.policy import CrawlPolicy
 from linkspider.core.checks.redirects import RedirectChain, RedirectHook, follow_redirects, make_policy_hook
 from linkspider.core.checks.responses import classify_failure, fetch_with_retries
@@ -131,6 +131,9 @@ def _make_redirect_hook(url: str, policy: CrawlPolicy, hops_before: int) -> Redi
             if url in marked_urls:
                 marked_urls.add(target)
         outcome = yield from _skip_outcome(target, policy)
+        if outcome and outcome.reason in MISTYPED_REASONS:
+            # The mistake is in the redirect, not in the link.
+            outcome = Outcome(Reason.BAD_REDIRECT)
         hops += hops_before
         if (
             not outcome

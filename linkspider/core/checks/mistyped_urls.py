@@ -12,14 +12,15 @@ from linkspider.core.checks.outcome import Reason
 # A browser reads "http://http://example.org/" as a path on the host "http".
 REPEATED_SCHEMES = ("http://http//", "http://https//", "https://http//", "https://https//")
 _MISTYPED_SCHEME = re.compile(
-    r"(?:h(?=\w*t)[htps]{2,6}|tt?ps?|ma?i?l[ot]{0,3}|m(?:ali|ial|ai|aill)to|e-?mail):"
-    r"|(?:www\.[\w.-]+|localhost):\d"  # without a scheme, the host name is taken for one
+    r"(?:h(?=\w*t)(?=\w*p)[htps]{2,6}|htt[a-z]?s|ttps?):"
+    r"|(?:ma?i?l[ot]{0,3}|m(?:ali|ial|ai|aill)to|e-?mail):[^/@]+@"
+    r"|(?:[\w-]+\.[\w.-]+|localhost):\d+(?:/|$)"  # without a scheme, the host name is taken for one
 )
 # A file on a server, as in file://server/share, can be opened on some intranets.
-_LOCAL_FILE = re.compile(r"file:///(?!/)|[a-z]:[/\\]")
-_MAIL_ADDRESS = re.compile(r'(?:"[^"]*"|[^@\s:]+)@(?:[\w-]+(?:\.[\w-]+)*\.?|\[[^\]]+\])')
+_LOCAL_FILE = re.compile(r"file:///(?!/)|[a-z]:(?:\\|/(?!/))")
+_MAIL_ADDRESS = re.compile(r'(?:"[^"]*"|[^@\s:]+)@(?:(?:[\w.-]|[^\0-\x7f])+|\[[^\]]+\])')
 # An address that is disguised against spam, or a placeholder, is usually put right by a script.
-_DISGUISE = re.compile(r"[({\[]|[\s_.-](?:at|dot)[\s_.-]", re.IGNORECASE)
+_DISGUISE = re.compile(r"[({\[]|<[%?]|[a-z]AT[a-z]|(?i:[\s_.-](?:at|dot)[\s_.-]|no-?spam)")
 
 
 def classify_other_scheme(url: str) -> Reason:

@@ -114,6 +114,9 @@ LIMIT_REASONS = TRAP_REASONS | {
     Reason.TOO_NESTED,
     Reason.REDIRECT_LIMIT,
 }
+MISTYPED_REASONS = frozenset(
+    {Reason.MISTYPED_SCHEME, Reason.REPEATED_SCHEME, Reason.LOCAL_FILE, Reason.INVALID_MAILTO}
+)
 PINNED_REASONS = frozenset({Reason.PERMALIVE, Reason.PERMADEAD, Reason.SUBSCRIPTION})
 # The detail of a dns-failure in which the lookup itself failed, so the name may well exist.
 NO_NAME_SERVER = "no name server answered"
@@ -126,7 +129,7 @@ _REASONS_BY_VERDICT = {
     Verdict.OK: {Reason.OK, Reason.REDIRECTED, Reason.MOVED, Reason.PERMALIVE},
     Verdict.BROKEN: {
         *(Reason.INVALID_URL, Reason.TIMEOUT, Reason.CONNECTION_RESET, *CONNECT_ERRORS),
-        *(Reason.MISTYPED_SCHEME, Reason.REPEATED_SCHEME, Reason.LOCAL_FILE, Reason.INVALID_MAILTO),
+        *MISTYPED_REASONS,
         *(Reason.TLS_EXPIRED, Reason.TLS_SELF_SIGNED, Reason.TLS_WRONG_NAME, Reason.TLS_FAILURE),
         *(Reason.REDIRECT_LOOP, Reason.TOO_MANY_REDIRECTS, Reason.BAD_REDIRECT),
         *(Reason.SOFT_404, Reason.PARKED, Reason.VIDEO_REMOVED, Reason.MISSING_ANCHOR, Reason.PERMADEAD),

@@ -14,9 +14,9 @@ from linkspider.core.extract.document import Document
 
 # The parameters that web frameworks use only for sessions.
 SESSION_KEY = re.compile("jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid|sessid")
-# Matches such a parameter, or the cookieless session of ASP.NET.
+# Matches such a parameter, or the cookieless session of ASP.NET. Without cftoken, cfid may be any id.
 _NAMED_ID = re.compile(
-    rf"[;?&](?:{SESSION_KEY.pattern})=[^/;?&]*"
+    rf"[;?&](?!cfid=(?!.*cftoken))(?:{SESSION_KEY.pattern})=[^/;?&]*"
     r"|;(?:sid|session_?id)=[^/;?&]*|/\((?:[a-z]\([\w-]{16,}\))+\)(?=/)",
     re.IGNORECASE,
 )

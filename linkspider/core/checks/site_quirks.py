@@ -62,13 +62,14 @@ def apply_site_quirks(url: str, outcome: Outcome, policy: CrawlPolicy) -> Steps[
         parsed = urls.parse(candidate)
         for quirk in _QUIRKS:
             if video := quirk.link.match(parsed.hostname + parsed.pathname + parsed.search):
-                return (yield from _ask_endpoint(quirk, video[1], destination, outcome, policy))
+                return (yield from _ask_endpoint(quirk, video[1], url, outcome, policy))
     return outcome
 
 
 def _ask_endpoint(
-    quirk: _Quirk, video_id: str, destination: str, outcome: Outcome, policy: CrawlPolicy
+    quirk: _Quirk, video_id: str, url: str, outcome: Outcome, policy: CrawlPolicy
 ) -> Steps[Outcome]:
+    destination = outcome.final_url or url
     # The endpoint is requested with the scheme and port that the link ended up with.
     endpoint = urls.parse(urls.get_origin(destination) + quirk.endpoint)
     endpoint.hostname = quirk.host
@@ -79,4 +80,8 @@ def _ask_endpoint(
         endpoint.href, policy, make_policy_hook(policy), read=ReadMode.NOTHING
     )
     reason = quirk.reasons.get(chain.response.status or 0)
+    has_answered = chain.response.is_success or chain.response.status == 401
+    if not (reason or has_answered) and url in policy.soft_404_suspects:
+        # The video was gone in an earlier run, and its page alone cannot show that it is back.
+        return outcome._replace(reason=Reason.BAD_RESPONSE, detail="the site's oEmbed endpoint failed")
     return outcome._replace(reason=reason) if reason else outcome

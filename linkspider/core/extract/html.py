@@ -26,7 +26,7 @@ from linkspider.core.extract.scripts import extract_script_anchors
 
 _URL_ELEMENT_SELECTOR = (
     ":is([href], [src], [srcset], [imagesrcset], [poster], object[data], style, meta,"
-    ' [data-src], [data-srcset], [style*="(" ])'
+    ' [data-src], [data-srcset], [data-lazy-src], [data-lazy-srcset], [style*="(" ])'
 )
 _LINK_KIND_BY_TAG = {
     **dict.fromkeys(("img", "input"), "image"),
@@ -41,8 +41,8 @@ _LINK_KIND_BY_META_NAME = {
     **dict.fromkeys(("og:video", "og:video:url", "og:video:secure_url", "twitter:player"), "media"),
     **dict.fromkeys(("og:audio", "og:audio:url", "og:audio:secure_url"), "media"),
 }
-# Scripts also keep ids and templates in data-src, such as "photo_{width}.jpg" and "holder.js/300x200".
-_LAZY_URL = re.compile(r"(?!.*holder\.js/)(?=.*[./])[^{}<>$]+")
+# data-src and meta tags also hold ids and templates, such as "photo_{width}.jpg" and "holder.js/300x200".
+_PLAIN_URL = re.compile(r"(?!.*(?:holder\.js|%[a-z]{3,}%))(?=\s*(?:https?:)?/|.*\.[a-zA-Z])[^{}<>$|\[\]]+")
 # These `rel` values name a server or an API endpoint, which need not respond to a GET.
 _IGNORED_RELS = frozenset(
     {"preconnect", "dns-prefetch", "pingback", "webmention", "micropub", "hub", "edituri"}
@@ -224,7 +224,7 @@ class _LinkExtractor:
     def _visit_meta(self, attributes: dict[str, str | None]) -> None:
         content = attributes.get("content") or ""
         name = attributes.get("property") or attributes.get("name") or ""
-        if kind := _LINK_KIND_BY_META_NAME.get(name.lower()):
+        if (kind := _LINK_KIND_BY_META_NAME.get(name.lower())) and _PLAIN_URL.fullmatch(content):
             self.collector.add(content, kind)
         is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
         if is_refresh and (href := parse_meta_refresh(content)):
@@ -258,4 +258,4 @@ def _lazy_urls(attributes: dict[str, str | None]) -> list[str]:
     """Return the URLs that a script loads when the element is scrolled into view."""
     source = attributes.get("data-src") or attributes.get("data-lazy-src") or ""
     srcset = attributes.get("data-srcset") or attributes.get("data-lazy-srcset") or ""
-    return [url for url in (source, *parse_srcset(srcset)) if _LAZY_URL.fullmatch(url)]
+    return [url for url in (source, *parse_srcset(srcset)) if _PLAIN_URL.fullmatch(url)]

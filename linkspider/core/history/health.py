@@ -18,7 +18,7 @@ TIME_UNTIL_DEAD = 9 * DAY
 _FAILURE_INTERVAL = 3 * DAY
 _SCAN_INTERVAL = 7 * DAY
 _MAX_SCANS_KEPT = 12
-_CONTENT_BASED_REASONS = frozenset({Reason.PARKED, Reason.SOFT_404})
+_CONTENT_BASED_REASONS = frozenset({Reason.PARKED, Reason.SOFT_404, Reason.VIDEO_REMOVED})
 # These reasons say something about the checker or its network, and nothing about the link.
 _INCONCLUSIVE_REASONS = frozenset({Reason.RATE_LIMITED, Reason.LOCAL_FAILURE, Reason.PROXY_FAILURE})
 

@@ -23,7 +23,7 @@ _MARKUP = re.compile(
 )
 # The groups are the name, then the value in double quotes, in single quotes or unquoted.
 _ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""")
-_TARGET_HINT = re.compile(r"href|src|poster|data\s*=|refresh|url\(", re.IGNORECASE)
+_TARGET_HINT = re.compile(r"href|src|poster|data\s*=|content\s*=|refresh|url\(", re.IGNORECASE)
 _RAW_TEXT_TAGS = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
 _RAW_TEXT_END = {name: re.compile(rf"</{name}[\s/>]|\Z", re.IGNORECASE) for name in _RAW_TEXT_TAGS}
 _CODE_TAGS = frozenset({"pre", "code", "samp"})
@@ -49,6 +49,7 @@ _CSS_STRING = re.compile(
     r"""/\*.*?(?:\*/|\Z)|"([^"\n]*+)"|'([^'\n]*+)'|url\(\s*+([^\s"')]++)""", re.I | re.DOTALL
 )
 _REASON_IN_STYLE = "it stands in a style"
+_REASON_IN_META = "it stands in a meta tag"
 _REASON_IN_REFRESH = "it stands in a meta refresh"
 
 
@@ -144,6 +145,9 @@ def _attribute_targets(
         yield LinkTarget(
             offset, offset + len(value), href, syntax, TargetRole.SUBRESOURCE, _REASON_IN_REFRESH
         )
+    elif (tag, name) == ("meta", "content") and "." in value:
+        href = _unescape_attribute(value)
+        yield LinkTarget(offset, offset + len(value), href, syntax, TargetRole.SUBRESOURCE, _REASON_IN_META)
     elif role := _ROLE_BY_ATTRIBUTE.get((tag, name)):
         position = 0
         written_urls = parse_srcset(value) if name.endswith("srcset") else [value.strip()]
