@@ -217,7 +217,9 @@ class _LinkExtractor:
         relations = set((attributes.get("rel") or "").lower().split())
         if href and (not relations or relations - _IGNORED_RELS):
             kind = next((name for name in _RELS_WITH_OWN_KIND if name in relations), "relation")
-            self.collector.add(href, kind)
+            # Packaged manuals name their place on disk as canonical, and no visitor follows that link.
+            if not (kind == "canonical" and href.startswith("file:")):
+                self.collector.add(href, kind)
         for url in parse_srcset(attributes.get("imagesrcset") or ""):
             self.collector.add(url, "image")
 
