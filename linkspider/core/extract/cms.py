@@ -112,7 +112,8 @@ def select_subtree_ids(tree: LexborHTMLParser, selectors: Iterable[str]) -> set[
 
 
 def _find_api_url(cms: Cms, tree: LexborHTMLParser, url: str, link_header: str) -> str | None:
-    hrefs = [node.attributes["href"] or "" for node in tree.css(f'link[rel="{cms.api_rel}"][href]')]
+    links = (node.attributes for node in tree.tags("link"))
+    hrefs = [link["href"] or "" for link in links if link.get("rel") == cms.api_rel and "href" in link]
     hrefs += [href for href, rest in _LINK_HEADER_ENTRY.findall(link_header) if cms.api_rel in rest]
     resolved = (urls.resolve(url, href) for href in hrefs)
     return next((each for each in resolved if each and urls.is_web_url(each)), None)

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, KeysView, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Sequence
 from urllib.parse import quote
 
 from linkspider.core import urls
-from linkspider.core.extract.document import THIS_PAGE, Link, LinkContext, LinkRow, PackedLinks
+from linkspider.core.extract.document import THIS_PAGE, LinkContext, LinkRow, PackedLinks
 from linkspider.core.text import truncate
 
 _PRINTABLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _MAX_NON_HTTP_URL_LENGTH = 200  # data: and javascript: URLs hold whole files
+_PLAIN_FRAGMENT = re.compile(r"[A-Za-z0-9_.-]+")
 _SRCSET_URL = re.compile(r"[ \t\n\f\r,]*([^ \t\n\f\r,][^ \t\n\f\r]*)")
 _SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*+")
 
@@ -24,17 +25,23 @@ class LinkCollector:
         # Browsers encode a query in the page's encoding, but use UTF-8 for every Unicode encoding.
         self._query_encoding = None if encoding.lower().startswith("utf") else encoding
         self._targets: dict[str, tuple[str, str]] = {}  # for every href that was added, as written
+        self._urls: dict[str, str] = {}  # by the part of an href before its fragment
         self._repeats: defaultdict[tuple[str, str], int] = defaultdict(int)
         self._links: dict[tuple[str, str], LinkRow] = {}
 
     @property
     def links(self) -> PackedLinks:
+        return PackedLinks.from_links(self.rows)
+
+    @property
+    def rows(self) -> Iterable[LinkRow]:
+        """The links, before they are packed."""
         counted = {
-            target: Link(*self._links[target])._replace(times=repeats + 1)
+            target: (*self._links[target], repeats + 1)  # the next field is `times`
             for target, repeats in self._repeats.items()
             if target in self._links
         }
-        return PackedLinks.from_links((self._links | counted).values())
+        return (self._links | counted).values()
 
     @property
     def hrefs(self) -> KeysView[str]:
@@ -65,6 +72,18 @@ class LinkCollector:
 
         The URL is THIS_PAGE for a link within the page. An invalid href is returned as written.
         """
+        # A manual links to many anchors of each page, and a plain one needs no parser.
+        start, _, fragment = href.partition("#")
+        if not (fragment and _PLAIN_FRAGMENT.fullmatch(fragment)):
+            return self._parse(href)
+        if start in self._urls:
+            return self._urls[start], fragment
+        url, fragment = self._parse(href)
+        if fragment:
+            self._urls[start] = url
+        return url, fragment
+
+    def _parse(self, href: str) -> tuple[str, str]:
         try:
             absolute = (self._base + self._encode_query(href)).href
         except ValueError:

@@ -1,17 +1,25 @@
 """Parses an HTML page into a `Document`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from linkspider.core import urls
 from linkspider.core.extract.cms import find_link_roles, select_subtree_ids
 from linkspider.core.extract.css import extract_css_urls
-from linkspider.core.extract.document import COMMENT_ROLE, Document, Link, PackedLinks, make_checksums
+from linkspider.core.extract.document import (
+    COMMENT_ROLE,
+    Document,
+    Link,
+    LinkRow,
+    PackedLinks,
+    make_checksums,
+)
 from linkspider.core.extract.hrefs import LinkCollector, parse_srcset
 from linkspider.core.extract.link_context import ContextFinder
 from linkspider.core.extract.link_text import accessible_label, visible_text
@@ -19,6 +27,7 @@ from linkspider.core.extract.metadata import extract_contacts, extract_date
 from linkspider.core.extract.nesting import check_nesting
 from linkspider.core.extract.page_text import extract_page_text
 from linkspider.core.extract.scripts import extract_script_anchors
+from linkspider.core.extract.tree import PageTree
 
 _URL_ELEMENT_SELECTOR = (
     ":is([href], [src], [srcset], [imagesrcset], [poster], object[data], style, meta,"
@@ -52,6 +61,9 @@ _SELF_CLOSING_TAG = re.compile(
     r"<(script|title|style|textarea|iframe|noscript|template|select|a)(\s[^<>]*)?/>"
 )
 
+# Changes a page's links before they are packed, which saves packing them twice.
+LinkEditor = Callable[[Iterable[LinkRow]], Iterable[LinkRow]]
+
 
 class RawPage(NamedTuple):
     """A response body that has not been decoded or parsed yet."""
@@ -69,7 +81,7 @@ class RawPage(NamedTuple):
         return html_to_unicode(f"charset={self.encoding}", self.body)[1]
 
 
-def parse_page(page: RawPage, ignore_selectors: Sequence[str]) -> Document:
+def parse_page(page: RawPage, ignore_selectors: Sequence[str], edit_links: LinkEditor = iter) -> Document:
     """Decode and parse a page, leaving out the links in elements that match `ignore_selectors`."""
     text = page.text()
     if page.is_xhtml:
@@ -77,7 +89,7 @@ def parse_page(page: RawPage, ignore_selectors: Sequence[str]) -> Document:
     data = text.encode(errors="ignore")
     del text  # The string takes up to four times the page's size, so it is freed before parsing.
     encoding = page.query_encoding or page.encoding
-    return parse_html(data, page.url, encoding, ignore_selectors, page.link_header, not page.is_file)
+    return parse_html(data, page.url, encoding, ignore_selectors, page.link_header, not page.is_file, edit_links)
 
 
 def parse_html(
@@ -87,14 +99,14 @@ def parse_html(
     ignore_selectors: Sequence[str],
     link_header: str = "",
     with_contexts: bool = True,
+    edit_links: LinkEditor = iter,
 ) -> Document:
     """Parse HTML that is given in UTF-8. `encoding` is used only for the queries of its links.
 
     Raise NestingError if the page is nested too deeply or has too many attributes.
     """
     check_nesting(data)
-    # With events, each <option> makes the parser go through its whole <select>.
-    tree = LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
+    tree = PageTree(data)
     base, anchors = _find_base_url(tree, url), _extract_anchors(tree)
     # Under a <base> with another URL, "#name" points into that other page.
     own_anchors = anchors if base in (None, url) else frozenset()
@@ -114,7 +126,7 @@ def parse_html(
     page_text = extract_page_text(tree, scripts)  # This comes last, because it removes nodes from the tree.
     return Document(
         kind="html",
-        links=_join_links(collectors),
+        links=PackedLinks.from_links(edit_links(_join_links(collectors))),
         page_text=page_text,
         anchors=anchors,
         script_anchors=script_anchors,
@@ -151,20 +163,20 @@ def add_refresh_header(document: Document, url: str, header: str) -> Document:
 
 
 def _find_base_url(tree: LexborHTMLParser, url: str) -> str | None:
-    element = tree.css_first("base[href]")
+    element = next((node for node in tree.tags("base") if "href" in node.attributes), None)
     base = urls.resolve(url, element.attributes["href"] or "") if element else None
     return None if base is None or urls.has_other_scheme(base) else base
 
 
-def _join_links(collectors: dict[str, LinkCollector]) -> PackedLinks:
+def _join_links(collectors: dict[str, LinkCollector]) -> Iterable[LinkRow]:
     """Return the links that were collected for each role. One that an editor wrote too has no role."""
     if len(collectors) == 1:
-        return collectors[""].links
+        return collectors[""].rows
     links: dict[tuple[str, str], Link] = {}
     for role in sorted(collectors, key=lambda role: (bool(role), role != COMMENT_ROLE)):
-        for link in collectors[role].links:
+        for link in starmap(Link, collectors[role].rows):
             links.setdefault((link.url, link.fragment), link._replace(role=role))
-    return PackedLinks.from_links(links.values())
+    return links.values()
 
 
 def _extract_anchors(tree: LexborHTMLParser) -> frozenset[str]:

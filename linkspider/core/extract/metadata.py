@@ -25,16 +25,16 @@ def extract_contacts(tree: LexborHTMLParser) -> tuple[str, ...]:
 
     Those in `<link>` come first, then those in `<meta>`, then mailto links inside `<address>`.
     """
-    texts = (
-        *_link_contacts(tree),
-        *_meta_contacts(tree),
-        *map(_mailto_recipients, tree.css("address a[href]")),
-    )
+    in_address = tree.css("address a[href]") if tree.tags("address") else []
+    texts = (*_link_contacts(tree), *_meta_contacts(tree), *map(_mailto_recipients, in_address))
     return tuple(dict.fromkeys(address for text in texts for address in find_mail_addresses(text[:1000])))
 
 
 def _link_contacts(tree: LexborHTMLParser) -> Iterator[str]:
-    return map(_mailto_recipients, tree.css('link:is([rev~="made" i], [rel~="author" i])'))
+    for link in tree.tags("link"):
+        rev, rel = (link.attributes.get(name) or "" for name in ("rev", "rel"))
+        if "made" in rev.lower().split() or "author" in rel.lower().split():
+            yield _mailto_recipients(link)
 
 
 def _meta_contacts(tree: LexborHTMLParser) -> Iterator[str]:

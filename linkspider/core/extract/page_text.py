@@ -9,7 +9,7 @@ from linkspider.core.extract.fingerprints import fingerprint_text
 from linkspider.core.text import collapse_whitespace
 
 MAX_TEXT_LENGTH = 3000
-_NON_CONTENT_TAGS = ["script", "style", "noscript", "template", "svg", "select", "nav", "footer", "aside"]
+_NON_CONTENT_SELECTOR = "script, style, noscript, template, svg, select, nav, footer, aside"
 _HIDDEN_SELECTOR = ':is([hidden], [style*="display:none"], [style*="display: none"], [role="navigation"])'
 _FORM_FIELD_SELECTOR = (
     ':is(input, button):not(header *, [role="search"] *, [type="hidden" i], [type="search" i])'
@@ -37,7 +37,7 @@ def extract_page_text(tree: LexborHTMLParser, scripts: list[LexborNode]) -> Page
     title_text = collapse_whitespace(title.text())[:300] if title else ""
 
     _remove_nodes(tree, _HIDDEN_SELECTOR)
-    _remove_nodes(tree, f":is({', '.join(_NON_CONTENT_TAGS)})")
+    _remove_nodes(tree, _NON_CONTENT_SELECTOR)
     field_types = {(node.attributes.get("type") or "").lower() for node in tree.css(_FORM_FIELD_SELECTOR)}
     if tree.body is None:
         return PageText(title_text)
@@ -85,7 +85,7 @@ def _declared_language(tree: LexborHTMLParser) -> str:
 
 def _has_empty_mount_point(body: LexborNode, accept_any_id: bool) -> bool:
     """Return True if there is an empty element that a JavaScript framework would render the page into."""
-    for node in body.css(":is(div[id], main, app-root, router-view, router-outlet)"):
+    for node in body.css("div[id], main, app-root, router-view, router-outlet"):
         if node.tag == "div":
             element_id = node.id or ""
             has_app_id = accept_any_id or _APP_MOUNT_ID.fullmatch(element_id)

@@ -50,5 +50,8 @@ def _has_little_text(tree: LexborHTMLParser) -> bool:
 
 def _is_code_host(tree: LexborHTMLParser) -> bool:
     """Return True for a page of GitLab, Gitea, Gogs or Forgejo, which add files and anchors by script."""
-    names = tree.css(':is(meta[property="og:site_name"], meta[name="keywords"])')
-    return any(_CODE_HOST_SOFTWARE.match(node.attributes.get("content") or "") for node in names)
+    return any(
+        _CODE_HOST_SOFTWARE.match(meta.get("content") or "")
+        for meta in (node.attributes for node in tree.tags("meta"))
+        if meta.get("property") == "og:site_name" or meta.get("name") == "keywords"
+    )

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from linkspider.core import urls
 from linkspider.core.extract.css import parse_css
-from linkspider.core.extract.document import BUILT_ID_PREFIX, THIS_PAGE, Document, Link, PackedLinks
+from linkspider.core.extract.document import BUILT_ID_PREFIX, THIS_PAGE, Document, Link, LinkRow, PackedLinks
 from linkspider.core.extract.hrefs import LinkCollector
 from linkspider.core.extract.html import RawPage, parse_html, parse_page
 from linkspider.core.folders import SiteFolder, to_reference_url
@@ -35,10 +35,13 @@ def parse_html_file(
     if generated:
         page = page._replace(body=generated.text.encode(errors="ignore"), encoding="utf-8")
     text = page.text()
-    document, scan = parse_page(page, ignore_selectors), scan_html(text, may_have_ignore_comment(text))
-    targets = IgnoredSpans(text, scan.code_spans).mark(scan.targets)
-    links = _LinkLocator(folder, text, page.url, generated, page.encoding).locate(document.links, targets)
-    document = replace(document, links=PackedLinks.from_links(links))
+    locator = _LinkLocator(folder, text, page.url, generated, page.encoding)
+
+    def locate(links: Iterable[LinkRow]) -> Iterator[Link]:
+        scan = scan_html(text, may_have_ignore_comment(text))
+        return locator.locate(links, IgnoredSpans(text, scan.code_spans).mark(scan.targets))
+
+    document = parse_page(page, ignore_selectors, locate)
     return generated.add_built_ids(document) if generated else document
 
 
@@ -156,43 +159,50 @@ class _LinkLocator:
     def __post_init__(self) -> None:
         self._lines = LineIndex(self.text)
 
-    def locate(self, links: Iterable[Link], targets: list[LinkTarget]) -> Iterator[Link]:
+    def locate(self, links: Iterable[LinkRow], targets: list[LinkTarget]) -> Iterator[Link]:
         """Yield the links with their `lines`. Ignored links and template expressions are passed over.
 
         The links of a `generated` file are also resolved again, by its generator.
         """
         written = self._group_by_link(targets)
-        for link in links:
-            places = written[link.url, link.fragment]
-            wanted = [place for place in places if place[0].uneditable_reason != REASON_IGNORED]
-            if ignored := len(places) - len(wanted):
+        has_ignored = any(target.uneditable_reason == REASON_IGNORED for target in targets)
+        for row in links:
+            places = written[row[:2]]
+            if has_ignored and (ignored := sum(each.uneditable_reason == REASON_IGNORED for each in places)):
                 yield _passed_over(UncheckedKind.IGNORE_COMMENT, ignored)
-                if not wanted:
+                places = [each for each in places if each.uneditable_reason != REASON_IGNORED]
+                if not places:
                     continue
-                link = link._replace(times=max(1, link.times - ignored))
-            if TEMPLATE_SYNTAX.search(link.url + link.fragment) and not link.url.startswith("data:"):
-                yield _passed_over(UncheckedKind.TEMPLATE, link.times)
+                row = Link(*row)._replace(times=max(1, Link(*row).times - ignored))
+            if TEMPLATE_SYNTAX.search(row[0] + row[1]) and not row[0].startswith("data:"):
+                yield _passed_over(UncheckedKind.TEMPLATE, Link(*row).times)
             elif self.generated:
-                yield from self.generated.resolve(link, wanted)
+                lines = [self._lines.line_number(each.start) for each in places]
+                yield from self.generated.resolve(Link(*row), zip(places, lines, strict=True))
             else:
-                if self.folder and any(target.href.startswith("/") for target, _ in wanted):
-                    link = link._replace(url=find_from_own_root(self.folder, self.url, link.url))
-                yield link._replace(lines=sorted({line for _, line in wanted}))
+                yield self._add_lines(row, places)
 
-    def _group_by_link(
-        self, targets: list[LinkTarget]
-    ) -> dict[tuple[str, str], list[tuple[LinkTarget, int]]]:
-        """Return the targets, each with its line, by the URL and fragment that they resolve to."""
-        bases = (urls.resolve(self.url, target.href) for target in targets if target.role is TargetRole.BASE)
+    def _add_lines(self, row: LinkRow, places: list[LinkTarget]) -> Link:
+        url, lines, is_from_root = row[0], set(), False
+        for target in places:
+            lines.add(self._lines.line_number(target.start))
+            is_from_root |= target.href.startswith("/")
+        if is_from_root and self.folder:
+            url = find_from_own_root(self.folder, self.url, url)
+        return Link(url, *row[1:5], sorted(lines), *row[6:])
+
+    def _group_by_link(self, targets: list[LinkTarget]) -> dict[tuple[str, str], list[LinkTarget]]:
+        """Return the targets by the URL and fragment that they resolve to."""
+        base_role, media_role = TargetRole.BASE, TargetRole.MEDIA  # an enum's members are slow to look up
+        bases = (urls.resolve(self.url, target.href) for target in targets if target.role is base_role)
         base = next(bases, None)
         collector = LinkCollector(self.url, base if base and urls.is_web_url(base) else None, self.encoding)
-        written, resolve, media = defaultdict(list), cache(collector.resolve), TargetRole.MEDIA
+        written, resolve = defaultdict(list), cache(collector.resolve)
         for target in targets:
-            place = target, self._lines.line_number(target.start)
-            written[resolve(target.href)].append(place)
+            written[resolve(target.href)].append(target)
             # The shapes of an SVG are not checked, so the extracted link may have lost its fragment.
-            if target.role is media and ".svg#" in target.href:
-                written[resolve(target.href.partition("#")[0] or target.href)].append(place)
+            if target.role is media_role and ".svg#" in target.href:
+                written[resolve(target.href.partition("#")[0] or target.href)].append(target)
         return written
 
     def locate_unchecked(self, links: Iterable[UncheckedLink]) -> Iterator[Link]:

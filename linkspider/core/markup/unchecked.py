@@ -4,12 +4,15 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+_AFTER_ANGLE_BRACKET = r"(?:%(?:25)?[=-]|%(?:25)?(?: |%20)|\?(?:php|=))"
+_AFTER_BACKTICK = r"(?:r(?: |%20)|\{|%7B)"
 # Liquid, Jinja, Go, Handlebars, ERB, PHP, JavaScript, inline R or Python, Pandoc's templates, and the
 # variables of JavaScript bundlers. The expressions may be percent-encoded.
+# Each alternative begins with one fixed character, which makes the search several times faster.
 TEMPLATE_SYNTAX = re.compile(
     r"\{[{%]|%7B%(?:7B|25|(?![0-9A-Fa-f]{2}))"
-    r"|(?:<|%3C)(?:%(?:25)?[=-]|%(?:25)?(?: |%20)|\?(?:php|=))|\$(?:\{|%7B)"
-    r"|(?:`|%60)(?:r(?: |%20)|\{|%7B)|(?:^|/)\$[a-z][\w().-]*\$"
+    rf"|<{_AFTER_ANGLE_BRACKET}|%3C{_AFTER_ANGLE_BRACKET}|\$(?:\{{|%7B)"
+    rf"|`{_AFTER_BACKTICK}|%60{_AFTER_BACKTICK}|\$(?<![^/]\$)[a-z][\w().-]*\$"
     r"|%(?:25)?(?:PUBLIC_URL|BASE_URL|(?:VITE|REACT_APP)_[A-Z\d_]+|sveltekit\.\w+)%"
 )
 
