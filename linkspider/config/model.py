@@ -290,6 +290,19 @@ class Config(BaseModel):
         return bool(self.auth or self.cookie or self.headers)
 
     @property
+    def login_digest(self) -> str:
+        """A short digest of the user name, the cookie and the headers, or "" without them.
+
+        It is stored, so the password is left out: that could be guessed from it.
+        """
+        if not self.logged_in:
+            return ""
+        user = self.auth.get_secret_value().partition(":")[0] if self.auth else ""
+        cookie = self.cookie.get_secret_value() if self.cookie else ""
+        headers = sorted((name.lower(), value.get_secret_value()) for name, value in self.headers.items())
+        return sha256(repr((user, cookie, headers)).encode()).hexdigest()[:6]
+
+    @property
     def bot_name(self) -> str:
         """The bot's account name, as it appears in the wiki's page history."""
         name = (self.wiki_user or "").partition("@")[0].replace("_", " ").strip()

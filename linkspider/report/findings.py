@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,6 +101,7 @@ def describe_baseline(report: Report, findings: list[LocatedFinding]) -> str:
     return f"Baseline: {report.config.baseline} covers {known}; the check fails on {failing}."
 
 
+@lru_cache(16)  # the findings of one file follow each other
 def path_from(folder: Path, file: Path) -> str:
     """Return a file's path from a folder, with forward slashes."""
     if file.drive != folder.drive:

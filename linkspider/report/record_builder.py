@@ -250,6 +250,7 @@ class RecordBuilder:
         `Link`, starting with the URL and the fragment.
         """
         findings, buffer, parent = self._findings, self._parents.buffer, page.url
+        fragments, fragment_count = self._fragments.buffer, 0
         for row in rows:
             url = row[0]
             if len(row) > _ROLE_INDEX and self._skips_cms_urls and (role := generated_role(row)):
@@ -269,7 +270,9 @@ class RecordBuilder:
             elif not row[1]:
                 self.passed_over[row[3]] += Link(*row).times
             if row[1]:
-                self._fragments.add(url or parent, (row[1], parent))
+                fragments.setdefault(url or parent, []).append((row[1], parent))
+                fragment_count += 1
+        self._fragments.count_added(fragment_count)
         self._parents.count_added(len(rows))
 
     def _add_generated_urls(self) -> None:
@@ -293,9 +296,7 @@ class RecordBuilder:
     def _add_missing_anchors(self, raise_if_stopped: Callable[[], None]) -> None:
         """Add a record for each anchor that is missing. The few pages that link to one are read again."""
         errors, parents = self._check_fragments(raise_if_stopped)
-        for url, _, links in self._reader.followed_pages() if parents else ():
-            if url not in parents:
-                continue
+        for url, links in self._reader.links_of(parents):
             page = self._get_page(url)
             for row in unpack(links):
                 error = errors.get((row[0] or url, row[1]))

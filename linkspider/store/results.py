@@ -10,7 +10,7 @@ from sqlalchemy import Integer, bindparam, literal_column, select
 from linkspider.core.checks.anchors import PageAnchors
 from linkspider.core.checks.outcome import Outcome, Reason
 from linkspider.core.crawl.results import RequestLogEntry
-from linkspider.core.packing import unpack
+from linkspider.core.packing import unpack, unpack_rows
 from linkspider.store.backend import RawStatement
 from linkspider.store.database import Database, split_into_batches, stream_rows
 from linkspider.store.schema import links, pages, requests
@@ -101,6 +101,14 @@ class ResultReader:
             for last_url, depth, packed in rows:
                 yield last_url, depth, packed
 
+    def links_of(self, page_urls: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield the URL and the packed links of these pages, in URL order."""
+        query = select(pages.c.url, pages.c.links).where(in_run(pages, self._run_id))
+        for batch in split_into_batches(sorted(page_urls), _PAGES_PER_QUERY):
+            with self._database.transaction() as connection:
+                rows = connection.execute(query.where(pages.c.url.in_(batch))).all()
+            yield from sorted((url, packed) for url, packed in rows)
+
     def fingerprints(self) -> dict[str, int]:
         """Return the checksum of each page's body by URL, for the pages that have one."""
         query = select(pages.c.url, pages.c.fingerprint).where(
@@ -119,7 +127,7 @@ class ResultReader:
         dates: dict[str, float] = {}
         with self._database.transaction() as connection:
             for dated, packed in stream_rows(connection, query):
-                for url in [row[0] for row in unpack(packed) if row[0] in urls]:
+                for url, *_ in unpack_rows(packed, urls):
                     dates[url] = max(dated, dates.get(url, 0))
         return dates
 
@@ -129,7 +137,7 @@ class ResultReader:
         if not texts:
             return {}
         for _, _, packed in self.followed_pages():
-            for url, _, text, *_ in [row for row in unpack(packed) if row[0] in texts]:
+            for url, _, text, *_ in unpack_rows(packed, texts):
                 if text and text not in texts[url] and len(texts[url]) < _MAX_LINK_TEXTS:
                     texts[url].append(text)
         return texts

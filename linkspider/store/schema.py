@@ -122,7 +122,7 @@ lastmods = Table(
     metadata,
     Column("site", Key, primary_key=True),
     Column("url", Key, primary_key=True),
-    Column("lastmod", Text, nullable=False),  # as written
+    Column("lastmod", Text, nullable=False),
     Column("fingerprint", BigInteger, nullable=False),  # says which version in `pages` was read
 )
 

@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from zlib import crc32
 
 import pytest
 
@@ -121,6 +122,29 @@ def test_stored_pages_do_not_hide_a_login_that_has_expired(site, terminal):
     full = terminal.check(site, day=2, db="full.db", out="full", **settings)
     assert run.status == full.status == 2
     assert "login" in run.stdout + run.stderr
+    assert terminal.query("SELECT url FROM wrong_lastmods") == []
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("Authorization", {"auth": "ann:secret"}, {"auth": "ben:secret"}),
+        ("Cookie", {"cookie": "language=en"}, {"cookie": "language=de"}),
+        ("X-Edition", {"headers": {"X-Edition": "north"}}, {"headers": {"X-Edition": "south"}}),
+    ],
+)
+def test_pages_that_were_read_with_another_login_are_requested(site, terminal, header, first, second):
+    site.page()
+    site.serve("/a", lambda request: html(links=[f"/dead{crc32(request.headers[header].encode())}"]))
+    publish(site, {"/a": LONG_AGO})
+
+    runs = (terminal.check(site, **QUIET, **login) for login in (first, second, second))
+    broken, reused = zip(
+        *((run.urls("broken"), run.summary["from_earlier_runs"]["pages"]) for run in runs), strict=True
+    )
+
+    assert broken[0] != broken[1] == broken[2]
+    assert reused == (0, 0, 1)
     assert terminal.query("SELECT url FROM wrong_lastmods") == []
 
 

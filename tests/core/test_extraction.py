@@ -1,5 +1,6 @@
 """Extracting links and dates from HTML, CSS and sitemaps."""
 
+import gc
 import time
 from html import escape
 
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 
 from linkspider.core import urls
 from linkspider.core.extract.css import parse_css
+from linkspider.core.extract.hrefs import LinkCollector
 from linkspider.core.extract.sitemap import parse_sitemap
+from linkspider.core.extract.tree import PageTree
 from support.pages import read_html
 from support.web import Reply
 
@@ -191,3 +194,32 @@ def test_a_css_escape_of_a_lone_surrogate_becomes_the_replacement_character():
     [link] = parse_css(r"a { background: url(/\d800 x) }", PAGE).links
 
     assert link.url == f"{SITE}/%EF%BF%BDx"
+
+
+def test_a_parsed_page_is_freed_without_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        read_html('<meta name="author" content="ann@site.test"><script></script><a href="a">a</a>', PAGE)
+        trees = [each for each in gc.get_objects() if type(each) is PageTree]
+    finally:
+        gc.enable()
+
+    assert trees == []
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["", " ", "a", "a ", "?q", "../b", "//[", "mailto:a", "data:,", "ht\ttp://c"]),
+            st.text("ab1_. é#%\n", max_size=3),
+        )
+    ),
+    st.sampled_from([None, f"{SITE}/other/"]),
+)
+def test_an_href_resolves_the_same_whatever_came_before_it(parts, base):
+    hrefs = ["#".join(each) for each in parts]
+
+    resolved = map(LinkCollector(PAGE, base).resolve, hrefs)
+
+    assert list(resolved) == [LinkCollector(PAGE, base).resolve(href) for href in hrefs]

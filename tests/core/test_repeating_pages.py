@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from datetime import date, timedelta
 from hashlib import sha1
-from random import choice, choices
-from secrets import token_hex
+from random import Random
 from string import ascii_lowercase
 
 from support.web import Reply, html
 from support.workers import reporting_runs
 
+RANDOM = Random(1)
 LAST = 150  # more pages than a section needs to be tested
 
 
@@ -23,6 +23,10 @@ def next_days(path):
     return [f"/days/{day + timedelta(days)}" for days in (-1, 1)]
 
 
+def token():
+    return RANDOM.randbytes(8).hex()
+
+
 def number(path):
     return int(re.findall(r"-?\d+", path)[-1])
 
@@ -30,8 +34,11 @@ def number(path):
 # For each section, its first path and the links of any of its pages.
 ENDLESS = {
     # In lower case, because the rule for session ids may be the first to stop tokens in mixed case.
-    "path": ("/path/a", lambda _: [f"/path/{''.join(choices(ascii_lowercase, k=7))}" for _ in range(3)]),
-    "query": ("/query/?v=a", lambda _: [f"/query/?v={''.join(choices(ascii_lowercase, k=7))}"]),
+    "path": (
+        "/path/a",
+        lambda _: [f"/path/{''.join(RANDOM.choices(ascii_lowercase, k=7))}" for _ in range(3)],
+    ),
+    "query": ("/query/?v=a", lambda _: [f"/query/?v={''.join(RANDOM.choices(ascii_lowercase, k=7))}"]),
     "hash": ("/hash/a", lambda path: [f"/hash/{sha1(path.encode()).hexdigest()}"]),
     "pager": ("/pager/?page=1", lambda path: [f"/pager/?page={number(path) + n}" for n in (-1, 1)]),
     "days": (f"/days/{date.today()}", next_days),
@@ -44,7 +51,7 @@ def serve_endless(site, *names):
         name = request.path.split("/")[1]
         if name not in names:
             return 404
-        text = f"Welcome, visitor {len(site.seen)} at {time.time()}, request {token_hex(8)}"
+        text = f"Welcome, visitor {len(site.seen)} at {time.time()}, request {token()}"
         return html(text, links=["/", *ENDLESS[name][1](request.path)])
 
     site.otherwise = respond
@@ -82,7 +89,7 @@ def test_pages_that_only_look_alike_are_all_checked(site, check):
             case "ring":
                 return html("Member", links=[f"/ring/{n % LAST + 1}", *(["/gone/ring"] if n == LAST else [])])
             case "random":
-                return html("Product", links=[onward, f"/random/{choice(range(1, LAST))}"])
+                return html("Product", links=[onward, f"/random/{RANDOM.choice(range(1, LAST))}"])
             case "shop":  # endless, but not before its products end
                 product = "/gone/shop" if n == LAST else f"/item/{min(n, LAST - 1)}"
                 return html("Products", links=[product, following])
@@ -90,7 +97,7 @@ def test_pages_that_only_look_alike_are_all_checked(site, check):
                 n = number(request.path.partition(";")[0])
                 return html(
                     "Step",
-                    links=[f"/session/{n + 1};jsessionid={token_hex(8)}" if n < LAST else "/gone/session"],
+                    links=[f"/session/{n + 1};jsessionid={token()}" if n < LAST else "/gone/session"],
                 )
             case "app" | "item":
                 return html('<div id="root"></div>')

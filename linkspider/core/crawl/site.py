@@ -52,7 +52,7 @@ class SiteCrawl(HistoryAwareCrawl):
         # By origin, the links that wait for its robots.txt, each as (url, kind, source).
         self._awaiting_robots: dict[str, list[tuple[str, str, Referrer]]] = {}
         self._origins_opened: set[str] = set()
-        self._sitemap_dates = SitemapDates(policy.now)
+        self._sitemap_dates = SitemapDates(policy.now, policy.config.login_digest)
 
     def start(self) -> None:
         """Begin a new crawl at the start URL."""
@@ -158,7 +158,9 @@ class SiteCrawl(HistoryAwareCrawl):
         return (yield from self._repeat_detector.find_endless_links(url, document))
 
     def _filter_unseen(self, targets: Targets) -> Targets:
-        return [target for target in targets if not self.runner.has_seen(target[0])]
+        # This runs for every link, so `runner.has_seen` is inlined.
+        done, queued, running = self.runner.done, self.runner.queued, self.runner.running
+        return [each for each in targets if not ((url := each[0]) in queued or url in done or url in running)]
 
     def _check_once(self, url: str, hops: int) -> Steps[CheckResult]:
         result = yield from check_link(url, self.policy, hops)

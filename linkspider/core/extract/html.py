@@ -89,7 +89,9 @@ def parse_page(page: RawPage, ignore_selectors: Sequence[str], edit_links: LinkE
     data = text.encode(errors="ignore")
     del text  # The string takes up to four times the page's size, so it is freed before parsing.
     encoding = page.query_encoding or page.encoding
-    return parse_html(data, page.url, encoding, ignore_selectors, page.link_header, not page.is_file, edit_links)
+    return parse_html(
+        data, page.url, encoding, ignore_selectors, page.link_header, not page.is_file, edit_links
+    )
 
 
 def parse_html(
@@ -124,6 +126,7 @@ def parse_html(
     script_anchors = extract_script_anchors(tree, scripts)
     contacts, dated = extract_contacts(tree), extract_date(tree, scripts)
     page_text = extract_page_text(tree, scripts)  # This comes last, because it removes nodes from the tree.
+    tree.clear_index()
     return Document(
         kind="html",
         links=PackedLinks.from_links(edit_links(_join_links(collectors))),

@@ -20,3 +20,7 @@ class PageTree(LexborHTMLParser):
 
     def tags(self, name: str) -> list[LexborNode]:
         return self._by_tag[name] if name in self._by_tag else super().tags(name)
+
+    def clear_index(self) -> None:
+        """Let the tree be freed at once. Its nodes refer to it, and the garbage collector runs rarely."""
+        self._by_tag.clear()

@@ -79,6 +79,8 @@ def _find_candidates(folder: Path) -> list[str]:
     """Return the names of the generators whose configuration may be in a folder."""
     try:
         entries = [entry.name.lower() for entry in folder.iterdir()]
+    except FileNotFoundError:
+        return []
     except (OSError, ValueError):
         return list(_CLASSES)  # A folder may allow opening its files but not listing them.
     return [name for name in _CLASSES if any(entry.startswith(_CONFIG_PREFIXES[name]) for entry in entries)]

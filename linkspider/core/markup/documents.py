@@ -189,7 +189,8 @@ class _LinkLocator:
             is_from_root |= target.href.startswith("/")
         if is_from_root and self.folder:
             url = find_from_own_root(self.folder, self.url, url)
-        return Link(url, *row[1:5], sorted(lines), *row[6:])
+        located: LinkRow = (url, *row[1:5], sorted(lines), *row[6:])
+        return Link(*located)
 
     def _group_by_link(self, targets: list[LinkTarget]) -> dict[tuple[str, str], list[LinkTarget]]:
         """Return the targets by the URL and fragment that they resolve to."""
