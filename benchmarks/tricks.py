@@ -15,7 +15,6 @@ TRICKS: dict[str, tuple[str, str, object]] = {
         "DOWNLOADER",
         "scrapy.core.downloader.Downloader",
     ),
-    "uvloop": ("linkspider.settings", "ASYNCIO_EVENT_LOOP", None),
     "rare-garbage-collection": ("gc", "set_threshold", lambda *_: None),
 }
 

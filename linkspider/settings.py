@@ -5,8 +5,6 @@ own components to these (`linkspider.config.spider_settings`), so any other spid
 The options of a link check, such as `url` and `maintainer`, are in `linkspider.config`.
 """
 
-from importlib.util import find_spec
-
 BOT_NAME = "linkspider"
 SPIDER_MODULES = ["linkspider.spiders"]
 NEWSPIDER_MODULE = "linkspider.spiders"
@@ -21,6 +19,6 @@ EXTENSIONS: dict[str, int] = {}
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-ASYNCIO_EVENT_LOOP = "uvloop.Loop" if find_spec("uvloop") else None
+ASYNCIO_EVENT_LOOP: str | None = None  # asyncio's own; uvloop made no measurable difference
 # Looking up the versions of Scrapy's dependencies slows every start.
 LOG_VERSIONS: list[str] = []

@@ -27,7 +27,6 @@ _LIBRARIES = (
     "sqlalchemy.dialects.sqlite",
     "support.forking",
     "twisted.internet.asyncioreactor",
-    "uvloop",
     "yaml",
 )
 _PACKAGES = (
