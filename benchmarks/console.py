@@ -90,7 +90,7 @@ def _fill_database(path: Path) -> None:
     settings = json.dumps(Config(url="https://site000.test/").without_secrets())
     scans = json.dumps([[now, "ok", "HEAD"]] * 12)
     rows = {
-        "runs VALUES (NULL, ?, ?, 1.7e9, 1.7e9, 60, 'finished', '', '[]', ?, NULL)": (
+        "runs VALUES (NULL, ?, ?, 1.7e9, 1.7e9, 60, 'finished', '', '[]', ?, NULL, NULL)": (
             (f"site{n // _RUNS:03}", settings, n % 40) for n in range(_SITES * _RUNS)
         ),
         """history VALUES (?, ?, 1.7e9, 1.7e9, 0, 0, 0, 0, ?, 1.7e9, '{"reason": "ok"}')""": (

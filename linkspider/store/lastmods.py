@@ -8,7 +8,7 @@ from linkspider.core.history.lastmods import DatedPage, EarlierRuns, LastCheck, 
 from linkspider.store.backend import DatabaseBackend, Insert, RawStatement, build_upsert
 from linkspider.store.database import Database
 from linkspider.store.page_cache import PageCache
-from linkspider.store.schema import faults, lastmods, links, pages, wrong_lastmods
+from linkspider.store.schema import faults, lastmods, links, pages, runs, wrong_lastmods
 
 
 def _build_upsert(backend: DatabaseBackend) -> Insert:
@@ -22,7 +22,12 @@ UPSERT_LASTMODS = RawStatement(_build_upsert)
 UPSERT_WRONG_LASTMOD = RawStatement(lambda backend: build_upsert(backend, wrong_lastmods))
 _SELECT_LAST_CHECK = RawStatement(
     lambda _: (
-        select(links.c.checked_at, lastmods.c.lastmod, lastmods.c.fingerprint, *links.c[Outcome._fields])
+        select(
+            links.c.run_id,
+            links.c.checked_at,
+            *lastmods.c["lastmod", "fingerprint"],
+            *links.c[Outcome._fields],
+        )
         .outerjoin(lastmods, and_(lastmods.c.site == links.c.site, lastmods.c.url == links.c.url))
         .where(links.c.site == bindparam("site"), links.c.url == bindparam("url"))
         .order_by(links.c.run_id.desc())
@@ -37,7 +42,9 @@ def open_earlier_runs(database: Database, config: Config) -> EarlierRuns:
         row = database.fetch_one(_SELECT_LAST_CHECK, site, url)
         if row is None:
             return None
-        checked_at, lastmod, fingerprint, *fields = row
+        run_id, checked_at, lastmod, fingerprint, *fields = row
+        if run_id not in runs_with_same_login:
+            return None  # this login may be shown something else
         outcome = Outcome._make(fields).decoded()
         if outcome.recalled or not checked_at:
             return None  # the row does not say when the URL was requested
@@ -47,6 +54,8 @@ def open_earlier_runs(database: Database, config: Config) -> EarlierRuns:
         wrong = connection.execute(
             select(*wrong_lastmods.c[WrongLastmod._fields]).filter_by(site=site)
         ).first()
+        same_login = select(runs.c.id).filter_by(site=site, login_digest=config.login_digest)
+        runs_with_same_login = set(connection.scalars(same_login))
         broken = connection.scalars(select(faults.c.url).filter_by(site=site, mended_run=None))
         broken_urls = {url.partition("#")[0] for url in broken}
     wrong_lastmod = WrongLastmod._make(wrong) if wrong else None

@@ -46,6 +46,7 @@ class Run:
     notes: list[str]
     broken: int | None
     reading: str | None
+    login_digest: str | None = None
 
     @property
     def was_switched_off(self) -> bool:
@@ -89,10 +90,9 @@ def checksum_of_key(key: str | None) -> int | None:
 def create_run(database: Database, config: Config, now: float) -> int:
     """Insert a new run, lock it for this process, and return its id."""
     values = {"settings": config.without_secrets(), "seconds": 0, "message": "", "notes": []}
+    keys = {"reading": extraction_settings_key(config), "login_digest": config.login_digest}
     with database.transaction() as connection:
-        statement = insert(runs).values(
-            site=config.site_name, started_at=now, reading=extraction_settings_key(config), **values
-        )
+        statement = insert(runs).values(site=config.site_name, started_at=now, **keys, **values)
         run_id: int = connection.execute(statement.returning(runs.c.id)).scalar_one()
         database.try_lock_run(run_id)
     return run_id
@@ -124,6 +124,7 @@ def reopen_run(database: Database, config: Config, expected_id: int | None = Non
             "ending": None,
             "finished_at": None,
             "reading": extraction_key,
+            "login_digest": last.login_digest if last.login_digest == config.login_digest else None,
         }
         connection.execute(update(runs).where(runs.c.id == last.id).values(values))
     return int(last.id)

@@ -26,7 +26,7 @@ from sqlalchemy import (
 from linkspider.store.columns import CodedTextColumn, CodedTextsColumn, Key, Text
 
 # The Alembic revisions in `migrations`, oldest first. The tables below match the last one.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012")
+REVISIONS = tuple(f"{number:04}" for number in range(1, 14))
 
 metadata = MetaData()
 _NOT_ALIVE = text("state != 'alive'")
@@ -50,6 +50,7 @@ runs = Table(
     Column("broken", Integer),  # the number of broken links; NULL if it failed or wrote no report
     # The `extraction_settings_key` it ran under. NULL if it was resumed under a different one.
     Column("reading", Text),
+    Column("login_digest", Text),  # see `Config.login_digest`; NULL if it was resumed under a different one
 )
 
 # The `Outcome` of each URL in a run. A URL is pending if a followed page links to it and it has no row here.
@@ -122,7 +123,7 @@ lastmods = Table(
     metadata,
     Column("site", Key, primary_key=True),
     Column("url", Key, primary_key=True),
-    Column("lastmod", Text, nullable=False),
+    Column("lastmod", Text, nullable=False),  # as written
     Column("fingerprint", BigInteger, nullable=False),  # says which version in `pages` was read
 )
 

@@ -10,6 +10,7 @@ import pytest
 from linkspider.core.extract.sitemap import parse_sitemap
 from linkspider.core.history.health import DAY, HOUR
 from linkspider.core.history.lastmods import is_weekly_check_due, vouches_for
+from support.databases import revert_to
 from support.running import date_on
 from support.web import Reply, html
 from support.workers import reporting_runs
@@ -133,19 +134,32 @@ def test_stored_pages_do_not_hide_a_login_that_has_expired(site, terminal):
         ("X-Edition", {"headers": {"X-Edition": "north"}}, {"headers": {"X-Edition": "south"}}),
     ],
 )
-def test_pages_that_were_read_with_another_login_are_requested(site, terminal, header, first, second):
-    site.page()
+def test_what_was_checked_with_another_login_is_requested(site, terminal, header, first, second):
+    site.page(links=[site.serve("/a.png")])
     site.serve("/a", lambda request: html(links=[f"/dead{crc32(request.headers[header].encode())}"]))
     publish(site, {"/a": LONG_AGO})
 
     runs = (terminal.check(site, **QUIET, **login) for login in (first, second, second))
     broken, reused = zip(
-        *((run.urls("broken"), run.summary["from_earlier_runs"]["pages"]) for run in runs), strict=True
+        *((run.urls("broken"), run.summary["from_earlier_runs"]) for run in runs), strict=True
     )
 
     assert broken[0] != broken[1] == broken[2]
-    assert reused == (0, 0, 1)
+    assert [(each["pages"], each["links"]) for each in reused] == [(0, 0), (0, 0), (1, 1)]
     assert terminal.query("SELECT url FROM wrong_lastmods") == []
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("revision", ["0005", "0012"])
+def test_a_run_from_before_revision_0013_is_kept_but_its_login_is_unknown(site, terminal, revision):
+    site.page(links=[site.serve("/a.png"), "/dead"])
+    terminal.check(site)
+    revert_to(terminal, revision)
+
+    summaries = [terminal.check(site, **QUIET).summary for _ in range(2)]
+
+    assert [(each["from_earlier_runs"]["links"], each["new"]) for each in summaries] == [(0, []), (1, [])]
+    assert terminal.query("SELECT login_digest FROM runs ORDER BY id") == [(None,), ("",), ("",)]
 
 
 def test_a_page_that_stood_beside_an_unrequested_one_is_not_where_that_moved(site, terminal):

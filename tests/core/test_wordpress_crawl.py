@@ -104,6 +104,7 @@ def test_the_setting_turns_skipping_off(town, terminal):
         ('<a href="/blog/feed-the-birds/">Birds</a>', ""),
         ('<a href="/blog/feed/birds/">Birds</a>', ""),
         ('<a href="http://[">Invalid</a>', ""),
+        ('<svg><a xlink:href="/blog/map/">Map</a></svg>', ""),
         ('<li class="menu-item"><a href="/blog/wp-login.php">Members</a></li>', ""),
         ('<article><a href="/blog/a/?replytocom=4#respond">Answer</a></article>', ""),
         ('<a href="/blog/feed/">RSS</a><article><a href="/blog/feed/">Ours</a></article>', ""),
@@ -116,6 +117,14 @@ def test_the_role_of_a_link(markup, role, api):
     [link] = parse_html(markup.encode(), "http://site.test/blog/a/", "utf-8", (), header).links
     [elsewhere] = parse_html(markup.encode(), "http://site.test/blog/a/", "utf-8", ()).links
     assert (link.role, elsewhere.role) == (role, "")
+
+
+def test_the_link_to_the_api_is_recognised_in_any_case():
+    markup = b'<link rel="HTTPS://API.W.ORG/" href="/wp-json/">'
+
+    [link] = parse_html(markup, "http://site.test/", "utf-8", ()).links
+
+    assert link.is_generated
 
 
 @pytest.fixture

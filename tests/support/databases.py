@@ -35,6 +35,7 @@ def _key_by_run(table):
 
 
 _DOWNGRADES = {
+    "0012": ["ALTER TABLE runs DROP COLUMN login_digest"],
     "0011": [
         *(f"DROP TABLE {table}" for table in ("reused_rows", "lastmods", "wrong_lastmods")),
         *_key_by_run("pages"),

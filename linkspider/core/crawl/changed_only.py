@@ -102,7 +102,8 @@ class ChangedOnlyCrawl(SiteCrawl):
     def _decide(self, url: str, source: Referrer) -> None:
         """Queue a request for an onsite URL, unless earlier runs may answer for it."""
         is_file = self.policy.config.due_only and self.policy.read_mode(url) is ReadMode.NOTHING
-        last = self._earlier.get_last_check(url) if is_file or url in self._sitemap_dates.lastmods else None
+        lastmod = self._sitemap_dates.lastmods.get(url)
+        last = self._earlier.get_last_check(url) if is_file or lastmod else None
         if last is None or last.outcome.reason != Reason.OK:
             super()._enqueue(url, source)
             return
@@ -111,7 +112,7 @@ class ChangedOnlyCrawl(SiteCrawl):
         if is_file and not is_due and self._history.get_health(url).state is HealthState.ALIVE:
             self.set_outcome(url, last.outcome._replace(recalled=True))
             return
-        if last.dated and self._sitemap_dates.is_unchanged(last.dated) and last.outcome == _PLAIN_PAGE:
+        if last.dated and last.dated.lastmod == lastmod and last.outcome == _PLAIN_PAGE:
             self._expected[url] = last.dated.fingerprint
             if not is_due:
                 self._unchanged.append(url)

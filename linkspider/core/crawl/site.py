@@ -52,7 +52,7 @@ class SiteCrawl(HistoryAwareCrawl):
         # By origin, the links that wait for its robots.txt, each as (url, kind, source).
         self._awaiting_robots: dict[str, list[tuple[str, str, Referrer]]] = {}
         self._origins_opened: set[str] = set()
-        self._sitemap_dates = SitemapDates(policy.now, policy.config.login_digest)
+        self._sitemap_dates = SitemapDates(policy.now)
 
     def start(self) -> None:
         """Begin a new crawl at the start URL."""

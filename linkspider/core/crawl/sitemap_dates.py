@@ -11,10 +11,9 @@ _MAX_EARLY_PAGES = 5000
 class SitemapDates:
     """Holds the `lastmod` of each listed page until the page has been read. `now` returns the time."""
 
-    def __init__(self, now: Callable[[], float], login_digest: str = "") -> None:
+    def __init__(self, now: Callable[[], float]) -> None:
         self.lastmods: dict[str, str] = {}
         self._now = now
-        self._suffix = f" {login_digest}" if login_digest else ""
         self._started_at = now()
         self._early_pages: dict[str, int] = {}  # their fingerprints
 
@@ -33,10 +32,6 @@ class SitemapDates:
         elif len(self._early_pages) < _MAX_EARLY_PAGES:
             self._early_pages[url] = fingerprint
 
-    def is_unchanged(self, page: DatedPage) -> bool:
-        """Return True if a page has the same date as when it was read, and was read with the same login."""
-        return page.url in self.lastmods and page.lastmod == self.lastmods[page.url] + self._suffix
-
     def _date(self, url: str, lastmod: str, fingerprint: int) -> Iterator[DatedPage]:
         if vouches_for(lastmod, self._started_at, self._now()):
-            yield DatedPage(url, lastmod + self._suffix, fingerprint)
+            yield DatedPage(url, lastmod, fingerprint)

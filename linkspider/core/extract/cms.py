@@ -113,7 +113,8 @@ def select_subtree_ids(tree: LexborHTMLParser, selectors: Iterable[str]) -> set[
 
 def _find_api_url(cms: Cms, tree: LexborHTMLParser, url: str, link_header: str) -> str | None:
     links = (node.attributes for node in tree.tags("link"))
-    hrefs = [link["href"] or "" for link in links if link.get("rel") == cms.api_rel and "href" in link]
+    api_links = (link for link in links if (link.get("rel") or "").lower() == cms.api_rel)
+    hrefs = [link["href"] or "" for link in api_links if "href" in link]
     hrefs += [href for href, rest in _LINK_HEADER_ENTRY.findall(link_header) if cms.api_rel in rest]
     resolved = (urls.resolve(url, href) for href in hrefs)
     return next((each for each in resolved if each and urls.is_web_url(each)), None)
@@ -143,7 +144,7 @@ def _find_generated(
 ) -> Iterator[tuple[LexborNode, str]]:
     """Yield each element whose URL is of a kind that the CMS generates, with that kind."""
     # On a page such as "/?replytocom=5", a link within the page would match too.
-    hrefs = ((node, node.attributes["href"] or "#") for node in tree.css(":is(a, link)[href]"))
+    hrefs = ((node, node.attributes.get("href") or "#") for node in tree.css(":is(a, link)[href]"))
     targets = [(node, read_site_url(href)) for node, href in hrefs if not href.startswith("#")]
     for kind, generated in cms.generated.items():
         if generated.selector:

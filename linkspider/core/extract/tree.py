@@ -8,7 +8,7 @@ _INDEXED_TAGS = ("address", "base", "link", "meta", "script", "time")
 class PageTree(LexborHTMLParser):
     """A tree that finds all of a page's metadata elements in one search, since each search visits every node.
 
-    `tags` returns those elements as they were parsed, even after they have been removed from the tree.
+    Until `clear_index`, `tags` returns those elements as they were parsed, even if they were removed since.
     """
 
     def __init__(self, data: bytes) -> None:

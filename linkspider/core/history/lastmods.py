@@ -23,7 +23,7 @@ class DatedPage(NamedTuple):
     """The `lastmod` that a page had when it was read, and the fingerprint of what was read."""
 
     url: str
-    lastmod: str  # followed by `Config.login_digest` if there is one, since a page may differ by login
+    lastmod: str
     fingerprint: int
 
 

@@ -180,17 +180,18 @@ class _LinkLocator:
                 lines = [self._lines.line_number(each.start) for each in places]
                 yield from self.generated.resolve(Link(*row), zip(places, lines, strict=True))
             else:
-                yield self._add_lines(row, places)
+                yield self._locate_plain_link(row, places)
 
-    def _add_lines(self, row: LinkRow, places: list[LinkTarget]) -> Link:
-        url, lines, is_from_root = row[0], set(), False
+    def _locate_plain_link(self, row: LinkRow, places: list[LinkTarget]) -> Link:
+        """Return a link with its lines. One that is written from the root gets the URL that this means."""
+        url, fragment, text, kind, before, _, *rest = row
+        lines, is_from_root = set(), False
         for target in places:
             lines.add(self._lines.line_number(target.start))
             is_from_root |= target.href.startswith("/")
         if is_from_root and self.folder:
             url = find_from_own_root(self.folder, self.url, url)
-        located: LinkRow = (url, *row[1:5], sorted(lines), *row[6:])
-        return Link(*located)
+        return Link(url, fragment, text, kind, before, sorted(lines), *rest)
 
     def _group_by_link(self, targets: list[LinkTarget]) -> dict[tuple[str, str], list[LinkTarget]]:
         """Return the targets by the URL and fragment that they resolve to."""
