@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import console, folders, moved, next_night, report, sites, wiki, workers
-from benchmarks.crawls import REPEAT_RUN, compare
+from benchmarks.crawls import REPEAT_RUN, compare, compare_at_once
 from benchmarks.programs import WITH_32_REQUESTS, WITHOUT_A_TRICK
+from benchmarks.tricks import USING_THE_SECOND_CORE
 
 _WORKLOADS = (
     "docs",
@@ -75,6 +76,8 @@ for name in arguments.workloads or _WORKLOADS[:-1]:
         size = arguments.size or 4000
         build = partial(sites.synthetic, size=size, offsite_count=size // 2)
         compare(build, [WITH_32_REQUESTS, *WITHOUT_A_TRICK], arguments.rounds, 0)
+        on_one_core = [name for name in WITHOUT_A_TRICK if not name.endswith(USING_THE_SECOND_CORE)]
+        compare_at_once(build, [WITH_32_REQUESTS, *on_one_core], arguments.rounds)
     elif name == "polite":
         wall = compare(sites.slow_web, ["linkspider"], 1, 0)
         print(f"\n{wall / _POLITE_MINIMUM:.3f} times the floor of {_POLITE_MINIMUM:.0f} s")

@@ -62,7 +62,7 @@ def time_pages() -> Iterator[tuple[str, float, float]]:
 
 def _log_in(origin: str) -> OpenerDirector:
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-    [token] = re.findall(r'name="csrf" value="(\w+)"', browser.open(f"{origin}/login").read().decode())
+    [token] = re.findall(r'name="csrf" value="([\w.]+)"', browser.open(f"{origin}/login").read().decode())
     browser.open(
         f"{origin}/login", urlencode({"csrf": token, "name": "bench", "password": _PASSWORD}).encode()
     )
@@ -100,9 +100,8 @@ def _fill_database(path: Path) -> None:
             (url,) for url in urls
         ),
         "audit VALUES (NULL, 1.7e9, 'bench', 'pinned', ?, '')": ((url,) for url in urls[:100_000]),
-        "reviews VALUES (NULL, 'site000', ?, 'user', 1.7e9, '', '', 1, 2, 'ok', 'open', '', NULL, NULL)": (
-            (url,) for url in urls[:10_000]
-        ),
+        "reviews (site, url, user, filed_at, comment, title, evidence, standing, reviewed_by)"
+        " VALUES ('site000', ?, 'user', 1.7e9, '', '', 'ok', 'open', '')": ((url,) for url in urls[:10_000]),
         "pins VALUES (?, 'url', 'permalive', 'bench', 1.7e9, '')": ((url,) for url in urls[5::100]),
     }
     with closing(sqlite3.connect(path)) as connection, connection:

@@ -17,6 +17,8 @@ TRICKS: dict[str, tuple[str, str, object]] = {
     ),
     "rare-garbage-collection": ("gc", "set_threshold", lambda *_: None),
 }
+# These save no CPU time. They move work to a core that would be idle.
+USING_THE_SECOND_CORE = ("the-second-process", "waiting-for-small-pages")
 
 if __name__ == "__main__":
     module, name, value = TRICKS[sys.argv[1]]
