@@ -19,6 +19,6 @@ EXTENSIONS: dict[str, int] = {}
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-ASYNCIO_EVENT_LOOP: str | None = None  # asyncio's own; uvloop made no measurable difference
+ASYNCIO_EVENT_LOOP: str | None = None  # asyncio's own loop; uvloop is no faster here
 # Looking up the versions of Scrapy's dependencies slows every start.
 LOG_VERSIONS: list[str] = []

@@ -158,9 +158,7 @@ class SiteCrawl(HistoryAwareCrawl):
         return (yield from self._repeat_detector.find_endless_links(url, document))
 
     def _filter_unseen(self, targets: Targets) -> Targets:
-        # This runs for every link, so `runner.has_seen` is inlined.
-        done, queued, running = self.runner.done, self.runner.queued, self.runner.running
-        return [each for each in targets if not ((url := each[0]) in queued or url in done or url in running)]
+        return [target for target in targets if not self.runner.has_seen(target[0])]
 
     def _check_once(self, url: str, hops: int) -> Steps[CheckResult]:
         result = yield from check_link(url, self.policy, hops)

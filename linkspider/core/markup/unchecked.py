@@ -8,7 +8,7 @@ _AFTER_ANGLE_BRACKET = r"(?:%(?:25)?[=-]|%(?:25)?(?: |%20)|\?(?:php|=))"
 _AFTER_BACKTICK = r"(?:r(?: |%20)|\{|%7B)"
 # Liquid, Jinja, Go, Handlebars, ERB, PHP, JavaScript, inline R or Python, Pandoc's templates, and the
 # variables of JavaScript bundlers. The expressions may be percent-encoded.
-# Each alternative begins with one fixed character, which makes the search several times faster.
+# Each alternative begins with one fixed character, so that the search can skip all others.
 TEMPLATE_SYNTAX = re.compile(
     r"\{[{%]|%7B%(?:7B|25|(?![0-9A-Fa-f]{2}))"
     rf"|<{_AFTER_ANGLE_BRACKET}|%3C{_AFTER_ANGLE_BRACKET}|\$(?:\{{|%7B)"
